@@ -5,6 +5,7 @@ from asyncgp.engine._birth_log import BirthLog
 from asyncgp.engine._blocking import run
 from asyncgp.engine._clock import SimulatedClock
 from asyncgp.engine._fitness import FitnessError
+from asyncgp.engine._options import usual_plan
 from asyncgp.engine._plans import Generational, Plan, Ramping, Restarts, SteadyState, VirtualRamping
 from asyncgp.engine._replay import replay
 from asyncgp.engine._results import Report, Result
@@ -60,5 +61,6 @@ __all__ = [
     "open_run",
     "replay",
     "run",
+    "usual_plan",
     "warm_up",
 ]

@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 
+from asyncgp._compile import Array
 from asyncgp.engine._deme import Deme, Find
 from asyncgp.problems._kind import Kind
 
@@ -45,6 +46,14 @@ class Archive:
             if entry.cost < (entries[-1].cost if entries else math.inf):
                 entries.append(entry)
         self._entries = entries
+
+    def size_within(self, cost: float) -> int | None:
+        return next((entry.size for entry in self._entries if entry.cost <= cost), None)
+
+    def set_costs_to_beat(self, front: Array) -> None:
+        """Tells a new population's front what the run already has."""
+        for entry in self._entries:
+            front["cost"][entry.size :] = entry.cost
 
     def genomes(self) -> list[Any]:
         return [entry.genome for entry in self._entries]

@@ -107,6 +107,7 @@ class ArrivalOrder(Order):
                 break
             if deme is not home:
                 (cell,) = deme.adopt(home, cells[index : index + 1]).tolist()
+                deme.rescore_if_foreign(cell)
             self._before_admitting(deme, cell)
             self._admit(deme.population, deme.schedule, cell)
             evolution.note(deme)

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Iterator
 
 import trio
 
@@ -54,10 +55,11 @@ class CompiledLoop:
             deme.tally["admission_limit"] = deme.tally["admissions"] + allowed
         threads = min(self._threads, self._scorers_each * len(demes))
         being_led: set[Deme] = set()
+        waiting = iter(demes)  # shared, so that a thread that finishes early takes the next
         started = time.perf_counter()
         async with trio.open_nursery() as nursery:
             for thread in range(threads):
-                nursery.start_soon(workers.run, self._work, demes, thread, threads, being_led)
+                nursery.start_soon(workers.run, self._work, demes, waiting, thread, threads, being_led)
         for deme in demes:
             self._evolution.note(deme)
         unfinished = [deme for deme in demes if deme.tally["admissions"] == deme.tally["admission_limit"]]
@@ -66,11 +68,13 @@ class CompiledLoop:
             self._admissions_a_hop = max(1.0, allowed * min(4.0, room))
         return unfinished
 
-    def _work(self, demes: list[Deme], thread: int, threads: int, being_led: set[Deme]) -> None:
+    def _work(
+        self, demes: list[Deme], waiting: Iterator[Deme], thread: int, threads: int, being_led: set[Deme]
+    ) -> None:
         def step(deme: Deme, leads: bool) -> bool:
             return self._play(deme.population, deme.schedule, deme.breeder, self._scorers.own, deme.genomes, leads)
 
-        for deme in demes[thread::threads]:
+        for deme in waiting:
             being_led.add(deme)
             try:
                 while not step(deme, leads=True):

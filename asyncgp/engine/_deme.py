@@ -40,6 +40,7 @@ class Deme:
         tally = new_record(
             TALLY,
             seed=np.random.SeedSequence([seed, spell.population]).generate_state(1, np.uint64)[0],
+            basis=kind.basis_of(spell.population),
             actors=actors,
             barrier=steady.barrier,
             generational=isinstance(scheme, Generational),
@@ -67,7 +68,7 @@ class Deme:
         self.individuals = self.population.individuals
         self.records = records_of(self.individuals)
         self.genomes = kind.storage(len(self.individuals))
-        self.breeder = kind.breeder() if isinstance(kind, CompiledKind) else None
+        self.breeder = kind.breeder(spell.population) if isinstance(kind, CompiledKind) else None
         self.rounds_granted = 0
         self._last_mating = min(spell.rounds * capacity, NO_LIMIT)
         self.successor: Deme | None = None  # set at a merge
@@ -108,7 +109,11 @@ class Deme:
         for cell, gift in zip(
             self.claim(count).tolist(), [self.backlog.popleft() for _ in range(count)][::-1], strict=True
         ):
-            self.genomes[cell], seat = gift
+            genome, seat = gift
+            if isinstance(genome, np.ndarray) and not self.genomes.dtype.hasobject:
+                _opaque(self.genomes)[cell] = _opaque(genome)
+            else:
+                self.genomes[cell] = genome
             child = self.individuals[cell]
             child["origin"], (child["mother_slot"], child["mother"], child["mother_birth"]) = GIVEN, seat
             self.schedule.given[tally["given_due"]] = cell
@@ -142,6 +147,14 @@ class Deme:
         _opaque(self.genomes)[adopted] = _opaque(home.genomes)[cells]
         return adopted
 
+    def rescore_if_foreign(self, cell: int) -> None:
+        """A child that was scored on another basis counts as unfit, and a copy is scored on this one."""
+        child = self.records[cell]
+        if child["basis"] != self.tally["basis"]:
+            self.give(self.genomes[cell : cell + 1].copy())
+            child["key"] = child["estimate"] = np.inf
+            child["basis"], child["mark"] = self.tally["basis"], 0
+
     def queued(self) -> Array:
         """The cells in flight, in birth order."""
         return self.schedule.queue[np.arange(self.tally["head"], self.tally["tail"]) % len(self.schedule.queue)]
@@ -151,6 +164,7 @@ class Deme:
         tally, is_mating = self.tally, self.individuals["origin"][cells] == MATE
         before = np.count_nonzero(self.individuals["origin"][self.queued()] == MATE)
         self.individuals["matings_before"][cells] = before + np.cumsum(is_mating) - is_mating
+        self.individuals["basis"][cells] = tally["basis"]  # none of them has been scored yet
         self.schedule.queue[tally["tail"] :][: len(cells)] = cells
         tally["tail"] += len(cells)
         tally["turns_in_flight"] += np.count_nonzero(self.individuals["ends_turn"][cells])

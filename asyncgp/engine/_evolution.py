@@ -21,6 +21,8 @@ from asyncgp.population._replacement import seat_all
 from asyncgp.problems._kind import Kind
 from asyncgp.problems._objective_kind import ObjectiveKind
 
+_MATINGS_TO_SHORTEN = 50_000
+
 
 class Evolution:
     def __init__(
@@ -56,6 +58,7 @@ class Evolution:
         scheme, stop = self._plan._scheme, self._stop
         cost_limit = -math.inf if stop is None or stop.loss is None else kind.cost_of(stop.loss)
         self.setup = Setup(kind, scheme, *scheme._crew(math.isfinite(kind.effort)), seed, cost_limit)
+        self._exact_size, self._solved_at = 0, NO_LIMIT
         is_noisy = isinstance(kind, ObjectiveKind) and kind.problem.noisy
         self.archive = (NoisyArchive if is_noisy else Archive)(kind, cost_limit)  # type: ignore[arg-type]
 
@@ -91,11 +94,13 @@ class Evolution:
         self._upcoming = next(self._stages, ())
 
     def _deme_for(self, spell: Spell) -> Deme:
-        if spell.absorbs is None:
-            deme = Deme(self.setup, spell)
+        if spell.absorbs:
+            saved, *islands = map(self._retire, (spell.population, *spell.absorbs))
+            deme = merge(self.setup, spell, saved, islands, getattr(self._plan, "halving", "pairs"))
         else:
-            saved, fresh = self._retire(spell.population), self._retire(spell.absorbs)
-            deme = merge(self.setup, spell, saved, fresh, getattr(self._plan, "halving", "pairs"))
+            deme = Deme(self.setup, spell)
+            if deme.tally["basis"]:
+                self.archive.set_costs_to_beat(deme.population.front)
         self._alive[spell.population] = deme
         return deme
 
@@ -126,11 +131,12 @@ class Evolution:
         """How many more children may start early, for the merged population, without outrunning the budget."""
         capacity = self.stage[0].spell.capacity
         left = min(self.matings_left, self.rounds_left * capacity)
-        if all(spell.absorbs is None for spell in self._upcoming):
+        if not any(spell.absorbs for spell in self._upcoming):
             left -= sum(int(spell.rounds) * spell.capacity for spell in self._upcoming)
         started = sum(max(0, int(deme.tally["bred"] - deme.tally["mating_limit"])) for deme in self._alive.values())
-        # The merged population gets the first round, and at least a quarter of all those after it.
-        return min(left, max(capacity, left // 4)) - started
+        # The merged population gets the first round, and at least half of an even share of those after it.
+        populations = 1 + getattr(self._plan, "islands", 1)
+        return min(left, max(capacity, left // (2 * populations))) - started
 
     @property
     def nodes_left(self) -> int:
@@ -138,8 +144,13 @@ class Evolution:
 
     @property
     def has_met_limit(self) -> bool:
-        """Whether the loss or the nodes evaluated have reached theirs."""
-        return self.nodes_left <= 0 or self.archive.has_met_limit
+        """Whether the loss or the nodes evaluated have reached theirs, or an exact fit has stopped shrinking."""
+        return self.nodes_left <= 0 or self.archive.has_met_limit or self.ledger.matings >= self._solved_at
+
+    def _watch_for_exact_fit(self) -> None:
+        size, matings = self.archive.size_within(self.setup.kind.exact_cost), self.ledger.matings
+        if size is not None and size != self._exact_size and self._stop is not None and not self._stop._is_counted:
+            self._exact_size, self._solved_at = size, matings + max(_MATINGS_TO_SHORTEN, matings // 4)
 
     def note(self, deme: Deme) -> None:
         """Takes in a population's counts and discoveries. No worker may be playing it."""
@@ -159,6 +170,7 @@ class Evolution:
             if deme.tally["rounds_unread"] or is_final:
                 self.archive.review(deme, may_rescore=not is_final)
         self.ledger.report(self.stage)
+        self._watch_for_exact_fit()
 
     def close(self) -> None:
         try:

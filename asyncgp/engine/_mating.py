@@ -32,7 +32,7 @@ def _conceive(population: Population, schedule: Schedule, origin: int) -> int:
     child = population.individuals[cell]
     start_stream(child.stream, tally.seed, tally.births)
     child.birth, child.conceived_at, child.matings_before = tally.births, tally.admissions, tally.bred
-    child.origin, child.ends_turn, child.scored = origin, False, False
+    child.origin, child.basis, child.ends_turn, child.scored = origin, tally.basis, False, False
     tally.births += 1
 
     child.place_in_flight, child.mother_cost = NOWHERE, 1.0

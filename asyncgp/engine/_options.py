@@ -40,6 +40,11 @@ def with_usual_stop(options: Options) -> Options:
     return {**options, "stop": options.get("stop") or USUAL_STOP}
 
 
+def usual_plan(problem: Problem) -> VirtualRamping:
+    """The plan that a run on `problem` follows if it is given none."""
+    return VirtualRamping()
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -72,7 +77,7 @@ class Request:
         clock: SimulatedClock | None = None,
         log: bool | str | os.PathLike[str] = False,
     ) -> None:
-        plan = VirtualRamping() if plan is None else plan
+        plan = usual_plan(problem) if plan is None else plan
         seed = secrets.randbits(32) if seed is None else seed
         check_type("problem", problem, Problem, "a problem such as Regression(X, y)")
         check_type("plan", plan, Plan, "a plan such as SteadyState() or VirtualRamping()")

@@ -16,6 +16,7 @@ from asyncgp.population._layout import REPLACEMENTS
 
 MAX_CAPACITY = 10_000_000
 MAX_IN_FLIGHT = 1_000_000
+MAX_ISLANDS = 1024
 ORDERS = ("birth", "arrival")
 
 SAVED = 0
@@ -30,7 +31,7 @@ class Spell:
     capacity: int
     rounds: float
     step: int = 0
-    absorbs: int | None = None  # a population to merge in first
+    absorbs: tuple[int, ...] = ()  # populations to merge in first
     is_last: bool = False  # the population is dropped afterwards
 
 
@@ -215,23 +216,36 @@ class VirtualRamping(_Doubling):
     tournament, merges the halves, evolves the result for g rounds, and doubles g.
 
     first_rounds, max_rounds: the first g, and a cap on it.
+    islands: the number of fresh populations in each step. Together they fill half of the merged one.
     overlap: whether the next fresh population evolves beside the saved one. False is the paper's strict sequence.
     halving: "pairs" has each member play once; "draws" draws the players with replacement.
     """
 
+    islands: int = attrs.field(default=1, validator=whole(1, MAX_ISLANDS), kw_only=True)
     overlap: bool = attrs.field(default=True, kw_only=True)
     halving: str = attrs.field(default="pairs", validator=one_of(HALVINGS), kw_only=True)
 
     max_capacity: ClassVar[int] = 0
 
+    @islands.validator
+    def _check_islands(self, _: Any, islands: int) -> None:
+        if islands > self.scheme.capacity // 2:
+            raise ValueError(f"islands must be at most half the capacity of {self.scheme.capacity}, not {islands}")
+
     def _stages(self) -> Iterator[Stage]:
         capacity = self.scheme.capacity
         saved = Spell(population=SAVED, phase="saved", capacity=capacity, rounds=self.first_rounds)
         for step, rounds in self._steps():
-            fresh = Spell(population=step, phase="fresh", capacity=capacity, rounds=rounds, step=step)
-            yield from [(saved, fresh)] if self.overlap else [(saved,), (fresh,)]
+            numbers = tuple(range((step - 1) * self.islands + 1, step * self.islands + 1))
+            fresh = tuple(
+                Spell(population=number, phase="fresh", capacity=capacity, rounds=rounds, step=step)
+                for number in numbers
+            )
+            yield from [(saved, *fresh)] if self.overlap else [(saved,), fresh]
             capacity *= 2 if 2 * capacity <= self.max_capacity else 1
-            saved = Spell(population=SAVED, phase="merged", capacity=capacity, rounds=rounds, step=step, absorbs=step)
+            saved = Spell(
+                population=SAVED, phase="merged", capacity=capacity, rounds=rounds, step=step, absorbs=numbers
+            )
 
 
 @attrs.frozen

@@ -14,6 +14,7 @@ MOST_ROUNDS_UNREAD = 256
 TALLY = record_type(
     # Settings.
     seed=np.uint64,
+    basis=np.int64,  # what the kind ranks this population's members on
     actors=np.int64,
     barrier=np.bool_,  # a round's children wait for each other
     generational=np.bool_,  # and then replace everyone

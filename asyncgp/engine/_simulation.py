@@ -68,7 +68,7 @@ class Simulation:
                 await trio.lowlevel.checkpoint()
                 await self._gate.wait()
                 slice_ends = time.perf_counter() + _SLICE_SECONDS
-            if self._simulate is not None and not self._run_ahead():
+            if self._simulate is not None and len(self._evolution.stage) <= 2 and not self._run_ahead():
                 continue
             if state["in_flight"] < state["workers"] and (brood := order.ask()):
                 await score(brood)

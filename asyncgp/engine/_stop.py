@@ -23,6 +23,9 @@ class Stop:
     rounds, matings: met exactly, over all populations.
     nodes: the run ends with the child that takes `nodes_evaluated` this far.
     loss: the run ends once the best loss is this good.
+
+    Unless rounds, matings or nodes are counted, the default search for a table also ends once it has an exact fit
+    that it cannot shorten.
     """
 
     seconds: float | None = attrs.field(default=None, validator=optional(real(0)))
@@ -34,3 +37,7 @@ class Stop:
     def __attrs_post_init__(self) -> None:
         if all(limit is None for limit in attrs.astuple(self)):
             raise ValueError("Stop needs at least one of seconds, rounds, matings, nodes and loss")
+
+    @property
+    def _is_counted(self) -> bool:
+        return (self.rounds, self.matings, self.nodes) != (None, None, None)

@@ -58,7 +58,7 @@ def advance(population: Population, schedule: Schedule) -> int:
 @kernel
 def breed_brood(population: Population, breeder: Any, genomes: Array, cells: Array) -> None:
     for cell in cells:
-        breed(breeder, genomes, population.individuals, as_int(cell))
+        breed(breeder, genomes, population, as_int(cell))
         child = population.individuals[cell]
         child.bar = entry_for(population, as_int(child.size)).bar
 

@@ -2,7 +2,7 @@
 
 import math
 
-from asyncgp._compile import Record, as_int, kernel
+from asyncgp._compile import Array, Record, as_int, kernel
 from asyncgp.population._layout import NOWHERE, Population, release_cell
 
 
@@ -23,15 +23,23 @@ def size_of_best(population: Population) -> int:
 
 
 @kernel
+def _lower_bar(front: Array, place: int, estimate: float) -> None:
+    for size in range(place, len(front)):
+        if front[size].bar <= estimate:
+            break
+        front[size].bar = estimate
+
+
+@kernel
 def offer(population: Population, cell: int) -> None:
     front, individual = population.front, population.individuals[cell]
+    if individual.tried_at:
+        _lower_bar(front, as_int(individual.tried_at), individual.estimate)
     if not individual.cost < math.inf:
         return
     place = min(individual.size, len(front) - 1)
-    for size in range(place, len(front)):
-        if front[size].bar <= individual.estimate:
-            break
-        front[size].bar = individual.estimate
+    if not individual.tried_at:
+        _lower_bar(front, place, individual.estimate)
     if individual.cost >= front[place].cost:
         return
     for size in range(place, len(front)):

@@ -30,8 +30,9 @@ def halve(slots: Array, keep: int, method: str, parsimony: bool, random: np.rand
         matches = random.integers(len(slots), size=(keep, 2))
     else:
         order = random.permutation(len(slots))
-        # An odd member gets a bye if there is a place for it, and otherwise plays the first match's winner.
-        matches = np.append(order, order[-1])[: 2 * keep].reshape(keep, 2)
+        # Members get byes if there are places for them. Otherwise an odd one plays the first match's winner.
+        paired = 2 * min(keep, len(slots) - keep)
+        matches = np.append(order[:paired], order[paired:].repeat(2))[: 2 * keep].reshape(keep, 2)
         if 2 * keep < len(slots):
             _play_matches(slots, matches[:1], parsimony)
             matches[0, 1] = order[-1]

@@ -1,5 +1,7 @@
 """Who gives up a slot to a newcomer. A new rule is a name in `REPLACEMENTS` and a case in `_loser`."""
 
+import numpy as np
+
 from asyncgp._compile import Array, Record, as_int, entry, kernel, subroutine
 from asyncgp._random import below
 from asyncgp.population._layout import CHOSEN, NOWHERE, OLDEST, PARENT, RANDOM, WORST, Population, release_cell
@@ -14,6 +16,20 @@ def _mother_is_seated(population: Population, child: Record) -> bool:
         and population.slots[child.mother_slot].cell == child.mother
         and population.individuals[child.mother].birth == child.mother_birth
     )
+
+
+@kernel
+def _place_of_mark(population: Population, individual: Record) -> int:
+    return as_int(individual.mark & np.uint64(len(population.marked) - 1))
+
+
+@kernel
+def _twin(population: Population, child: Record) -> int:
+    """The slot of a member with the child's mark, or NOWHERE."""
+    if child.mark == 0 or population.book.replacement == CHOSEN:
+        return NOWHERE
+    slot = as_int(population.marked[_place_of_mark(population, child)])
+    return slot if population.individuals[population.slots[slot].cell].mark == child.mark else NOWHERE
 
 
 @kernel
@@ -57,21 +73,25 @@ def _seat(population: Population, slot: int, cell: int) -> None:
     else:
         release_cell(population, as_int(population.slots[slot].cell))
     _describe(population.slots[slot], population.individuals, cell)
+    population.marked[_place_of_mark(population, population.individuals[cell])] = slot
     if population.book.replacement == WORST:
         _replay_bracket(population, slot)
 
 
 @kernel
 def settle(population: Population, cell: int) -> None:
-    """Gives the individual in `cell` a free slot, or a loser's."""
+    """Gives the individual in `cell` a free slot, or a loser's. It can displace only its twin, if it has one."""
     book, child = population.book, population.individuals[cell]
     slot = book.members
     if slot == len(population.slots):
-        slot = _loser(population, child)
-        if slot == NOWHERE or (book.only_if_better and beats(population.slots[slot], child, book.parsimony)):
+        twin = _twin(population, child)
+        slot = _loser(population, child) if twin == NOWHERE else twin
+        must_win = book.only_if_better or twin != NOWHERE
+        if slot == NOWHERE or (must_win and beats(population.slots[slot], child, book.parsimony)):
             release_cell(population, cell)
             return
-        book.oldest = slot + 1 if slot + 1 < book.members else 0
+        if twin == NOWHERE:
+            book.oldest = slot + 1 if slot + 1 < book.members else 0
     _seat(population, slot, cell)
 
 

@@ -1,10 +1,12 @@
 """The seam between the engine and a kind of individual."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from asyncgp._compile import Array, Record, by_first_argument
+from asyncgp.population._layout import Population
 from asyncgp.trees._breeding import OPERATORS
 
 
@@ -15,6 +17,7 @@ class Kind(ABC):
     operators: tuple[str, ...] = OPERATORS  # what each individual's `operator` stands for
     most_work: float  # an upper bound on the nodes evaluated for one individual
     effort: float  # rough microseconds to score one, worked out from the problem and never from a clock
+    exact_cost = -math.inf  # a fit this good can only be shortened
 
     @abstractmethod
     def storage(self, cells: int) -> Array: ...
@@ -26,6 +29,10 @@ class Kind(ABC):
     @abstractmethod
     def decode(self, genome: Any, cost: float) -> Any:
         """What the user gets: something with a `size` and a `loss`."""
+
+    def basis_of(self, population: int) -> int:
+        """Which rows and weights a population ranks its members on. Keys on different bases cannot be compared."""
+        return 0
 
     def first_guesses(self) -> list[Any]:
         """Genomes that take the place of random ones in the first population."""
@@ -53,7 +60,7 @@ class CompiledKind(Kind):
     """Breeds and scores inside kernels, through named tuples that have the methods below."""
 
     @abstractmethod
-    def breeder(self) -> Any:
+    def breeder(self, population: int) -> Any:
         """One for each population."""
 
     @abstractmethod
@@ -62,7 +69,7 @@ class CompiledKind(Kind):
 
 
 @by_first_argument
-def breed(breeder: Any, genomes: Array, individuals: Array, cell: int) -> None:
+def breed(breeder: Any, genomes: Array, population: Population, cell: int) -> None:
     """Writes the genome in `cell` as its individual's `origin` asks, and sets `size` and `operator`."""
 
 

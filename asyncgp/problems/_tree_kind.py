@@ -62,7 +62,7 @@ class TreeKind(CompiledKind):
     def storage(self, cells: int) -> Array:
         return np.zeros((cells, BODY + self.largest_size), NODE)
 
-    def breeder(self) -> TreeBreeder:
+    def breeder(self, population: int) -> TreeBreeder:
         return TreeBreeder(self._grammar.copy(), self._facts)
 
     def scorer(self) -> TreeScorer:

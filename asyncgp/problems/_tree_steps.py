@@ -11,7 +11,7 @@ import numpy as np
 
 from asyncgp._compile import Array, Record, as_int, kernel, record_type
 from asyncgp._random import below
-from asyncgp.population._layout import CREATE, MATE, SWEEP
+from asyncgp.population._layout import CREATE, MATE, SWEEP, Population
 from asyncgp.problems._scaling import Fit, cost_of_tree, polish
 from asyncgp.trees._breeding import NUMERIC
 from asyncgp.trees._create import create
@@ -60,9 +60,9 @@ class TreeBreeder(NamedTuple):
     grammar: Grammar
     facts: Record
 
-    def breed(self, genomes: Array, individuals: Array, cell: int) -> None:
+    def breed(self, genomes: Array, population: Population, cell: int) -> None:
         grammar, facts = self
-        child, genome = individuals[cell], genomes[cell]
+        child, genome = population.individuals[cell], genomes[cell]
         if child.origin == CREATE:
             create(grammar, child.stream, genome[BODY:])
         elif child.origin == MATE or child.origin == SWEEP:

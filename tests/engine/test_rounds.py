@@ -66,7 +66,7 @@ def test_a_merge_takes_half_of_each_population(monkeypatch):
 
     def watched(setup, spell, saved, fresh, *others):
         merged = merge(setup, spell, saved, fresh, *others)
-        shares.append([len(set(births(merged)) & set(births(deme))) for deme in (saved, fresh)])
+        shares.append([len(set(births(merged)) & set(births(deme))) for deme in (saved, *fresh)])
         return merged
 
     monkeypatch.setattr(_evolution, "merge", watched)
