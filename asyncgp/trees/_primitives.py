@@ -32,6 +32,11 @@ def _unless(s: Any, condition: Any, special: Any, usual: Any) -> Any:
     return s.Piecewise((special, condition), (usual, True))
 
 
+def _compared(s: Any, value: Any, relation: str) -> Any:
+    """With zero. Where sympy refuses a value as not real, `predict` has NaN, for which every comparison is false."""
+    return s.false if value is s.nan or value.is_extended_real is False else s.Rel(value, 0, relation)
+
+
 def _symbolic_power(s: Any, base: Any, exponent: Any) -> Any:
     # sympy would work a tower of whole numbers out exactly, however long that took.
     return s.Pow(base, exponent, evaluate=not (base.is_number and exponent.is_number))
@@ -41,14 +46,14 @@ PRIMITIVES = (
     Operator("add", 2, lambda a, b: a + b, lambda s, a, b: a + b, "({} + {})", "+", SUM),
     Operator("sub", 2, lambda a, b: a - b, lambda s, a, b: a - b, "({} - {})", "-", SUM),
     Operator("mul", 2, lambda a, b: a * b, lambda s, a, b: a * b, "({} * {})", "*", PRODUCT),
-    Operator("div", 2, lambda a, b: a / b, lambda s, a, b: a / b, "({} / {})", "/", PRODUCT),
+    Operator("div", 2, lambda a, b: a / b, lambda s, a, b: a * s.oo if b == 0 else a / b, "({} / {})", "/", PRODUCT),
     Operator("neg", 1, lambda a: -a, lambda s, a: -a, "(-{})", "-", SIGN),
     Operator("square", 1, lambda a: a * a, lambda s, a: a**2, "((held := {}) * held)", "**2", POWER),
     Operator("pow", 2, vector.power, _symbolic_power, math.pow, "**", POWER),
     Operator("abs", 1, abs, lambda s, a: s.Abs(a, evaluate=False), abs),
     Operator("sqrt", 1, Lanes.sqrt, lambda s, a: s.sqrt(a), math.sqrt),
     Operator("exp", 1, vector.exp, lambda s, a: s.exp(a), math.exp),
-    Operator("log", 1, vector.log, lambda s, a: s.log(a), math.log),
+    Operator("log", 1, vector.log, lambda s, a: -s.oo if a == 0 else s.log(a), math.log),
     Operator("sin", 1, vector.sin, lambda s, a: s.sin(a), math.sin),
     Operator("cos", 1, vector.cos, lambda s, a: s.cos(a), math.cos),
     Operator("tanh", 1, vector.tanh, lambda s, a: s.tanh(a), math.tanh),
@@ -80,7 +85,7 @@ PRIMITIVES = (
         "ifgtz",
         3,
         lambda c, a, b: (c > 0.0).choose(a, b),
-        lambda s, c, a, b: _unless(s, c > 0, a, b),
+        lambda s, c, a, b: _unless(s, _compared(s, c, ">"), a, b),
         lambda c, a, b: a if c > 0.0 else b,
     ),
     Operator(
@@ -94,14 +99,14 @@ PRIMITIVES = (
         "plog",
         1,
         lambda a: vector.log((a <= 0.0).choose(1.0, a)),
-        lambda s, a: _unless(s, a <= 0, 0, s.log(a)),
+        lambda s, a: _unless(s, _compared(s, a, "<="), 0, s.log(a)),
         lambda a: 0.0 if a <= 0.0 else math.log(a),
     ),
     Operator(
         "psqrt",
         1,
         lambda a: a.at_least(0.0).sqrt(),
-        lambda s, a: _unless(s, a <= 0, 0, s.sqrt(a)),
+        lambda s, a: _unless(s, _compared(s, a, "<="), 0, s.sqrt(a)),
         lambda a: 0.0 if a <= 0.0 else math.sqrt(a),
     ),
 )

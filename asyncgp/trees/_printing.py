@@ -15,7 +15,8 @@ _Printed = tuple[str, int]  # text, and how tightly its outermost operator binds
 
 
 def quote(name: str) -> str:
-    return name if re.fullmatch(PLAIN_NAME, name) else "`" + name.replace("`", "``") + "`"
+    # A bare pi would parse as the number.
+    return name if re.fullmatch(PLAIN_NAME, name) and name != "pi" else "`" + name.replace("`", "``") + "`"
 
 
 def number(value: float) -> str:
@@ -56,15 +57,18 @@ def to_text(tree: Array, variables: Sequence[str], operators: Sequence[Operator]
 def to_sympy(tree: Array, variables: Sequence[str], operators: Sequence[Operator]) -> Any:
     import sympy
 
+    from asyncgp.trees._sympy_stand_ins import apply
+
     def convert(node: Node, arguments: list[Any]) -> Any:
         if node.op == VARIABLE:
             return sympy.Symbol(variables[node.column])
         if node.op == CONSTANT:
             is_whole = node.value.is_integer() and abs(node.value) < 1e6
             return sympy.Integer(int(node.value)) if is_whole else sympy.Float(repr(node.value))
-        return operators[node.op].symbolic(sympy, *arguments)
+        return apply(operators[node.op], arguments)
 
-    return fold(tree, convert)
+    # Dividing by a branch that is zero gives an unsigned infinity, which numpy lacks.
+    return fold(tree, convert).xreplace({sympy.zoo: sympy.oo})
 
 
 _LATEX_ESCAPES = str.maketrans(

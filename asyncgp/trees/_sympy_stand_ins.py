@@ -1,0 +1,87 @@
+"""Stand-ins for those of sympy's functions that take exponential time when nested. Importing this loads sympy.
+
+A Piecewise repeats and unfolds what it tests. Min and Max compare their arguments in every way whenever they are
+rebuilt, as by `subs` and `lambdify`. To tell whether it is real, tanh expands its argument into complex parts.
+"""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import sympy
+from sympy.core.function import Application
+
+from asyncgp.trees._primitives import OPCODES, PRIMITIVES, Operator
+
+
+class _Extreme:
+    def __new__(cls, *arguments: Any, **_: Any) -> Any:
+        own = getattr(sympy, cls.__name__)
+        numbers = [each for each in map(sympy.sympify, arguments) if each.is_number]
+        if not all(each.is_comparable for each in numbers):
+            return sympy.nan
+        if len(numbers) == len(arguments):
+            return own(*arguments)
+        return own.__new__(cls, *arguments, evaluate=False)
+
+
+class Min(_Extreme, sympy.Min):
+    pass
+
+
+class Max(_Extreme, sympy.Max):
+    pass
+
+
+class _Conditional(sympy.Function):
+    """The primitive of the same name. `rewrite(Piecewise)` spells it out."""
+
+    tested: ClassVar[int] = 0  # which argument decides
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        arguments = sympy.symbols(f"a:{PRIMITIVES[OPCODES[cls.__name__]].arity}")
+        cls._imp_ = staticmethod(sympy.lambdify(arguments, cls._eval_rewrite_as_Piecewise(*arguments), "numpy"))
+
+    @classmethod
+    def _eval_rewrite_as_Piecewise(cls, *arguments: Any, **_: Any) -> Any:
+        return PRIMITIVES[OPCODES[cls.__name__]].symbolic(sympy, *arguments)
+
+    @classmethod
+    def eval(cls, *arguments: Any) -> Any:
+        return cls._eval_rewrite_as_Piecewise(*arguments) if arguments[cls.tested].is_number else None
+
+
+class ifgtz(_Conditional):
+    pass
+
+
+class pdiv(_Conditional):
+    tested = 1
+
+
+class plog(_Conditional):
+    pass
+
+
+class psqrt(_Conditional):
+    pass
+
+
+class tanh(sympy.tanh):
+    def _eval_is_real(self) -> bool | None:
+        return self.args[0].is_real or None
+
+    _eval_is_finite = _eval_is_real
+
+
+_CHOICES = {each.__name__.lower(): each for each in (Min, Max, ifgtz, pdiv, plog, psqrt)}
+_CHOOSERS = (sympy.Min, sympy.Max, sympy.Piecewise, _Conditional)
+
+
+def apply(operator: Operator, arguments: Sequence[Any]) -> Any:
+    """In sympy's own functions wherever that is safe."""
+    if operator.name in _CHOICES and any(each.has(*_CHOOSERS) for each in arguments):
+        return _CHOICES[operator.name](*arguments)
+    if operator.name == "tanh" and any(term.has(sympy.Add, Application) for term in sympy.Add.make_args(*arguments)):
+        return tanh(*arguments)
+    return operator.symbolic(sympy, *arguments)
