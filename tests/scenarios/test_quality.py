@@ -73,6 +73,10 @@ def test_srbenchs_rule(formula, accepted):
     assert srbench_rule.srbench_accepts(PRODUCT, formula) == accepted
 
 
+def test_srbenchs_rule_rounds_the_laws_fractions_too():
+    assert srbench_rule.srbench_accepts(Law.of("cubic", "y - x**3/3", "x:1:2;y:1:2"), "y - 0.333333*x**3")
+
+
 def test_the_wider_box():
     assert np.array_equal(wider_box(Law.of("", "a*b*c", "a:1:5;b:0:6;c:-2:-1")), [[0.5, -6, -3], [9, 12, 0]])
 

@@ -25,10 +25,12 @@ LEAST_R2 = 0.5  # below this, SRBench does not try
 
 def _rounded(expression: Any) -> Any:
     """To exact fractions, since sympy tells 2.0 from 2."""
-    return expression.xreplace({each: sympy.Rational(f"{float(each):.3f}") for each in expression.atoms(sympy.Float)})
+    numbers = expression.atoms(sympy.Float, sympy.Rational)
+    return expression.xreplace({each: sympy.Rational(f"{float(each):.3f}") for each in numbers})
 
 
 def _is_constant(expression: Any) -> bool:
+    expression = _rounded(expression)
     return bool(expression.is_number and expression.is_finite)
 
 
@@ -39,8 +41,10 @@ def srbench_accepts(law: Law, formula: str, seconds: float = 5) -> bool:
             truth = _rounded(law.sympy().subs(sympy.pi, sympy.pi.evalf()))
             if found.is_number or truth.is_number:
                 return False
-            forms = (found - truth, found / truth)
-            return any(map(_is_constant, forms)) or any(_is_constant(sympy.simplify(form, ratio=1)) for form in forms)
+            difference, ratio = found - truth, found / truth
+            if _is_constant(difference) or ratio.is_number:
+                return True
+            return _is_constant(sympy.simplify(difference, ratio=1)) or sympy.simplify(ratio, ratio=1).is_number
     except (OutOfTime, ArithmeticError, TypeError, ValueError):
         return False
 
