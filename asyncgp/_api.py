@@ -13,6 +13,7 @@ from asyncgp.engine._rules import Members, Newcomer
 from asyncgp.engine._run import Run, evolve, open_run
 from asyncgp.engine._stop import Stop
 from asyncgp.engine._warm_up import warm_up
+from asyncgp.problems._classifier import Classifier
 from asyncgp.problems._genomes import BitString, Genome, RealVector, Solution
 from asyncgp.problems._kind import Problem
 from asyncgp.problems._objective import Objective
@@ -30,6 +31,7 @@ __all__ = [
     "BirthLog",
     "BitString",
     "Breeding",
+    "Classifier",
     "FitnessError",
     "Formula",
     "Function",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import asyncgp
 
-LAYERS = ["trees", "population", "problems", "engine", "study", "doors"]
+LAYERS = ["trees", "population", "problems", "engine", "tables", "exports", "models", "report", "study", "doors"]
 DOORS = {"cli", "asyncio", "sklearn", "dask", "_api", "__init__", "__main__"}
 PACKAGE = Path(asyncgp.__file__).parent
 

@@ -1,12 +1,15 @@
 """The `asyncgp` command. Each command imports the engine only when it runs, so that help is instant."""
 
 import argparse
+import io
+import os
 import sys
 from collections.abc import Sequence
 
-from asyncgp.cli import _fit_options, _warm_up
+from asyncgp.cli import _export, _fit_options, _predict_options, _warm_up
+from asyncgp.cli._messages import tell
 
-INTERRUPTED = 130
+INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -16,19 +19,26 @@ def _parser() -> argparse.ArgumentParser:
         epilog="example: asyncgp fit planets.csv --target period",
     )
     commands = parser.add_subparsers(title="commands", dest="command", required=True)
-    _fit_options.add_command(commands)
-    _warm_up.add_command(commands)
+    for command in (_fit_options, _predict_options, _export, _warm_up):
+        command.add_command(commands)
     return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    options.arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may lack a name's letters
     try:
         options.perform(options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as with `| head`; Python would complain again when it flushes at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
     except (ValueError, OSError, MemoryError) as error:
-        print(f"asyncgp: error: {error}", file=sys.stderr)
+        tell(f"asyncgp: error: {error}")
         return 2
     except KeyboardInterrupt:
-        print("asyncgp: interrupted", file=sys.stderr)
+        tell("asyncgp: interrupted")
         return INTERRUPTED
     return 0

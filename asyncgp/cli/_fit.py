@@ -4,54 +4,61 @@ import argparse
 import contextlib
 from typing import Any
 
-import numpy as np
-
 import asyncgp as gp
-from asyncgp._compile import Array
+from asyncgp._output import check_outputs
+from asyncgp.cli._messages import tell
 from asyncgp.cli._progress import Progress
-from asyncgp.cli._summary import as_json, as_text, summarise
-from asyncgp.cli._table import Table
+from asyncgp.cli._repeating import repeating_command
+from asyncgp.cli._summary import as_json, as_text
+from asyncgp.cli._table_options import comma_list, given, reading_options
 from asyncgp.engine._options import USUAL_STOP
+from asyncgp.models._search import fit_so_far
+
+_COLUMN_LISTS = ("inputs", "ignore", "categories")
+_SETTINGS = ("target", "lower", "upper", "holdout", "relax", "distance", "loss", "primitives", "max_size", "classic")
 
 
-def _given(options: argparse.Namespace, *names: str) -> dict[str, Any]:
-    """Only the flags that the user set, so that the defaults stay the library's."""
-    return {name: getattr(options, name) for name in names if getattr(options, name) is not None}
+def _columns(lists: list[str], table: gp.Table) -> list[str]:
+    return [name for text in lists for name in ([text] if text in table.names else comma_list(text))]
 
 
-def _read_problem(options: argparse.Namespace) -> tuple[gp.Regression, Array | None]:
-    if (options.target is None) == (options.lower is None and options.upper is None):
-        raise ValueError("name the column to predict with --target, or else its bounds with --lower and --upper")
-    table = Table(options.file)
-    outputs = _given(options, "target", "lower", "upper")
-    no_bound = {"target": None, "lower": -np.inf, "upper": np.inf}
-    columns: dict[str, Any] = {role: table.numbers(name, no_bound=no_bound[role]) for role, name in outputs.items()}
-    y = columns.pop("target", None)
-    inputs = {name: table.numbers(name) for name in table.names if name not in outputs.values()}
-    settings = _given(options, "relax", "distance", "loss", "primitives", "max_size", "classic")
-    return gp.Regression(inputs, y, **columns, **settings), y
+def _prepare(options: argparse.Namespace) -> gp.TableSearch:
+    table = gp.read_table(options.file, **reading_options(options))
+    tell(*table.notes)  # now, since they may explain why a column is not found
+    columns: Any = {name: _columns(lists, table) for name, lists in given(options, *_COLUMN_LISTS).items()}
+    search = gp.TableSearch(table, **columns, **given(options, *_SETTINGS))
+    tell(*search.notes[len(table.notes) :])
+    return search
+
+
+def _search(options: argparse.Namespace, problem: gp.Problem, stop: gp.Stop) -> gp.Result:
+    plan = gp.VirtualRamping(gp.SteadyState(**given(options, "capacity", "actors")))
+    with contextlib.closing(Progress(stop)) as progress:
+        return gp.run(problem, plan, stop=stop, seed=options.seed, threads=options.threads, on_round=progress.show)
+
+
+def _deliver(options: argparse.Namespace, search: gp.TableSearch, found: gp.Fit) -> None:
+    tell(*found.notes[len(search.notes) :])
+    try:
+        print(as_json(found) if options.json else as_text(found), flush=True)
+    finally:  # a closed pipe must not cost the files
+        if options.save:
+            found.model.save(options.save)
+            tell(f"Saved the model to {options.save}.")
+        if options.report:
+            gp.report.write_page(found, options.report, command=repeating_command(options, found.result))
+            tell(f"Wrote the report to {options.report}.")
 
 
 def fit(options: argparse.Namespace) -> None:
-    budget = _given(options, "seconds", "rounds")
+    budget = given(options, "seconds", "rounds", "matings")
     stop = gp.Stop(**budget) if budget else USUAL_STOP
-    plan = gp.VirtualRamping(gp.SteadyState(**_given(options, "capacity", "actors")))
-    problem, y = _read_problem(options)
-
-    def show(result: gp.Result) -> None:
-        summary = summarise(result, problem, options.target or "prediction", y)
-        print(as_json(summary) if options.json else as_text(summary))
-
+    check_outputs([options.save, options.report], [options.file])
+    search = _prepare(options)
     try:
-        with contextlib.closing(Progress(stop)) as progress:
-            result = gp.run(
-                problem, plan, stop=stop, seed=options.seed, threads=options.threads, on_round=progress.show
-            )
+        result = _search(options, search.problem, stop)
     except KeyboardInterrupt as interruption:
-        so_far = getattr(interruption, "result", None)
-        if so_far is not None and so_far.best is not None:
-            show(so_far)
+        if so_far := fit_so_far(search, interruption):
+            _deliver(options, search, so_far)
         raise
-    if result.best is None:
-        raise ValueError("no formula tried was finite on every row; allow more time or other primitives")
-    show(result)
+    _deliver(options, search, search.conclude(result))

@@ -2,6 +2,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from asyncgp.cli._table_options import add_reading_options, comma_list
+
 
 def _perform(options: argparse.Namespace) -> None:
     from asyncgp.cli._fit import fit
@@ -9,39 +11,51 @@ def _perform(options: argparse.Namespace) -> None:
     fit(options)
 
 
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
-
-
 def add_command(commands: Any) -> None:
     parser = commands.add_parser(
         "fit",
         help="find a formula for one column of a table",
         description="Finds a formula for one column of a table from the others. Ctrl-C prints the best so far.",
-        epilog="example: asyncgp fit planets.csv --target period --seconds 5",
+        epilog="example: asyncgp fit planets.csv --target period --save model.json --report report.html",
+        usage="asyncgp fit FILE --target COLUMN [options]",
     )
     parser.set_defaults(perform=_perform)
-    parser.add_argument("file", type=Path, metavar="FILE", help="a CSV file of numbers, with a header")
-    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    parser.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV, a whitespace table, xlsx or Parquet")
+
+    outputs = parser.add_argument_group("what to write")
+    outputs.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    outputs.add_argument("--save", type=Path, metavar="MODEL", help="save the model, for predict and export")
+    outputs.add_argument("--report", type=Path, metavar="PAGE", help="write a report as one HTML page")
 
     targets = parser.add_argument_group("what to predict")
-    targets.add_argument("--target", metavar="COLUMN", help="the column to predict")
+    targets.add_argument("--target", metavar="COLUMN", help="the column to predict, by name or position from 1")
     targets.add_argument("--relax", type=float, metavar="SHARE", help="accept this share of its range either way")
     targets.add_argument("--lower", metavar="COLUMN", help="instead of a target, a lower bound for each row")
     targets.add_argument("--upper", metavar="COLUMN", help="an upper bound; an empty cell is no bound")
     targets.add_argument("--distance", metavar="TO", help="measure a miss to the edge (default) or midpoint")
     targets.add_argument("--loss", metavar="NAME", help="squared (default), absolute or exponential")
+    targets.add_argument("--holdout", type=float, metavar="SHARE", help="kept from the search (0.2 from 50 rows up)")
+
+    inputs = parser.add_argument_group("what to predict it from (lists of names or positions, such as mass,3)")
+    for flag, meaning in (
+        ("--inputs", "only these columns (default: all that are usable)"),
+        ("--ignore", "not these"),
+        ("--categories", "these hold codes, not amounts"),
+    ):
+        inputs.add_argument(flag, action="append", metavar="LIST", help=meaning)
 
     effort = parser.add_argument_group("how long")
     budget = effort.add_mutually_exclusive_group()
     budget.add_argument("--seconds", type=float, metavar="S", help="time to search (default: 10)")
     budget.add_argument("--rounds", type=int, metavar="N", help="rounds to search; with --seed, repeatable")
+    budget.add_argument("--matings", type=int, metavar="N", help="likewise, in finer steps")
     effort.add_argument("--seed", type=int, metavar="N", help="default: a random one, which is printed")
     effort.add_argument("--threads", type=int, metavar="N", help="default: one for each core")
 
     search = parser.add_argument_group("the search")
-    search.add_argument("--primitives", type=_names, metavar="LIST", help="such as add,sub,mul,div,sqrt")
+    search.add_argument("--primitives", type=comma_list, metavar="LIST", help="such as add,sub,mul,div,sqrt")
     search.add_argument("--max-size", type=int, metavar="N", help="most nodes in a formula (default: 40)")
     search.add_argument("--capacity", type=int, metavar="N", help="members of a population (default: 1000)")
     search.add_argument("--actors", type=int, metavar="N", help="mating actors (default: 8)")
     search.add_argument("--classic", action="store_true", help="plain Koza-style GP, with no search aids")
+    add_reading_options(parser)

@@ -13,8 +13,9 @@ class Progress:
         self._bar: tqdm | None = None
 
     def show(self, report: gp.Report) -> None:
-        total = self._stop.rounds or self._stop.seconds or 1
-        done = report.round if self._stop.rounds else min(report.seconds, total)
+        stop = self._stop
+        total = stop.rounds or stop.matings or stop.seconds or 1
+        done = min(report.round if stop.rounds else report.matings if stop.matings else report.seconds, total)
         status = f"round {report.round:,}, ramping step {report.step}, best loss {report.best_loss:.5g}"
         # Made at the first round, so that it does not run over the message about compiling.
         if self._bar is None:

@@ -1,38 +1,16 @@
-"""A fit's result, as JSON and for reading."""
+"""A fit, as JSON and for reading."""
 
 import json
 import math
+import shutil
 from typing import Any
 
-import numpy as np
-
 import asyncgp as gp
-from asyncgp._compile import Array
+from asyncgp._text import printable, shortened
+from asyncgp.problems._classifier import equations_of
 from asyncgp.trees._printing import quote
 
-
-def _r2(targets: Array, predictions: Array) -> float:
-    unit = abs(targets).max() or 1.0  # squares of 1e200 would overflow
-    with np.errstate(over="ignore"):
-        missed = np.sum(((targets - predictions) / unit) ** 2)
-    if targets.min() == targets.max():
-        return float(missed < 1e-24)
-    return float(1 - missed / np.sum((targets / unit - np.mean(targets / unit)) ** 2))
-
-
-def summarise(result: gp.Result, problem: gp.Regression, target: str, y: Array | None) -> dict[str, Any]:
-    return {
-        "target": target,
-        "formula": str(result.best),
-        "size": result.best.size,
-        "loss": result.best.loss,
-        "loss_name": problem.loss,
-        "r2": None if y is None else _r2(y, result.best.predict(problem.X)),
-        "rows": len(problem.X),
-        "features": list(problem.variables),
-        "front": [{"size": each.size, "loss": each.loss, "formula": str(each)} for each in result.front],
-        **{name: getattr(result, name) for name in ("seed", "rounds", "matings", "nodes_evaluated", "seconds")},
-    }
+_MOST_SHOWN = 10
 
 
 def _without_infinities(value: Any) -> Any:
@@ -43,28 +21,53 @@ def _without_infinities(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def as_json(summary: dict[str, Any]) -> str:
+def as_json(fit: gp.Fit) -> str:
     """JSON has no infinity, so a loss that overflows is null."""
-    return json.dumps(_without_infinities(summary), indent=2)
+    return json.dumps(_without_infinities(fit.summary()), indent=2)
 
 
-def _printable(line: str) -> str:
-    """A column's name must not be able to steer the terminal."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in line)
+def _aligned(table: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)) for row in table]
 
 
-def as_text(summary: dict[str, Any]) -> str:
-    lines = ["The best formula at each size:", f"  size  {'loss':<11}  formula"]
-    for entry in summary["front"]:
-        mark = ">" if entry["size"] == summary["size"] else " "
-        lines.append(f"{mark} {entry['size']:4}  {entry['loss']:<11.5g}  {entry['formula']}")
-    error = f"Mean {summary['loss_name']} error {summary['loss']:.5g}"
-    r2 = "" if summary["r2"] is None else f", R^2 {summary['r2']:.6f}"
-    lines += [
+def _worth_showing(front: Any, chosen: int) -> list[int]:
+    """The ends, the chosen one, and those that gain most for their size: the corners of the curve."""
+    points = [(math.log(each.size), math.log(min(max(each.loss, 1e-300), 1e300))) for each in front]
+    kept = list(range(len(front)))
+
+    def prominence(at: int) -> float:
+        (x0, y0), (x1, y1), (x2, y2) = (points[index] for index in kept[at - 1 : at + 2])
+        return math.inf if kept[at] == chosen else abs((x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0))
+
+    while len(kept) > _MOST_SHOWN:
+        del kept[min(range(1, len(kept) - 1), key=prominence)]
+    return kept
+
+
+def _front(fit: gp.Fit) -> list[str]:
+    front, chosen = fit.model.front, fit.model.front.index(fit.best)
+    shown = _worth_showing(front, chosen)
+    header, *rows = _aligned(fit._front_table())
+    room = max(shutil.get_terminal_size((120, 0)).columns - len(header) - 5, 30)
+    rest = f" ({len(shown)} of {len(front)}; --json and --report have all)" if len(shown) < len(front) else ""
+    lines = [f"The best formula at each size, shortened{rest}:", f"  {header}  formula"]
+    for index in shown:
+        text = shortened(printable(str(front[index].rounded(4))), room)
+        lines.append(f"{'>' if index == chosen else ' '} {rows[index]}  {text}")
+    return lines
+
+
+def as_text(fit: gp.Fit) -> str:
+    equations = equations_of(fit.best, quote(fit.model.target))
+    lines = [
+        *_front(fit),
         "",
-        f"{quote(summary['target'])} = {summary['formula']}",
+        *(f"{name} = {formula}" for name, formula in equations.items()),
         "",
-        f"{error}{r2}, on the {summary['rows']:,} row(s) that it was fitted to.",
-        f"{summary['matings']:,} matings in {summary['seconds']:.1f} s, seed {summary['seed']}.",
+        *_aligned(fit._score_table()),
+        "",
+        fit.verdict,
+        f"{fit.result.matings:,} matings in {fit.result.seconds:.1f} s, seed {fit.result.seed}.",
     ]
-    return "\n".join(map(_printable, lines))
+    return "\n".join(printable(line).rstrip() for line in lines)

@@ -4,6 +4,8 @@ from typing import Any
 
 import attrs
 
+from asyncgp._html import html_table
+from asyncgp._text import shortened
 from asyncgp.engine._birth_log import BirthLog
 
 
@@ -42,6 +44,15 @@ class Result:
     history: list[Report] = attrs.field(repr=False)  # evenly thinned in a long run, so memory stays flat
     utilisation: float | None = attrs.field(default=None, eq=False)  # the share of simulated worker time in use
     log: BirthLog | None = attrs.field(default=None, eq=False, repr=False)
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (each.size, "" if each.loss is None else f"{each.loss:.6g}", shortened(str(each), 400))
+            for each in self.front
+        ]
+        chosen = next((index for index, each in enumerate(self.front) if str(each) == str(self.best)), None)
+        caption = f"{self.matings:,} matings in {self.seconds:.1f} s, seed {self.seed}. The best is in bold."
+        return f"{html_table(('size', 'loss', 'solution'), rows, chosen)}<p>{caption}</p>"
 
 
 class History:

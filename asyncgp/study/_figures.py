@@ -1,11 +1,12 @@
 """Figures. Each function draws on the axes given, or on new ones, and gives the figure."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from asyncgp._compile import Array
+from asyncgp._drawing import as_label, drawable, figure_of, new_axes, scale_for
 from asyncgp.study._results import (
     Results,
     check_measure,
@@ -22,26 +23,6 @@ if TYPE_CHECKING:
 
 _MOST_POINTS = 200
 _LINE_STYLES = ("-", "--", ":", "-.")
-# Beyond this, matplotlib's own arithmetic overflows. The exponential loss gets there.
-_LARGEST_DRAWN = 1e100
-
-
-def new_axes(height: float = 4.2) -> "Axes":
-    from matplotlib.figure import Figure
-
-    # Not through pyplot, which would need a display and keep every figure alive.
-    return Figure(figsize=(7, height), layout="constrained").add_subplot()
-
-
-def figure_of(axes: "Axes") -> "Figure":
-    figure = axes.get_figure(root=True)
-    assert figure is not None
-    return figure
-
-
-def _as_text(name: str) -> str:
-    """Between two dollar signs, matplotlib would read a name as mathematics."""
-    return name.replace("$", r"\$")
 
 
 def _all_simulated(results: Results) -> bool:
@@ -59,19 +40,7 @@ def _label(results: Results, arm: str, hidden: int = 0) -> str:
     notes = {"failed": count_runs(results, arm)["failed"], "off the scale": hidden}
     differs = ["simulated"] if is_simulated(results, arm) and not _all_simulated(results) else []
     noted = ", ".join([*differs, *(f"{count} {what}" for what, count in notes.items() if count)])
-    return _as_text(f"{arm} ({noted})" if noted else arm)
-
-
-def drawable(values: Array) -> Array:
-    return np.where(abs(values) <= _LARGEST_DRAWN, values, np.nan)
-
-
-def scale_for(values: Array) -> dict[str, Any]:
-    """Logarithmic over a wide range, with a linear stretch if it has to hold zero."""
-    positive = values[values > 0]
-    if len(positive) == 0 or positive.max() < 100 * positive.min() or (values < 0).any():
-        return {"value": "linear"}
-    return {"value": "symlog", "linthresh": positive.min()} if (values == 0).any() else {"value": "log"}
+    return as_label(f"{arm} ({noted})" if noted else arm)
 
 
 def _fit_height(axes: "Axes", medians: Array) -> None:
@@ -146,5 +115,5 @@ def plot_boxes(results: Results, measure: str = "loss", *, axes: "Axes | None" =
     everything = drawable(np.concatenate(list(samples.values())))
     axes.set_xscale(**scale_for(everything))
     axes.invert_yaxis()
-    axes.set_xlabel(_axis_label(results, _as_text(measure)))
+    axes.set_xlabel(_axis_label(results, as_label(measure)))
     return figure_of(axes)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from asyncgp._checks import unknown
+from asyncgp._checks import check_whole, unknown
 from asyncgp._compile import Array
 from asyncgp.trees._codegen import write_function
 from asyncgp.trees._custom import Primitive
@@ -83,6 +83,19 @@ class Formula(Tree):
 
         return as_subtree(self._tree, describe)
 
+    @property
+    def used_variables(self) -> tuple[str, ...]:
+        """Those of `variables` that appear in it."""
+        return tuple(self.variables[column] for column in np.unique(self._tree["column"][self._tree["op"] == VARIABLE]))
+
+    def rounded(self, digits: int) -> "Formula":
+        """With its constants cut to so many significant digits, for reading. That is another model, with no `loss`."""
+        check_whole("digits", digits, 1, 17)
+        tree = self._tree.copy()
+        shorter = np.array([float(f"{value:.{digits}g}") for value in tree["value"]])
+        tree["value"] = np.where(np.isfinite(shorter), shorter, tree["value"])
+        return Formula(tree, self.variables, None, self._vocabulary)
+
     @functools.cached_property
     def function(self) -> Callable[..., Any]:
         """The formula as a plain Python function. Like `predict`, it gives NaN or infinity where Python would raise."""
@@ -137,6 +150,9 @@ class Formula(Tree):
     def __repr__(self) -> str:
         loss = "" if self.loss is None else f", loss {self.loss:.6g}"
         return f"<Formula {self} (size {self.size}{loss})>"
+
+    def _repr_latex_(self) -> str:
+        return rf"$\displaystyle {self.rounded(6).latex()}$"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Formula) and (str(self), self.variables) == (str(other), other.variables)

@@ -7,6 +7,7 @@ from typing import NamedTuple, NoReturn
 
 from asyncgp._checks import unknown
 from asyncgp._compile import Array
+from asyncgp._text import shortened
 from asyncgp.trees._nodes import CONSTANT, MAX_SIZE, VARIABLE, Node, as_tree, branch
 from asyncgp.trees._primitives import OPCODES, POWER, PRIMITIVES
 from asyncgp.trees._printing import PLAIN_NAME
@@ -40,14 +41,14 @@ class _Parser:
         self._takes_new_names = variables is None
         self._operands: list[_Operand] = []
         self._pending: list[_Pending] = []
-        self._position = 0
+        self._position = self._size = 0
 
     def parse(self, tokens: Iterator[re.Match[str]]) -> list[Node]:
         wants_operand = True
         for token in tokens:
             self._position = token.start()
             wants_operand = self._read_operand(token) if wants_operand else self._read_operator(token)
-            if max(len(self._pending), len(self._operands)) > MAX_SIZE:
+            if len(self._pending) > MAX_SIZE:
                 self._fail(f"it is nested more than {MAX_SIZE:,} deep")
         if wants_operand:
             self._fail("it ends where a number or a name should follow")
@@ -71,6 +72,7 @@ class _Parser:
         elif token["mark"] == "-":
             self._pending.append(_Pending(OPCODES["neg"]))
         elif token["mark"] is None:
+            self._count_node()
             self._operands.append(_Operand([self._leaf(token)], token["number"] or ""))
             return False
         elif token["mark"] != "+":
@@ -87,7 +89,7 @@ class _Parser:
             if token["name"] == "pi":
                 return Node(CONSTANT, value=math.pi)
             if not self._takes_new_names:
-                self._fail(unknown("variable", name, self.columns))
+                self._fail(unknown("variable", shortened(name, 100), self.columns))
         return Node(VARIABLE, column=self.columns.setdefault(name, len(self.columns)))
 
     def _read_operator(self, token: re.Match[str]) -> bool:
@@ -126,6 +128,7 @@ class _Parser:
                 self._operands[-1] = _Operand([Node(CONSTANT, value=-last.nodes[0].value)])
             elif op == OPCODES["pow"] and last.literal == "2":
                 self._operands.pop()
+                self._size -= 1
                 self._apply(OPCODES["square"])
             else:
                 self._apply(op)
@@ -133,9 +136,14 @@ class _Parser:
     def _apply(self, op: int) -> None:
         arity = self._operators[op].arity
         nodes = branch(op, *(operand.nodes for operand in self._operands[-arity:]))
-        if len(nodes) > MAX_SIZE:
-            self._fail(f"it has more than {MAX_SIZE:,} nodes")
+        self._count_node()
         self._operands[-arity:] = [_Operand(nodes)]
+
+    def _count_node(self) -> None:
+        """Over all the operands that wait, so that many large ones are refused before each is built."""
+        self._size += 1
+        if self._size > MAX_SIZE:
+            self._fail(f"it has more than {MAX_SIZE:,} nodes")
 
 
 def parse(

@@ -1,7 +1,10 @@
 import json
+import os
+import shlex
 import signal
 import subprocess
 import sys
+from html import unescape
 from pathlib import Path
 
 import numpy as np
@@ -10,76 +13,129 @@ import pytest
 
 import asyncgp as gp
 from asyncgp.cli import main
+from tests.reference import noisy_table
 
 PLANETS = str(Path(__file__).parents[2] / "scenarios" / "data" / "planets.csv")
 
 
 @pytest.fixture
-def fit(tmp_path, capsys):
+def fit(command):
     def fit(content, *flags):
-        (tmp_path / "table.csv").write_text(content, encoding="utf-8")
-        return main(["fit", str(tmp_path / "table.csv"), "--rounds", "10", "--seed", "1", *flags]), *capsys.readouterr()
+        Path("table.csv").write_text(content, encoding="utf-8")
+        return command("fit", "table.csv", "--rounds", "10", "--seed", "1", *flags)
 
     return fit
 
 
-def test_the_planets_give_keplers_third_law(capsys):
-    assert main(["fit", PLANETS, "--target", "period", "--rounds", "200", "--seed", "1"]) == 0
-    out, err = capsys.readouterr()
+def noisy_csv(rows):
+    X, y = noisy_table(rows)
+    return pd.DataFrame(X, columns=["a", "b", "c"]).assign(y=y).to_csv(index=False)
+
+
+def test_the_planets_give_keplers_third_law(command):
+    status, out, err = command("fit", PLANETS, "--target", "period", "--rounds", "200", "--seed", "1")
     (answer,) = [line.removeprefix("period = ") for line in out.splitlines() if line.startswith("period = ")]
     assert gp.Formula.parse(answer, ["distance"]).predict([100.0])[0] == pytest.approx(1000, rel=0.01)
+    assert status == 0
     assert "best formula at each size" in out
+    assert "No rows were held out" in out
     assert "round" in err
 
 
-def test_json_holds_figures_that_can_be_recomputed(fit):
-    frame = pd.DataFrame(np.random.default_rng(0).uniform(1, 3, (30, 3)), columns=["flow (m³/s)", "out", "lambda"])
+@pytest.mark.parametrize(("rows", "held_out"), [(49, 0), (50, 10)])
+def test_json_holds_figures_that_can_be_recomputed(fit, rows, held_out):
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(1, 3, (rows, 3)), columns=["flow (m³/s)", "out", "lambda"])
     frame["out"] += frame["flow (m³/s)"] * frame["lambda"]
     status, out, _ = fit(frame.to_csv(index=False), "--target", "out", "--json")
     summary = json.loads(out)
-    assert (status, summary["rows"], summary["features"]) == (0, 30, ["flow (m³/s)", "lambda"])
+    assert (status, summary["rows"], summary["features"]) == (0, rows, ["flow (m³/s)", "lambda"])
+    assert (summary["holdout_rows"], summary["holdout_r2"] is None) == (held_out, not held_out)
     for entry in [summary, *summary["front"]]:
         formula = gp.Formula.parse(entry["formula"], summary["features"])
         assert entry["size"] == formula.size
         assert entry["loss"] == pytest.approx(np.mean((formula.predict(frame) - frame.out) ** 2))
     assert summary["r2"] == pytest.approx(1 - summary["loss"] / np.var(frame.out))
-    library = gp.run(gp.Regression(frame.drop(columns="out"), frame.out), stop=gp.Stop(rounds=10), seed=1)
-    assert summary["formula"] == str(library.best)
+    assert (np.diff([entry["loss"] for entry in summary["front"]]) < 0).all()
+    if not held_out:
+        library = gp.run(gp.Regression(frame.drop(columns="out"), frame.out), stop=gp.Stop(rounds=10), seed=1)
+        assert summary["formula"] == str(library.best)
+
+
+def test_the_terminal_gets_a_short_front_that_includes_the_choice(fit):
+    X = np.random.default_rng(0).uniform(1, 3, (200, 6))
+    content = pd.DataFrame(X).add_prefix("x").assign(y=X**3 @ 0.7 ** np.arange(6)).to_csv(index=False)
+    front = json.loads(fit(content, "--target", "y", "--rounds", "40", "--json").out)["front"]
+    table, answer, scores, _ = fit(content, "--target", "y", "--rounds", "40").out.split("\n\n")
+    rows = table.splitlines()[2:]
+    assert len(rows) == 10 < len(front)
+    assert [int(row.split()[1]) for row in rows if row[0] == ">"] == [gp.Formula.parse(answer[4:]).size]
+    assert "linear model" in scores
 
 
 @pytest.mark.parametrize("content", ["x,y\n1,7.5\n", "x,y\n1,7.5\n2,7.5\n3,7.5\n"])
 def test_a_single_row_and_a_constant_target(fit, content):
-    summary = json.loads(fit(content, "--target", "y", "--json")[1])
+    summary = json.loads(fit(content, "--target", "y", "--json", "--report", "page.html").out)
     assert (summary["formula"], summary["loss"], summary["r2"]) == ("7.5", 0, 1)
 
 
+def test_flags_reach_the_reader_and_the_choice_of_columns(fit):
+    content = "p:q, r:code:other:y\n" + "".join(
+        f"{i * i},5:{i % 5}:{i % 2}:{-999 if i == 3 else i}:{i}\n" for i in range(9)
+    )
+    flags = ["--separator", ":", "--decimal", ",", "--missing=-999", "--categories", "CODE", "--json"]
+    status, out, err = fit(content, "--target=-1", "--inputs", "q, r", "--inputs", "3,other", *flags)
+    assert (status, json.loads(out)["features"], json.loads(out)["rows"]) == (0, ["q, r", "code=1", "other"], 8)
+    assert "Left out 'p' (as asked)" in err
+
+
 def test_a_name_cannot_steer_the_terminal(fit):
-    out = fit("\x1b[2Jx,y\n1,1\n2,2\n3,3\n", "--target", "y")[1]
+    _, out, err = fit("\x1b[2Jx,y\n1,1\n2,2\n3,3\n", "--target", "y")
     assert r"y = `\x1b[2Jx`" in out
+    assert "\x1b" not in out + err
+
+
+def test_the_reports_command_repeats_a_timed_run(fit, command):
+    Path("my table.csv").write_text(noisy_csv(60))
+    first = command("fit", "my table.csv", "--target", "y", "--seconds=0.2", "--json", "--report", "page.html")
+    program, *arguments = shlex.split(unescape(Path("page.html").read_text().rpartition("<pre>")[2].split("</pre>")[0]))
+    assert (program, "--matings" in arguments) == ("asyncgp", True)
+    assert json.loads(command(*arguments).out)["front"] == json.loads(first.out)["front"]
 
 
 @pytest.mark.parametrize(
     ("content", "flags", "cause"),
     [
         ("x,y\n1,2\n", ["--target", "yy"], "unknown column 'yy' (did you mean 'y'?)"),
-        ("x,y\n1,2\n,3\n", [], "column 'x' is empty or NaN in data row 2"),
-        ("x,y\n1,inf\n", [], "column 'y' holds 'inf' in data row 1"),
-        ("x,y\nred,2\n", [], "column 'x' holds 'red'"),
-        ("x,y\n", [], "at least one row"),
-        ("", [], "cannot read"),
-        ("x;y\n1;2\n", [], "comma-separated"),
-        ("Results,,\nx,z,y\n1,2,3\n", [], "must name every column, but cell 2 is empty"),
-        ("x,x,y\n1,2,3\n", [], "'x' is used 2 times"),
-        ("x,y\n1,2,3\n", [], "more cells than its header"),
+        ("x,y\n", [], "no rows"),
         ("x,y\n1,2\n", ["--capacity", "1"], "capacity must be at least 2, not 1"),
         ("x,y\n1,2\n", ["--actors", "0"], "actors must be at least 1, not 0"),
         ("x,y\n1,2\n", ["--primitives", "add,mull"], "unknown primitive 'mull'"),
+        ("x,y\n1,2\n", ["--holdout", "20"], "holdout must be at most 0.9"),
+        ("x,y\n1,2\n", ["--save", "table.csv"], "it is also an input"),
+        ("x,y\n1,2\n", ["--report", "./table.csv"], "it is also an input"),
+        ("x,y\n1,2\n", ["--save", "out", "--report", "out"], "it is also another output"),
+        ("x,y\n1,2\n", ["--save", "nowhere/model.json"], "cannot write nowhere/model.json"),
+        ("x,y\n1,2\n", ["--report", "."], "it is a folder"),
     ],
 )
-def test_bad_input_gives_one_line_and_a_failing_status(fit, content, flags, cause):
+def test_bad_input_is_refused_before_the_search(fit, content, flags, cause, monkeypatch):
+    monkeypatch.setattr(gp.Regression, "_kind", lambda _: pytest.fail("the search began"))
     status, out, err = fit(content, "--target", "y", *flags)
-    assert (status, out, err.count("\n")) == (2, "", 1)
-    assert cause in err
+    assert (status, out) == (2, "")
+    assert cause in err.splitlines()[-1]
+    assert (os.listdir(), Path("table.csv").read_text()) == (["table.csv"], content)
+
+
+def test_help_has_an_example_and_loads_no_library():
+    code = """if True:
+        import contextlib, sys
+        from asyncgp.cli import main
+        for command in ("", "fit", "predict", "export", "warm-up"):
+            with contextlib.suppress(SystemExit):
+                main([*command.split(), "--help"])
+        print({"numpy", "pandas", "numba"} & set(sys.modules))"""
+    out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert (out.count("example: "), out.splitlines()[-1]) == (5, "set()")
 
 
 def test_a_missing_file_is_named(capsys):
@@ -87,10 +143,10 @@ def test_a_missing_file_is_named(capsys):
     assert "nowhere.csv" in capsys.readouterr().err
 
 
-def test_ctrl_c_prints_the_best_so_far():
+def test_ctrl_c_prints_and_saves_the_best_so_far(tmp_path):
     command = [sys.executable, "-m", "asyncgp", "fit", PLANETS, "--target", "period", "--seconds", "600", "--json"]
     with subprocess.Popen(
-        command,
+        [*command, "--save", tmp_path / "model.json"],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job would inherit "ignore"
@@ -100,5 +156,5 @@ def test_ctrl_c_prints_the_best_so_far():
         process.send_signal(signal.SIGINT)
         out, err = process.communicate(timeout=60)
     assert process.returncode == 130
-    assert "distance" in json.loads(out)["formula"]
+    assert "distance" in json.loads(out)["formula"] == str(gp.Model.load(tmp_path / "model.json").best)
     assert b"Traceback" not in err

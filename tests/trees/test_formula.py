@@ -77,6 +77,11 @@ def test_size_depth_and_inferred_variables():
     assert pickle.loads(pickle.dumps(formula)) == formula
 
 
+def test_rounding_touches_only_the_constants():
+    formula = Formula.parse("1.23456*`1.23456` - 98765e20/c", ["a", "1.23456", "c"])
+    assert (str(formula.rounded(3)), formula.used_variables) == ("1.23*`1.23456` - 9.88e+24/c", ("1.23456", "c"))
+
+
 def test_a_frame_is_matched_by_name_and_needs_only_the_columns_used():
     formula = Formula.parse("a - c", VARIABLES)
     frame = pd.DataFrame({"note": ["x"], "c": [1.0], "a": [5]})
@@ -106,6 +111,7 @@ def test_a_frame_is_matched_by_name_and_needs_only_the_columns_used():
         ("__import__('os')", "unknown primitive"),
         pytest.param("(" * 5000 + "a", "nested more than", id="deep"),
         pytest.param("a" + "+a" * 3000, "more than 4,096 nodes", id="large"),
+        pytest.param(("a" + "+a" * 2000 + "+(") * 200, "more than 4,096 nodes", id="many large"),
         pytest.param(" " * 2_000_000, "characters long", id="long"),
     ],
 )

@@ -1,0 +1,39 @@
+from asyncgp._checks import check_choice
+from asyncgp._spreadsheets import first_cell
+from asyncgp.exports._subject import Subject
+from asyncgp.problems._classifier import Predictor
+from asyncgp.trees._formula import Formula
+from asyncgp.trees._printing import quote
+
+LANGUAGES = ("python", "c", "latex", "sympy", "spreadsheet", "text")
+
+
+def _latex_name(name: str) -> str:
+    return Formula.parse(quote(name), [name]).latex()
+
+
+def write(subject: Subject, language: str) -> str:
+    language = language.lower()
+    check_choice("language", language, LANGUAGES)
+    if language == "text":
+        return str(subject.predictor)
+    if language == "latex":
+        lines = [(_latex_name(name), formula.latex()) for name, formula in subject.equations.items()]
+        if len(lines) == 1:
+            return " = ".join(lines[0])
+        return "\\begin{aligned}\n" + " \\\\\n".join(map(" &= ".join, lines)) + "\n\\end{aligned}"
+    # These load sympy.
+    from asyncgp.exports._c import to_c
+    from asyncgp.exports._python import to_python, to_sympy_source
+    from asyncgp.exports._spreadsheet import to_spreadsheet
+
+    return {"python": to_python, "sympy": to_sympy_source, "c": to_c, "spreadsheet": to_spreadsheet}[language](subject)
+
+
+def export(formula: Predictor, language: str, *, target: str = "y") -> str:
+    """A formula or a classifier as "python", "c", "latex", "sympy", "spreadsheet" or "text".
+
+    A spreadsheet formula takes its variables from A2, B2 and so on. `Model.export` knows the table's own cells.
+    """
+    cells = {name: first_cell(position) for position, name in enumerate(formula.variables)}
+    return write(Subject(formula, target, {}, cells), language)

@@ -1,0 +1,69 @@
+"""A formula for a cell of Excel, LibreOffice or Google Sheets."""
+
+from typing import Any
+
+import sympy
+from sympy.printing.str import StrPrinter
+
+from asyncgp._text import printable
+from asyncgp.exports._dialect import Dialect
+from asyncgp.exports._subject import Subject
+from asyncgp.trees._printing import number
+
+_SAME_NAME = "Abs exp sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc gamma sign Min Max Mod"
+_FUNCTIONS = {name: name.upper() for name in [*_SAME_NAME.split(), "And", "Or", "Not"]} | {"log": "LN", "floor": "INT"}
+
+
+class _Printer(StrPrinter):
+    def _call(self, function: str, *arguments: Any) -> str:
+        return f"{function}({','.join(map(self._print, arguments))})"
+
+    def _print_Function(self, expression: Any) -> str:
+        if type(expression).__name__ not in _FUNCTIONS:
+            raise NotImplementedError
+        return self._call(_FUNCTIONS[type(expression).__name__], *expression.args)
+
+    _print_LatticeOp = _print_And = _print_Or = _print_Not = _print_Function
+
+    def _print_Pow(self, expression: Any, rational: bool = False) -> str:
+        # Never ^: a spreadsheet reads -x^2 as (-x)^2, and a^b^c from the left.
+        if expression.exp == sympy.S.Half:
+            return self._call("SQRT", expression.base)
+        return self._call("POWER", *expression.args)
+
+    def _print_Piecewise(self, expression: Any) -> str:
+        text = "NA()"
+        for value, condition in reversed(expression.args):
+            shown = self._print(value)
+            text = shown if condition is sympy.true else f"IF({self._print(condition)},{shown},{text})"
+        return text
+
+    def _print_Relational(self, expression: Any) -> str:
+        sign = {"==": "=", "!=": "<>"}.get(expression.rel_op, expression.rel_op)
+        return f"{self._print(expression.lhs)}{sign}{self._print(expression.rhs)}"
+
+    def _print_Pi(self, _: Any) -> str:
+        return "PI()"
+
+    def _print_Exp1(self, _: Any) -> str:
+        return "EXP(1)"
+
+
+# The limits are Excel's.
+_SHEET = Dialect(
+    name="a spreadsheet",
+    print=lambda expression: _Printer().doprint(expression).replace(" ", ""),
+    number=lambda value: number(value).upper(),
+    spacing="",
+    longest=8192,
+    deepest=64,
+)
+
+
+def to_spreadsheet(subject: Subject) -> str:
+    """Two classes give the second's probability. More give a line for each class's score."""
+    cells = {name: printable(text) for name, text in subject.cells.items()}
+    expressions = [_SHEET.write(formula, cells) for formula in subject.equations.values()]
+    if len(subject.classes) == 2:
+        expressions = [f"(1+TANH(({expressions[0]})/2))/2"]  # the logistic function, in a form that cannot overflow
+    return "\n".join(_SHEET.checked(f"={each}") for each in expressions)

@@ -1,0 +1,153 @@
+import functools
+import math
+from typing import Any
+
+import attrs
+
+from asyncgp._compile import Array
+from asyncgp._html import Markup, element, html_table
+from asyncgp._text import counted
+from asyncgp.engine._results import Result
+from asyncgp.exports._mathml import to_mathml
+from asyncgp.models._holdout import FEWEST_ROWS
+from asyncgp.models._judges import Judge, Scores
+from asyncgp.models._model import Model, typeset
+from asyncgp.problems._classifier import Classifier, Predictor
+
+_RUN_FIGURES = ("seed", "rounds", "matings", "nodes_evaluated", "seconds")
+
+
+def figure(value: float | None) -> str:
+    """A score, with enough digits to tell 0.99999 from 1."""
+    if value is None or math.isnan(value):
+        return "-"
+    return f"{value:.6f}" if 0.999 < value < 1 else f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Fit:
+    """A model with the evidence for it.
+
+    model: its constants are fitted to all rows.
+    result: the run's own, from the rows that the search saw.
+    notes: what was used and what was not, in sentences.
+    """
+
+    model: Model
+    result: Result
+    notes: list[str]
+    loss_name: str
+    _judge: Judge
+    _held_out: Array
+    _unseen: dict[int, Array]  # by size: the predictions for the held-out rows, from before the refit
+
+    @property
+    def best(self) -> Predictor:
+        return self.model.best
+
+    @functools.cached_property
+    def _on_all_rows(self) -> Scores:
+        return self._judge.scores(self._judge.predictions(self.best, self._judge.X), slice(None))
+
+    @functools.cached_property
+    def _on_held_out(self) -> dict[int, Scores]:
+        return {size: self._judge.scores(values, self._held_out) for size, values in self._unseen.items()}
+
+    @functools.cached_property
+    def _of_rival(self) -> Scores:
+        predictions = self._judge.rival_predictions(self._held_out) if self._unseen else None
+        return {} if predictions is None else self._judge.scores(predictions, self._held_out)
+
+    @property
+    def scores(self) -> dict[str, float | None]:
+        """Such as `r2`, `holdout_r2` and `linear_holdout_r2`. The last two are None if no rows were held out."""
+        groups = {"": self._on_all_rows, "holdout_": self._on_held_out.get(self.best.size, {})}
+        groups |= {"linear_holdout_": self._of_rival} if self._judge.rival else {}
+        return {prefix + name: own.get(name) for prefix, own in groups.items() for name in self._judge.headings}
+
+    @property
+    def verdict(self) -> str:
+        """Whether the formula earns its place, in a sentence or two."""
+        if not self._unseen:
+            few = f" That takes {FEWEST_ROWS} rows, or --holdout." if len(self._held_out) < FEWEST_ROWS else ""
+            return f"No rows were held out, so nothing shows how it does on new ones.{few}"
+        main, rival = self._judge.main, self._judge.rival
+        missed = 1 - self._on_held_out[self.best.size][main]
+        overfits = missed > 2 * (1 - self._on_all_rows[main]) + 0.05
+        warning = " It does much worse there than on all rows, so try a smaller formula." if overfits else ""
+        if not rival:
+            return f"{1 - missed:.0%} of its predictions for the held-out rows are inside their bounds.{warning}"
+        missed_by_rival = 1 - self._of_rival[main]
+        if main == "r2" and min(missed, missed_by_rival) >= 1:
+            return "On the held-out rows, neither it nor a linear model beats a constant. Do not rely on it."
+        # Less than this is rounding, or one lucky row.
+        margin = 0.05 * max(missed, missed_by_rival) + (1e-12 if main == "r2" else 1.5 / self._held_out.sum())
+        if abs(missed - missed_by_rival) <= margin:
+            return f"On the held-out rows it does about as well as a {rival}.{warning}"
+        outcome = "beats" if missed < missed_by_rival else "does worse than"
+        return f"On the held-out rows it {outcome} a {rival}.{warning}"
+
+    def summary(self) -> dict[str, Any]:
+        """What `asyncgp fit --json` prints."""
+        main = self._judge.main
+
+        def describe(each: Predictor) -> dict[str, Any]:
+            by_class = {"formulas": list(map(str, each.formulas))} if isinstance(each, Classifier) else {}
+            return {"formula": str(each), **by_class, "size": each.size, "loss": each.loss}
+
+        return {
+            "target": self.model.target,
+            **({"classes": list(self.model.classes)} if self.model.classes else {}),
+            **describe(self.best),
+            "loss_name": self.loss_name,
+            **dict.fromkeys(("r2", "holdout_r2")),
+            **self.scores,
+            "rows": len(self._held_out),
+            "holdout_rows": int(self._held_out.sum()),
+            "features": list(self.best.variables),
+            "front": [
+                describe(each) | {f"holdout_{main}": self._on_held_out.get(each.size, {}).get(main)}
+                for each in self.model.front
+            ],
+            "notes": self.notes,
+            **{name: getattr(self.result, name) for name in _RUN_FIGURES},
+        }
+
+    def _score_table(self) -> list[list[str]]:
+        """A header, and then rows."""
+        held_out = counted(int(self._held_out.sum()), "held-out row")
+        all_rows = counted(len(self._held_out), "row")
+        rows = {
+            f"formula, on {held_out}": self._on_held_out.get(self.best.size),
+            f"{self._judge.rival}, on the same": self._of_rival,
+            f"formula{', refitted' * bool(self._unseen)} on all {all_rows}": self._on_all_rows,
+        }
+        body = [[name, *map(figure, scores.values())] for name, scores in rows.items() if scores]
+        return [["", *self._judge.headings.values()], *body]
+
+    def _front_table(self) -> list[list[str]]:
+        """Likewise, with a row for each formula on the front, but without the formulas."""
+        main = self._judge.main
+        table = [["size", "loss", *[f"held-out {self._judge.headings[main]}"] * bool(self._unseen)]]
+        for each in self.model.front:
+            unseen = [figure(self._on_held_out[each.size][main])] if self._unseen else []
+            table.append([str(each.size), f"{each.loss:.5g}", *unseen])
+        return table
+
+    def _scores_in_html(self) -> Markup:
+        header, *rows = self._score_table()
+        return html_table([name.replace("^2", "²") for name in header], rows)
+
+    def _front_in_html(self) -> Markup:
+        (header, *rows), front = self._front_table(), self.model.front
+        shown = [typeset(each, "") if isinstance(each, Classifier) else to_mathml(each) for each in front]
+        cells = [[*row, element("div", formula, class_="scrolls")] for row, formula in zip(rows, shown, strict=True)]
+        return html_table([*(name.replace("^2", "²") for name in header), "formula"], cells, front.index(self.best))
+
+    def __repr__(self) -> str:
+        scores = ", ".join(f"{name} {figure(value)}" for name, value in self.scores.items() if value is not None)
+        return f"<Fit of {self.model.target!r}: {self.best} ({scores})>"
+
+    def _repr_html_(self) -> str:
+        front = element("details", element("summary", "The best formula at each size"), self._front_in_html())
+        return f"{typeset(self.best, self.model.target)}{self._scores_in_html()}{element('p', self.verdict)}{front}"

@@ -1,0 +1,95 @@
+"""How good predictions are, in terms that suit what is predicted."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from asyncgp._compile import Array
+from asyncgp.models._linear import least_squares, logistic_regression
+from asyncgp.tables._dataset import Dataset
+
+Scores = dict[str, float]
+Rows = Array | slice
+
+
+class Judge(ABC):
+    # Each score's key and its heading. The first is the main one, and is 1 at best.
+    headings: ClassVar[dict[str, str]]
+    rival: ClassVar[str] = ""
+
+    def __init__(self, data: Dataset) -> None:
+        self.X, self.weights = data.X, data.outputs.get("weights", np.ones(len(data.X)))
+
+    @property
+    def main(self) -> str:
+        return next(iter(self.headings))
+
+    def predictions(self, predictor: Any, X: Array) -> Array:
+        return np.asarray(predictor.predict(X))
+
+    def _mean(self, values: Array, rows: Rows) -> float:
+        weights = self.weights[rows] / self.weights.max()
+        return float(np.sum(weights * values, where=weights > 0) / weights.sum())
+
+    def scores(self, predictions: Array, rows: Rows) -> Scores:
+        with np.errstate(all="ignore"):
+            return dict(zip(self.headings, map(float, self._scores(predictions, rows)), strict=True))
+
+    @abstractmethod
+    def _scores(self, predictions: Array, rows: Rows) -> tuple[float, ...]: ...
+
+    def rival_predictions(self, held_out: Array) -> Array | None:
+        return None
+
+
+class NumberJudge(Judge):
+    headings: ClassVar = {"r2": "R^2", "rmse": "RMS error"}
+    rival = "linear model"
+
+    def __init__(self, data: Dataset) -> None:
+        super().__init__(data)
+        self.y = data.outputs["target"]
+
+    def _scores(self, predictions: Array, rows: Rows) -> tuple[float, ...]:
+        y = self.y[rows]
+        unit = abs(y).max() or 1.0  # squares of 1e200 would overflow
+        missed = self._mean((y / unit - predictions / unit) ** 2, rows)
+        spread = self._mean((y / unit - self._mean(y / unit, rows)) ** 2, rows)
+        r2 = 1 - missed / spread if y.min() < y.max() and spread else float(missed < 1e-24)
+        return r2, np.sqrt(missed) * unit
+
+    def rival_predictions(self, held_out: Array) -> Array:
+        return least_squares(self.X, self.y, self.weights, ~held_out, held_out)
+
+
+class IntervalJudge(Judge):
+    headings: ClassVar = {"inside": "share inside"}
+
+    def __init__(self, data: Dataset) -> None:
+        super().__init__(data)
+        self.lower = data.outputs.get("lower", np.full(len(data.X), -np.inf))
+        self.upper = data.outputs.get("upper", np.full(len(data.X), np.inf))
+
+    def _scores(self, predictions: Array, rows: Rows) -> tuple[float, ...]:
+        return (self._mean((self.lower[rows] <= predictions) & (predictions <= self.upper[rows]), rows),)
+
+
+class ClassJudge(Judge):
+    headings: ClassVar = {"accuracy": "accuracy", "log_loss": "log loss"}
+    rival = "logistic regression"
+
+    def __init__(self, data: Dataset, classes: tuple[Any, ...]) -> None:
+        super().__init__(data)
+        self.is_class = np.column_stack([data.outputs["target"] == label for label in classes])
+
+    def predictions(self, predictor: Any, X: Array) -> Array:
+        return np.asarray(predictor.predict_proba(X))
+
+    def _scores(self, predictions: Array, rows: Rows) -> tuple[float, ...]:
+        truth = self.is_class[rows]
+        is_right = (predictions.argmax(axis=1) == truth.argmax(axis=1)) & ~np.isnan(predictions[:, 0])
+        return self._mean(is_right, rows), self._mean(-np.log(np.maximum(predictions[truth], 1e-300)), rows)
+
+    def rival_predictions(self, held_out: Array) -> Array:
+        return logistic_regression(self.X, self.is_class, self.weights, ~held_out, held_out)

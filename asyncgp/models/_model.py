@@ -1,0 +1,121 @@
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import attrs
+import numpy as np
+
+from asyncgp._compile import Array
+from asyncgp._html import Markup, element
+from asyncgp._output import PathLike, open_output
+from asyncgp._text import counted, listed
+from asyncgp.engine._results import Result
+from asyncgp.exports._export import write
+from asyncgp.exports._mathml import to_mathml
+from asyncgp.exports._subject import Subject
+from asyncgp.models._saving import from_file, to_json
+from asyncgp.problems._classifier import Classifier, Predictor, equations_of
+from asyncgp.tables._preparation import Preparation
+from asyncgp.tables._reading import as_table
+from asyncgp.tables._table import Table
+from asyncgp.trees._custom import Primitive
+from asyncgp.trees._formula import Formula
+
+
+def typeset(predictor: Predictor, target: str) -> Markup:
+    lines = [element("div", to_mathml(formula, name)) for name, formula in equations_of(predictor, target).items()]
+    return element("div", *lines, class_="typeset tex2jax_ignore mathjax_ignore")
+
+
+@attrs.frozen(eq=False, repr=False)
+class Model:
+    """A formula or a classifier, the others on its front, and how a table's columns become their variables."""
+
+    best: Predictor
+    front: tuple[Predictor, ...]
+    target: str
+    _preparation: Preparation
+
+    @classmethod
+    def of(cls, found: Result | Predictor, *, target: str = "y") -> "Model":
+        """From a run's result, or from one formula or classifier. Each variable is a column of numbers."""
+        best, front = (found.best, found.front) if isinstance(found, Result) else (found, [])
+        if not isinstance(best, Formula | Classifier):
+            raise TypeError(f"a model needs a formula or a classifier, not {best!r}")
+        by_size = {each.size: each for each in [*front, best]}
+        front = [by_size[size] for size in sorted(by_size)]
+        return cls(best, tuple(front), target, Preparation.of_numbers(best.variables))
+
+    @classmethod
+    def load(cls, path: PathLike, primitives: Iterable[Primitive] = ()) -> "Model":
+        """Runs no code from the file. `primitives` are any of your own that its formulas use."""
+        return cls(*from_file(path, tuple(primitives)))
+
+    def save(self, path: PathLike) -> None:
+        text = to_json(self.best, self.front, self.target, self._preparation)
+        with open_output(path) as file:
+            file.write(text)
+
+    def at_size(self, size: int) -> "Model":
+        """The same model, with the front's formula of this size as its `best`."""
+        for each in self.front:
+            if each.size == size:
+                return attrs.evolve(self, best=each)
+        sizes = listed((str(each.size) for each in self.front), 60)
+        raise ValueError(f"the front has no formula of size {size}; its sizes are {sizes}")
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        """Empty unless it classifies."""
+        return self.best.classes if isinstance(self.best, Classifier) else ()
+
+    def _apply(self, table: Table) -> tuple[Array, list[str]]:
+        """Each row's prediction or probabilities, NaN where there is none, and notes that say why."""
+        variables, notes = self._preparation.apply(table, self.best.used_variables)
+        is_whole = ~np.logical_or.reduce([np.zeros(len(table), bool), *map(np.isnan, variables.values())])
+        rows = variables or dict.fromkeys(self.best.variables or ["unused"], np.zeros(len(table)))
+        values = self.best.predict_proba(rows) if isinstance(self.best, Classifier) else self.best.predict(rows)
+        is_finite = np.isfinite(values).reshape(len(table), -1).all(axis=1)
+        gaps = listed(repr(name) for name, column in variables.items() if np.isnan(column).any())
+        causes = {f"there is no value for {gaps}": ~is_whole, "the formula is not finite": is_whole & ~is_finite}
+        for cause, failed in causes.items():
+            if failed.any():
+                first = table.place(int(failed.argmax()))
+                notes.append(f"No prediction for {counted(int(failed.sum()), 'row')}, from {first}: {cause}.")
+                values[failed] = np.nan
+        return values, notes
+
+    def _labels(self, probabilities: Array) -> Array:
+        likeliest = np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1))
+        return np.asarray(np.fromiter((*self.classes, None), object)[likeliest])
+
+    def _apply_and_warn(self, rows: Any) -> Array:
+        values, notes = self._apply(as_table(rows))
+        if notes:
+            warnings.warn(" ".join(notes), stacklevel=3)
+        return values
+
+    def predict(self, rows: Any) -> Array:
+        """For each row of a table, a file, a data frame or an array. Columns are matched by name.
+
+        A row with a missing cell or an unseen category gets NaN, or None for its class, and there is a warning.
+        """
+        values = self._apply_and_warn(rows)
+        return self._labels(values) if self.classes else values
+
+    def predict_proba(self, rows: Any) -> Array:
+        """Rows by `classes`."""
+        if not self.classes:
+            raise TypeError(f"this model predicts the number {self.target!r}, so it has no probabilities")
+        return self._apply_and_warn(rows)
+
+    def export(self, language: str) -> str:
+        """As "python", "c", "latex", "sympy", "spreadsheet" or "text"."""
+        cells = {name: text for each in self._preparation.inputs for name, text in each.in_spreadsheet.items()}
+        return write(Subject(self.best, self.target, self._preparation.meanings, cells), language)
+
+    def __repr__(self) -> str:
+        return f"<Model of {self.target!r}: {self.best}>"
+
+    def _repr_html_(self) -> str:
+        return str(typeset(self.best, self.target))

@@ -1,0 +1,146 @@
+"""A model as JSON. Formulas are text, which is parsed and never run."""
+
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+
+from asyncgp._output import PathLike
+from asyncgp._text import shortened
+from asyncgp.problems._classifier import Classifier, Predictor, equations_of
+from asyncgp.tables._inputs import INPUT_KINDS
+from asyncgp.tables._preparation import Preparation
+from asyncgp.trees._custom import Primitive
+from asyncgp.trees._formula import Formula
+from asyncgp.trees._inputs import checked_names
+from asyncgp.trees._parsing import parse
+from asyncgp.trees._vocabulary import Vocabulary
+
+FORMAT, VERSION = "asyncgp model", 1
+MOST_BYTES = 20_000_000
+MOST_NODES = 500_000  # in all of a file's formulas
+_LABEL = str | int | float | bool
+
+Parts = tuple[Predictor, tuple[Predictor, ...], str, Preparation]
+
+
+def _own_primitives(formulas: Sequence[Formula]) -> dict[str, int]:
+    used = {node.label for formula in formulas for node in formula.root.walk() if node.kind == "function"}
+    return {own.name: own.arity for formula in formulas for own in formula._vocabulary.own if own.name in used}
+
+
+def to_json(best: Predictor, front: Sequence[Predictor], target: str, preparation: Preparation) -> str:
+    classes = list(best.classes) if isinstance(best, Classifier) else []
+    if odd := [label for label in classes if not isinstance(label, _LABEL)]:
+        raise TypeError(f"only classes that are text or numbers can be saved, not {odd[0]!r}")
+    formulas = [list(equations_of(each, target).values()) for each in front]
+    content = {
+        "format": FORMAT,
+        "version": VERSION,
+        "target": target,
+        "classes": classes,
+        "best": [each.size for each in front].index(best.size),
+        "front": [
+            {
+                "size": each.size,
+                "loss": each.loss if each.loss is not None and math.isfinite(each.loss) else None,
+                "formulas": list(map(str, own)),
+            }
+            for each, own in zip(front, formulas, strict=True)
+        ],
+        "primitives": _own_primitives([formula for own in formulas for formula in own]),
+        "inputs": [{"kind": each.kind, **attrs.asdict(each)} for each in preparation.inputs],
+        "columns": preparation.columns,
+        "outputs": preparation.outputs,
+    }
+    return json.dumps(content, indent=2, allow_nan=False) + "\n"
+
+
+def _field(content: dict[str, Any], name: str, kind: Any, each: Any = object) -> Any:
+    if name not in content:
+        raise ValueError(f"{name!r} is missing")
+    value = content[name]
+    if not isinstance(value, kind) or (kind is list and not all(isinstance(item, each) for item in value)):
+        raise ValueError(f"{name!r} cannot be {shortened(repr(value))}")
+    return value
+
+
+def _read_preparation(content: dict[str, Any]) -> Preparation:
+    inputs = []
+    for entry in _field(content, "inputs", list, dict):
+        if (kind := _field(entry, "kind", str)) not in INPUT_KINDS:
+            raise ValueError(f"an input's kind cannot be {shortened(kind)!r}")
+        inputs.append(INPUT_KINDS[kind](**{name: value for name, value in entry.items() if name != "kind"}))
+    columns, outputs = (tuple(_field(content, name, list, str)) for name in ("columns", "outputs"))
+    if not {each.column for each in inputs} <= set(columns) - set(outputs):
+        raise ValueError("an input is not among the columns")
+    return Preparation(tuple(inputs), columns, outputs)
+
+
+def _read_parts(content: dict[str, Any], vocabulary: Vocabulary) -> Parts:
+    preparation = _read_preparation(content)
+    variables, classes = checked_names(preparation.variables), _field(content, "classes", list, _LABEL)
+    entries = _field(content, "front", list, dict)
+    if sum(max(_field(entry, "size", int), 0) for entry in entries) > MOST_NODES:
+        raise ValueError(f"its formulas have more than {MOST_NODES:,} nodes in all")
+    front: list[Predictor] = []
+    for entry in entries:
+        loss, texts = _field(entry, "loss", float | int | None), _field(entry, "formulas", list, str)
+        if len(texts) != (len(classes) if len(classes) > 2 else 1):
+            raise ValueError(f"an entry of the front has {len(texts)} formulas")
+        trees, nodes = [], 0
+        for text in texts:
+            trees.append(parse(text, variables, vocabulary)[0])
+            if (nodes := nodes + len(trees[-1])) > entry["size"]:
+                break
+        if nodes != entry["size"]:
+            raise ValueError(f"the formula of size {entry['size']} has another size")
+        formulas = [Formula(tree, variables, None if classes else loss, vocabulary) for tree in trees]
+        front.append(Classifier(classes, formulas, loss) if classes else formulas[0])
+    if not 0 <= (best := _field(content, "best", int)) < len(front):
+        raise ValueError(f"'best' is {best}, but the front has {len(front)} entries")
+    return front[best], tuple(front), _field(content, "target", str), preparation
+
+
+def _read_json(path: PathLike) -> dict[str, Any]:
+    try:
+        with open(path, "rb") as file:
+            raw = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise type(error)(f"cannot read {path}: {error.strerror}") from None
+    if len(raw) > MOST_BYTES:
+        raise ValueError(f"{path} is not a model: a model has at most {MOST_BYTES:,} bytes")
+    try:
+        content = json.loads(raw)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged, or is not a model: it is not JSON ({error})") from None
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise ValueError(f"{path} is not a model; `asyncgp fit --save` and `Model.save` write one")
+    return content
+
+
+def _check_supplied(path: PathLike, wanted: dict[str, Any], vocabulary: Vocabulary) -> None:
+    supplied = {each.name: each.arity for each in vocabulary.own}
+    for name, arity in wanted.items():
+        if supplied.get(name) != arity:
+            raise ValueError(
+                f"{path} uses a primitive of its maker's own, {name!r} of {arity} argument(s); "
+                "supply it in Python with Model.load(path, primitives=[...])"
+            )
+
+
+def from_file(path: PathLike, primitives: Sequence[Primitive]) -> Parts:
+    content, vocabulary = _read_json(path), Vocabulary.of(primitives)
+    version = content.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise ValueError(f"{path} has format {version}, but this asyncgp reads up to {VERSION}; install a newer one")
+    if isinstance(content.get("primitives"), dict):
+        _check_supplied(path, content["primitives"], vocabulary)
+    try:
+        if version != VERSION:
+            raise ValueError(f"'version' cannot be {shortened(repr(version))}")
+        return _read_parts(content, vocabulary)
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{path} is damaged: {shortened(str(error.args[0]), 300)}") from None

@@ -1,0 +1,130 @@
+"""The steps around a run: choose rows and columns, hold some rows out, then judge and refit what was found."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from asyncgp._text import counted
+from asyncgp.engine._blocking import run
+from asyncgp.engine._options import Options
+from asyncgp.engine._plans import Plan
+from asyncgp.engine._results import Result
+from asyncgp.models._fit import Fit
+from asyncgp.models._holdout import choose_held_out
+from asyncgp.models._judges import IntervalJudge, Judge, NumberJudge, Rows
+from asyncgp.models._model import Model
+from asyncgp.problems._classifier import Predictor
+from asyncgp.problems._regression import Regression
+from asyncgp.tables._dataset import Columns, select
+from asyncgp.tables._reading import as_table
+
+
+class TableSearch:
+    """A table made ready for a run. Run its `problem` in any way, and give the result to `conclude`.
+
+    table: a `Table`, a path, a data frame or a dict of columns.
+    target: a column, by name in any letter case or by position from 1. Or give `lower` and `upper`.
+    weights: a column that says how much each row counts.
+    inputs: the columns to predict from; by default all that are usable, less those in `ignore`.
+    categories: columns whose numbers are only codes.
+    classify: the target's numbers are classes. A target of words always is.
+    holdout: the share of the rows that the search does not see; by default 0.2 from 50 rows up.
+    settings: for `Regression` or `Classification`.
+    """
+
+    def __init__(
+        self,
+        table: Any,
+        target: str | int | None = None,
+        *,
+        lower: str | int | None = None,
+        upper: str | int | None = None,
+        weights: str | int | None = None,
+        inputs: Columns | None = None,
+        ignore: Columns = (),
+        categories: Columns = (),
+        classify: bool = False,
+        holdout: float | None = None,
+        **settings: Any,
+    ) -> None:
+        table, roles = as_table(table), {"target": target, "lower": lower, "upper": upper, "weights": weights}
+        self._data = data = select(table, roles, inputs, ignore, categories, classify)
+        self._settings, self._held_out = settings, choose_held_out(data, holdout)
+        self.notes = [*table.notes, *data.notes]
+        self.problem = self._whole = self._problem_on(slice(None))
+        if self._held_out.any():
+            self.problem = self._problem_on(~self._held_out)
+            self.notes.append(f"Keeping {counted(int(self._held_out.sum()), 'row')} from the search, to judge it by.")
+
+    def _problem_on(self, rows: Rows) -> Regression:
+        outputs: Any = {"y" if role == "target" else role: values[rows] for role, values in self._data.outputs.items()}
+        variables = self._data.preparation.variables
+        return Regression(self._data.X[rows], variables=variables, **outputs, **self._settings)
+
+    def _judge(self) -> Judge:
+        return NumberJudge(self._data) if "target" in self._data.outputs else IntervalJudge(self._data)
+
+    def _refit(self, formula: Any) -> Predictor:
+        predictions, targets = formula.predict(self._whole.X), self._whole._targets
+        error = predictions - targets.aim
+        if targets.lower is not None:
+            outside = predictions - np.clip(predictions, targets.lower, targets.upper)
+            error = outside if self._whole.distance == "edge" else np.where(outside == 0, 0, error)
+        with np.errstate(all="ignore"):
+            losses = {"squared": error**2, "absolute": abs(error), "exponential": 2 ** abs(error) - 1}
+            return self._whole._space.present(formula._tree, float(losses[str(self._whole.loss)].mean()))
+
+    def conclude(self, result: Result) -> Fit:
+        """Scores the front on the held-out rows, and then fits its constants to all rows."""
+        if result.best is None:
+            raise ValueError("no formula tried was finite on every row; allow more time or other primitives")
+        data, judge, notes = self._data, self._judge(), list(self.notes)
+        found = Model.of(result)
+        best, front, unseen = found.best, found.front, {}
+        if self._held_out.any():
+            X = data.X[self._held_out]
+            tried = {each: judge.predictions(each, X) for each in front}
+            refitted = {each: self._refit(each) for each in front if np.isfinite(tried[each]).all()}
+            if not refitted:
+                raise ValueError("no formula found is finite on the held-out rows; allow more time, or --holdout 0")
+            if best not in refitted:
+                notes.append(
+                    f"The search's choice, of size {best.size}, is not finite on every held-out row. A smaller "
+                    "one takes its place, so the held-out scores may flatter it."
+                )
+            front, size = _unbeaten(refitted.values()), refitted.get(best, best).size
+            best = [front[0], *(each for each in front if each.size <= size)][-1]
+            unseen = {new.size: tried[old] for old, new in refitted.items() if any(new is each for each in front)}
+        loss = getattr(self._whole.loss, "__name__", str(self._whole.loss))
+        return Fit(
+            Model(best, front, data.target, data.preparation), result, notes, loss, judge, self._held_out, unseen
+        )
+
+
+def _unbeaten(formulas: Iterable[Any]) -> tuple[Any, ...]:
+    """After refitting, a larger formula may no longer beat a smaller one."""
+    front: list[Any] = []
+    for each in sorted(formulas, key=lambda each: (each.size, each.loss)):
+        if not front or each.loss < front[-1].loss:
+            front.append(each)
+    return tuple(front)
+
+
+def fit_table(table: Any, target: str | int | None = None, *, plan: Plan | None = None, **options: Any) -> Fit:
+    """What `asyncgp fit` does. The options are those of `TableSearch` and of `run`.
+
+    Ctrl-C raises a KeyboardInterrupt whose `fit` attribute holds the fit so far, or None.
+    """
+    for_run: Any = {name: options.pop(name) for name in Options.__annotations__ if name in options}
+    search = TableSearch(table, target, **options)
+    try:
+        return search.conclude(run(search.problem, plan, **for_run))
+    except KeyboardInterrupt as interruption:
+        interruption.fit = fit_so_far(search, interruption)  # type: ignore[attr-defined]
+        raise
+
+
+def fit_so_far(search: TableSearch, interruption: BaseException) -> Fit | None:
+    result = getattr(interruption, "result", None)
+    return None if result is None or result.best is None else search.conclude(result)

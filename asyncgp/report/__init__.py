@@ -1,0 +1,17 @@
+"""Figures of a fit, and one page that holds them all."""
+
+from asyncgp.report._effects import plot_effect, plot_effects
+from asyncgp.report._page import page, write_page
+from asyncgp.report._predictions import plot_predictions, plot_residuals
+from asyncgp.report._search import plot_convergence, plot_front
+
+__all__ = [
+    "page",
+    "plot_convergence",
+    "plot_effect",
+    "plot_effects",
+    "plot_front",
+    "plot_predictions",
+    "plot_residuals",
+    "write_page",
+]

@@ -1,0 +1,229 @@
+"""The rows and columns of a table that a search will use, and an account of the rest."""
+
+import collections
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from asyncgp._text import counted, listed, quoted
+from asyncgp.tables._cells import DATE, EMPTY, NUMBER, WORD
+from asyncgp.tables._choosing import MOST_CATEGORIES, choose_input, is_row_number, suspect_marker
+from asyncgp.tables._column import Column
+from asyncgp.tables._inputs import Category, Input, Number
+from asyncgp.tables._limits import check_shape
+from asyncgp.tables._preparation import Preparation
+from asyncgp.tables._table import Table
+
+Columns = Iterable[str | int]
+_NO_BOUND = {"lower": -np.inf, "upper": np.inf}
+
+
+@attrs.frozen(eq=False)
+class Dataset:
+    X: NDArray[np.float64]  # a column for each of the preparation's variables
+    outputs: dict[str, NDArray[Any]]  # by role: "target", "lower", "upper" or "weights"
+    target: str
+    preparation: Preparation
+    notes: list[str]
+
+    @property
+    def has_classes(self) -> bool:
+        return "target" in self.outputs and self.outputs["target"].dtype.kind != "f"
+
+
+class _Candidate(NamedTuple):
+    input: Input
+    variables: dict[str, NDArray[np.float64]]
+    notes: list[str]
+
+    @property
+    def gaps(self) -> NDArray[np.bool_]:
+        return np.isnan(next(iter(self.variables.values())))
+
+
+class _Selection:
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.notes: list[str] = []
+        self.outputs: dict[str, NDArray[Any]] = {}
+        self.gaps: dict[str, NDArray[np.bool_]] = {}  # by column
+        self.candidates: dict[str, _Candidate] = {}
+        self.unused: dict[str, list[str]] = collections.defaultdict(list)  # by reason
+
+    def add_classes(self, column: Column) -> None:
+        codes, labels = column.categories()
+        if not 2 <= len(labels) <= min(MOST_CATEGORIES, max(2, len(codes) / 2)):
+            raise ValueError(
+                f"to classify, the target needs from 2 to {MOST_CATEGORIES} classes that recur, "
+                f"but {column.name!r} has {len(labels):,} in {counted(len(codes), 'row')}: {quoted(labels, 4)}"
+            )
+        self.outputs["target"], self.gaps[column.name] = np.array(labels, object)[codes], codes < 0
+
+    def add_output(self, role: str, column: Column) -> None:
+        if column.kind in (WORD, DATE) or (column.kind == EMPTY and role not in _NO_BOUND):
+            found = "is empty" if column.kind == EMPTY else f"holds {quoted(column.sample[:1])}"
+            raise ValueError(f"the {role} column must hold numbers, but {column.name!r} {found}")
+        values, unreadable, unit = column.numbers()
+        if role in _NO_BOUND:
+            values[np.isnan(values) & ~unreadable] = _NO_BOUND[role]
+        unreadable = unreadable | (np.isinf(values) & (values != _NO_BOUND.get(role, 0)))
+        self.notes += column.complaint(unreadable, "no finite number")
+        self.notes += _meanings([Number(column.name, self.table.addresses[column.name], unit)])
+        self.outputs[role], self.gaps[column.name] = values, unreadable | np.isnan(values)
+
+    def add_input(self, column: Column, *, is_chosen: bool, is_category: bool) -> None:
+        choice = choose_input(column, is_category)
+        if isinstance(choice, str):
+            if is_chosen and choice == "free text":
+                raise ValueError(f"the input {column.name!r} is free text; --categories makes it categories anyway")
+            self.unused[choice].append(column.name)
+            return
+        check_shape(len(self.table), len(choice.meanings) + len(self.candidates))
+        self.candidates[column.name] = _Candidate(choice, *choice.encode(column))
+
+    def leave_out(self, names: list[str], reason: str) -> None:
+        """Unless nothing else is left."""
+        if len(names) < len(self.candidates):
+            for name in names:
+                del self.candidates[name]
+                self.unused[reason].append(name)
+
+    def leave_out_row_numbers(self) -> None:
+        numbers = {name: each for name, each in self.candidates.items() if isinstance(each.input, Number)}
+        self.leave_out(
+            [name for name, each in numbers.items() if is_row_number(name, each.variables[name])], "row number"
+        )
+
+    def leave_out_sparse_columns(self) -> None:
+        """The emptiest go, until at least half of the rows that have a target are whole."""
+        has_target = self.whole_rows()
+        gaps = {name: each.gaps[has_target] for name, each in self.candidates.items()}
+        gaps_in_row = sum(gaps.values(), np.zeros(has_target.sum(), int))
+        for name in sorted(gaps, key=lambda name: -gaps[name].sum()):
+            if 2 * np.count_nonzero(gaps_in_row) <= len(gaps_in_row):
+                break
+            gaps_in_row -= gaps[name]
+            self.leave_out([name], "mostly empty" if gaps[name].mean() > 0.5 else "too many missing cells")
+
+    def leave_out_constants(self, rows: NDArray[np.bool_]) -> None:
+        def is_constant(candidate: _Candidate) -> bool:
+            return all((values[rows] == values[rows.argmax()]).all() for values in candidate.variables.values())
+
+        self.leave_out([name for name, each in self.candidates.items() if is_constant(each)], "constant")
+
+    def whole_rows(self) -> NDArray[np.bool_]:
+        return ~np.logical_or.reduce(list(self.gaps.values()))
+
+    def unused_columns(self) -> str:
+        return "; ".join(f"{quoted(names)} ({reason})" for reason, names in self.unused.items())
+
+    def gaps_by_column(self) -> str:
+        counts = collections.Counter({name: int(gaps.sum()) for name, gaps in self.gaps.items() if gaps.any()})
+        return listed((f"{count:,} in {name!r}" for name, count in counts.most_common()), 4)
+
+
+def _meanings(inputs: Iterable[Input]) -> list[str]:
+    return [
+        f"Column {each.column!r} becomes {counted(len(each.meanings), 'indicator')} for {quoted(each.labels)}."
+        if isinstance(each, Category)
+        else f"Column {each.column!r} is a number {each.meanings[each.column]}."
+        for each in inputs
+        if any(each.meanings.values())
+    ]
+
+
+def _find_all(table: Table, columns: Columns) -> list[str]:
+    return list(dict.fromkeys(map(table.find, [columns] if isinstance(columns, str | int) else columns)))
+
+
+def _find_outputs(table: Table, roles: Mapping[str, str | int | None]) -> dict[str, str]:
+    if len(table.names) < 2:
+        raise ValueError(f"the table has only the column {quoted(table.names)}; if it has more, give --separator")
+    names = {role: table.find(column) for role, column in roles.items() if column is not None}
+    if ("target" in names) == ("lower" in names or "upper" in names):
+        raise ValueError(
+            "name the column to predict with --target, or else its bounds with --lower and --upper; "
+            f"there are {quoted(table.names, 20)}"
+        )
+    if "weights" in names and list(names.values()).count(names["weights"]) > 1:
+        raise ValueError(f"{names['weights']!r} cannot be both the weights and what is predicted")
+    return names
+
+
+def select(
+    table: Table,
+    roles: Mapping[str, str | int | None],
+    inputs: Columns | None = None,
+    ignore: Columns = (),
+    categories: Columns = (),
+    classify: bool = False,
+) -> Dataset:
+    """`roles` names the target, bounds and weights. Columns named in `inputs` are never left out on suspicion."""
+    outputs, selection = _find_outputs(table, roles), _Selection(table)
+    ignored, categorical = _find_all(table, ignore), _find_all(table, categories)
+    if classify and "target" not in outputs:
+        raise ValueError("--classify needs a --target")
+    for role, name in outputs.items():
+        column = Column(table, name)
+        if role == "target" and (classify or name in categorical or column.kind not in (NUMBER, DATE, EMPTY)):
+            selection.add_classes(column)
+        else:
+            selection.add_output(role, column)
+    if "lower" in outputs or "upper" in outputs:
+        is_open = [np.isinf(selection.outputs[role]) for role in _NO_BOUND if role in outputs]
+        selection.gaps[outputs.get("lower") or outputs["upper"]] |= np.logical_and.reduce(is_open)
+
+    offered = [name for name in table.names if name not in outputs.values()]
+    chosen = offered if inputs is None else _find_all(table, inputs)
+    if clash := [name for name in chosen if name in outputs.values()]:
+        raise ValueError(f"{clash[0]!r} cannot be an input, since it is the target, a bound or the weights")
+    for name in offered:
+        if name in chosen and name not in ignored:
+            selection.add_input(Column(table, name), is_chosen=inputs is not None, is_category=name in categorical)
+        else:
+            selection.unused["as asked"].append(name)
+    if not selection.candidates:
+        raise ValueError(f"no column is left to predict from: {selection.unused_columns() or 'all are outputs'}")
+    if inputs is None:
+        selection.leave_out_sparse_columns()
+        selection.leave_out_constants(selection.whole_rows() & ~_any_gap(selection.candidates.values()))
+        selection.leave_out_row_numbers()
+    selection.gaps |= {name: each.gaps for name, each in selection.candidates.items()}
+    return _gather(selection, outputs)
+
+
+def _any_gap(candidates: Iterable[_Candidate]) -> NDArray[np.bool_]:
+    return np.logical_or.reduce([each.gaps for each in candidates])
+
+
+def _gather(selection: _Selection, outputs: dict[str, str]) -> Dataset:
+    table, used, rows = selection.table, list(selection.candidates.values()), selection.whole_rows()
+    if not rows.any():
+        raise ValueError(f"every row has a missing cell: {selection.gaps_by_column()}")
+    kept: Any = slice(None) if rows.all() else rows
+    variables = {name: values[kept] for each in used for name, values in each.variables.items()}
+    preparation = Preparation(tuple(each.input for each in used), tuple(table.names), tuple(outputs.values()))
+    if len(variables) < len(preparation.variables):
+        raise ValueError("a column has the name of another's indicator, such as 'town=Ayr'; rename it")
+    values = {role: column[kept] for role, column in selection.outputs.items()}
+
+    predicted = " to ".join(repr(name) for role, name in outputs.items() if role != "weights")
+    notes = [
+        f"Predicting {predicted} on {counted(int(rows.sum()), 'row')} from "
+        f"{counted(len(used), 'column')}: {quoted(selection.candidates, 12)}.",
+        *selection.notes,
+        *_meanings(preparation.inputs),
+        *(note for each in used for note in each.notes),
+    ]
+    numbers = variables | {outputs[role]: column for role, column in values.items() if column.dtype.kind == "f"}
+    notes += [note for name, column in numbers.items() for note in suspect_marker(name, column)]
+    if selection.unused:
+        can_return = set(selection.unused) & {"row number", "mostly empty", "too many missing cells"}
+        notes.append(f"Left out {selection.unused_columns()}." + " --inputs overrides that." * bool(can_return))
+    if not rows.all():
+        notes.append(f"Left out {counted(int((~rows).sum()), 'row')} with missing cells: {selection.gaps_by_column()}.")
+    X = np.stack(list(variables.values())).T
+    return Dataset(X, values, outputs.get("target", "prediction"), preparation, notes)

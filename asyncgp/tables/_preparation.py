@@ -1,0 +1,67 @@
+"""How a table's columns became a formula's variables, kept so that it can be done again."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import attrs
+
+from asyncgp._spreadsheets import first_cell
+from asyncgp._text import counted
+from asyncgp.tables._column import Column
+from asyncgp.tables._inputs import Encoded, Input, Number
+from asyncgp.tables._names import match_name, nearest_names
+from asyncgp.tables._table import Table
+
+
+@attrs.frozen
+class Preparation:
+    inputs: tuple[Input, ...]
+    columns: tuple[str, ...]  # all of the table's, in order
+    outputs: tuple[str, ...] = ()  # those that a table of new rows may lack
+
+    @classmethod
+    def of_numbers(cls, variables: Sequence[str]) -> "Preparation":
+        return cls(tuple(Number(name, first_cell(at)) for at, name in enumerate(variables)), tuple(variables))
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        return {name: meaning for each in self.inputs for name, meaning in each.meanings.items()}
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(name for each in self.inputs for name in each.meanings)
+
+    def _by_position(self, table: Table) -> dict[str, str]:
+        without_outputs = [name for name in self.columns if name not in self.outputs]
+        for names in (self.columns, without_outputs):
+            if len(names) == len(table.names):
+                return dict(zip(names, table.names, strict=True))
+        raise ValueError(
+            f"a table with no header must have the {counted(len(self.columns), 'column')} that the model was fitted "
+            f"to, with or without the target, but it has {len(table.names)}; name them with --names or --header"
+        )
+
+    def _by_name(self, table: Table, wanted: Sequence[str]) -> dict[str, str]:
+        # Where both t and T were columns, one must not stand in for the other.
+        strangers = [name for name in table.names if name not in self.columns]
+        found = {name: name if name in table.names else match_name("column", name, strangers) for name in wanted}
+        if missing := [name for name in wanted if found[name] is None]:
+            raise ValueError(
+                f"the formula needs the column{'s' * (len(missing) > 1)} {', '.join(map(repr, missing))}, "
+                f"which the table lacks{nearest_names(missing[0], table.names)}"
+            )
+        if len(set(found.values())) < len(found):
+            raise ValueError(f"the formula needs a column for each of {', '.join(map(repr, wanted))}, spelled exactly")
+        return {name: match for name, match in found.items() if match is not None}
+
+    def apply(self, table: Table, variables: Collection[str]) -> Encoded:
+        """Needs only the columns behind these variables."""
+        needed = [each for each in self.inputs if any(name in variables for name in each.meanings)]
+        names = self._by_name(table, [each.column for each in needed]) if table.has_names else self._by_position(table)
+        arrays: dict[str, Any] = {}
+        notes = []
+        for each in needed:
+            encoded, complaints = each.encode(Column(table, names[each.column]))
+            arrays |= {name: values for name, values in encoded.items() if name in variables}
+            notes += complaints
+        return arrays, notes

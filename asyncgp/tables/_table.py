@@ -1,0 +1,81 @@
+"""A table's named columns, whose cells are still as the file had them."""
+
+import datetime
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from asyncgp._spreadsheets import first_cell
+from asyncgp._text import counted
+from asyncgp.tables._names import find_name, unique_names
+from asyncgp.tables._options import ReadingOptions
+
+
+class Grid(NamedTuple):
+    """What each format's reader gives."""
+
+    cells: pd.DataFrame  # its index numbers the rows as the user would
+    names: list[str] | None
+    notes: Sequence[str] = ()
+    row_word: str = "data row"
+    decimal: str | None = None
+    separator: str | None = None
+
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame, decimal: str | None = None) -> "Grid":
+        is_numbered = isinstance(frame.columns, pd.RangeIndex)
+        names = None if is_numbered else [str(name) for name in frame.columns]
+        return cls(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), names, decimal=decimal)
+
+
+def as_text(cell: Any) -> str:
+    if isinstance(cell, float | np.floating):
+        return repr(float(cell)).removesuffix(".0")
+    if isinstance(cell, datetime.timedelta):
+        minutes, seconds = divmod(cell.total_seconds(), 60)
+        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+    return str(cell)
+
+
+class Table:
+    """What `read_table` gives.
+
+    cells: a data frame, indexed by each row's line in the file.
+    notes: what was skipped or assumed, in sentences.
+    """
+
+    def __init__(self, grid: Grid, options: ReadingOptions) -> None:
+        cells, given = grid.cells, grid.names or [""] * grid.cells.shape[1]
+        kept = [at for at, name in enumerate(given) if name.strip() or cells.iloc[:, at].notna().any()]
+        if options.names and len(options.names) != len(kept):
+            raise ValueError(f"--names gives {len(options.names)}, but the table has {counted(len(kept), 'column')}")
+        self.names, renaming = unique_names(options.names or [given[at] for at in kept])
+        self.cells = (cells if len(kept) == len(given) else cells.iloc[:, kept]).set_axis(self.names, axis=1)
+        self.has_names = bool(grid.names or options.names)
+        self.notes = [*grid.notes, *renaming]
+        if not self.has_names:
+            self.notes.append(
+                f"Found no header, so the columns are column1 to column{len(kept)}. --header or --names overrides that."
+            )
+        if grid.decimal == "," and options.decimal is None:
+            self.notes.append("Read commas as decimal marks.")
+        self.options, self.decimal, self.separator = options, grid.decimal, grid.separator
+        self.row_word = grid.row_word
+        first_row = cells.index[0] if grid.row_word != "data row" else 2
+        # Where each column's first value is when the file is open in a spreadsheet.
+        self.addresses = {name: first_cell(at, first_row) for name, at in zip(self.names, kept, strict=True)}
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def find(self, column: str | int) -> str:
+        """A column's name, from that name in any letter case or from its position, counting from 1."""
+        return find_name("column", column, self.names)
+
+    def place(self, row: int) -> str:
+        return f"{self.row_word} {self.cells.index[row]}"
+
+    def __repr__(self) -> str:
+        return f"<Table of {counted(len(self), 'row')} and {counted(len(self.names), 'column')}>"

@@ -1,0 +1,85 @@
+"""A text file's lines. A large file is split or copied only if something needs that."""
+
+import functools
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+from asyncgp.tables._layout import HEAD_ROWS
+from asyncgp.tables._limits import MOST_COLUMNS
+
+_LONGEST_LINE = 100 * MOST_COLUMNS
+_LARGE = 1_000_000
+# "#12" and "#N/A" are cells. A line with one quotation mark may end a cell that began further up.
+_COMMENT = re.compile(r'^(?:#+(?:[ \t][^"\n]*(?:"[^"\n]*"[^"\n]*)*)?|```\w*)$', re.MULTILINE)
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?$', re.MULTILINE)
+
+
+def _decoded(path: Path, encoding: str) -> tuple[str, Any]:
+    """The text, and the line ends that the file had."""
+    try:
+        with path.open(encoding=encoding) as file:
+            text, line_ends = file.read().removeprefix("\ufeff"), file.newlines
+    except LookupError:
+        raise ValueError(f"--encoding must be one such as cp1252 or utf-16, not {encoding!r}") from None
+    except UnicodeError:
+        raise ValueError(
+            f"it is not {encoding} text; save it as UTF-8, or name its encoding, such as --encoding cp1252 or utf-16"
+        ) from None
+    if (position := text.find("\0")) >= 0:
+        line = text.count("\n", 0, position) + 1
+        raise ValueError(f"line {line} holds a NUL character, so it is damaged, or needs another --encoding")
+    return text, line_ends
+
+
+def _first_lines(text: str) -> list[str]:
+    *lines, rest = text[: 3 * _LONGEST_LINE].split("\n", HEAD_ROWS)
+    if len(lines) < HEAD_ROWS and (len(text) <= 3 * _LONGEST_LINE or not lines):
+        lines.append(rest)
+    if max(map(len, lines)) > _LONGEST_LINE:
+        raise ValueError(f"a line may have at most {_LONGEST_LINE:,} characters")
+    return lines
+
+
+class Text:
+    """Comments are blanked, so every line keeps its number."""
+
+    def __init__(self, path: Path, encoding: str) -> None:
+        original, line_ends = _decoded(path, encoding)
+        text = original
+        self.head_with_comments, self.hinted_separator, self.comments = _first_lines(text), None, 0
+        if hint := _EXCEL_HINT.match(text):
+            self.hinted_separator, text = hint[1], text[hint.end() :]
+        if "#" in text or "`" in text:
+            text, self.comments = _COMMENT.subn("", text)
+        self._text, self._end, self.head = text, len(text), _first_lines(text)
+        while text.endswith("\n", 0, self._end):
+            self._end -= 1
+        self.line_count = text.count("\n", 0, self._end) + 1
+        is_as_saved = text is original and encoding == "utf-8" and len(text) - self._end <= 1
+        # pandas miscounts the rows that it skips if they end in a bare CR.
+        suits_pandas = is_as_saved and line_ends in ("\n", "\r\n") and path.is_file()
+        self._path = path if suits_pandas and len(text) > _LARGE else None
+
+    @functools.cached_property
+    def lines(self) -> list[str]:
+        return self._text.split("\n")
+
+    def _end_without_last(self, lines: int) -> int:
+        position = self._end
+        for _ in range(lines):
+            position = self._text.rfind("\n", 0, position)
+        return position
+
+    def tail(self, lines: int) -> list[str]:
+        return self._text[self._end_without_last(min(lines, self.line_count)) + 1 : self._end].split("\n")
+
+    def for_pandas(self, lines: range) -> dict[str, Any]:
+        """The arguments that make `read_csv` read just these lines, which begin in the head."""
+        above, below = self.head[: lines.start - 1], self.line_count - lines[-1]
+        if self._path and not below and not any(line.count('"') % 2 for line in above):
+            # Given a path, pandas reads on several cores.
+            return {"filepath_or_buffer": self._path.absolute(), "skiprows": len(above), "compression": None}
+        body = self._text[sum(len(line) + 1 for line in above) : self._end_without_last(below)]
+        return {"filepath_or_buffer": io.BytesIO(f"{body}\n".encode())}

@@ -1,0 +1,72 @@
+"""Tables in spreadsheet files."""
+
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import python_calamine as calamine
+
+from asyncgp._text import quoted
+from asyncgp.tables._layout import HEAD_ROWS, TAIL_ROWS, Layout, Record
+from asyncgp.tables._limits import check_bytes, check_shape
+from asyncgp.tables._names import find_name
+from asyncgp.tables._options import ReadingOptions
+from asyncgp.tables._table import Grid, as_text
+
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"[^>]*+(?<!/)>')
+
+
+def _check_size(path: Path) -> None:
+    """A small file can unpack to a huge one, and one stray cell in a far corner makes a huge rectangle."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        check_bytes(sum(member.file_size for member in archive.infolist()))
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/") and (cells := _FILLED_CELL.findall(archive.read(name))):
+                letters = max({letters for letters, _ in cells}, key=lambda each: (len(each), each))
+                columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+                check_shape(int(cells[-1][1]), columns)
+
+
+def _holds_table(rows: list[list[Any]]) -> bool:
+    return sum(sum(cell != "" for cell in row) > 1 for row in rows[:HEAD_ROWS]) > 1
+
+
+def _read_sheet(path: Path, wanted: str | int | None) -> tuple[list[list[Any]], list[str]]:
+    with calamine.CalamineWorkbook.from_path(path) as book:
+        names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
+        if not names:
+            raise ValueError("it has no worksheet")
+
+        def rows_of(name: str) -> list[list[Any]]:
+            return book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+
+        if wanted is not None:
+            return rows_of(find_name("sheet", wanted, names)), []
+        tables = ((name, rows) for name in names if _holds_table(rows := rows_of(name)))
+        name, rows = next(tables, None) or (names[0], rows_of(names[0]))
+    others = [each for each in names if each != name]
+    return rows, [f"Read the sheet {name!r}, not {quoted(others)}. --sheet chooses."] if others else []
+
+
+def _records(rows: list[list[Any]], first_line: int) -> list[Record]:
+    return [Record(line, [as_text(cell) for cell in row]) for line, row in enumerate(rows, first_line)]
+
+
+def read_workbook(path: Path, options: ReadingOptions) -> Grid:
+    try:
+        _check_size(path)
+        rows, notes = _read_sheet(path, options.sheet)
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise ValueError(f"it is damaged, locked with a password, or not a workbook ({error})") from None
+    check_shape(len(rows), len(rows[0]) if rows else 0)
+    layout = Layout(_records(rows[:HEAD_ROWS], 1), options.header)
+    tail = rows[-TAIL_ROWS:]
+    lines = range(layout.first_line, layout.last_line(_records(tail, len(rows) - len(tail) + 1)) + 1)
+    cells = pd.DataFrame(rows[lines.start - 1 : lines.stop - 1], index=lines, dtype=object)
+    cells = cells.where(cells != "", None).dropna(how="all").infer_objects()
+    names = list(layout.header.cells) if layout.header else None
+    return Grid(cells, names, notes + layout.notes, "row", options.decimal)

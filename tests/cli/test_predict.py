@@ -1,0 +1,101 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import asyncgp as gp
+
+# 0.1*(days since 2020) + 2*(floor area) + 10*(town is Ayr)
+MODEL = Path(__file__).parents[1] / "models" / "format-1.json"
+
+
+@pytest.fixture
+def predict(command):
+    def predict(content, *flags):
+        Path("new.csv").write_text(content, encoding="utf-8")
+        return command("predict", MODEL, "new.csv", *flags)
+
+    return predict
+
+
+def predictions(out):
+    return pd.read_csv(io.StringIO(out))["prediction"].tolist()
+
+
+def test_a_saved_fit_predicts_its_own_table_as_it_reported(command):
+    random = np.random.default_rng(0)
+    days, town = random.integers(0, 400, 80), random.choice(["Ayr", "Elgin", "Perth"], 80)
+    y = days / 100 + 3 * (town == "Ayr") + random.normal(0, 0.1, 80)
+    dates = (pd.Timestamp("2021-03-01") + pd.to_timedelta(days, "D")).strftime("%d/%m/%Y")
+    pd.DataFrame({"when": dates, "y": y, "town": town}).to_csv("old.csv", index=False)
+    fitted = command("fit", "old.csv", "--target", "y", "--rounds", "20", "--seed", "1", "--json", "--save", "m.json")
+    summary = json.loads(fitted.out)
+    assert summary["holdout_r2"] > 0.9
+    for entry in summary["front"][-2:]:
+        out = command("predict", "m.json", "old.csv", "--size", entry["size"]).out
+        assert np.mean((predictions(out) - y) ** 2) == pytest.approx(entry["loss"])
+
+
+def test_columns_go_by_name_and_cells_come_back_as_they_were(predict):
+    status, out, err = predict("Floor_Area,ref,TOWN,sold\n1.50,007,ayr ,2020-01-11\n3,NA,Perth,01/02/2020\n")
+    assert (status, err) == (0, "")
+    assert out.splitlines()[1].startswith("1.50,007,ayr ,2020-01-11,")
+    assert out.splitlines()[2].startswith("3,NA,")
+    assert predictions(out) == pytest.approx([1 + 3 + 10, 3.1 + 6])
+
+
+def test_every_row_stays_in_order_and_each_gap_is_explained(predict):
+    rows = ["2020-01-01,Ayr,1", "2020-01-01,Oban,2", ",,", "2020-01-01,Perth,big", "2020-01-01,Elgin,5"]
+    status, out, err = predict("\n".join(["sold,town,floor area", *rows]))
+    assert (status, predictions(out)) == (0, pytest.approx([12, np.nan, np.nan, np.nan, 10], nan_ok=True))
+    assert "unseen category, from line 3: 'Oban'" in err
+    assert "'big' (line 5)" in err
+    assert "No prediction for 3 rows" in err
+
+
+@pytest.mark.parametrize("content", ["2020-01-01,Ayr,99,4,2\n", "2020-01-01,Ayr,4,2\n"])
+def test_without_a_header_columns_go_by_position_with_or_without_the_target(predict, content):
+    assert predictions(predict(content).out) == pytest.approx([18])
+
+
+def test_the_output_keeps_semicolons_and_decimal_commas(predict):
+    assert predict("floor area;x\n1,25;a\n", "--size", "3").out == "floor area;x;prediction\n1,25;a;2,5\n"
+
+
+def test_no_cell_becomes_a_spreadsheet_formula(predict):
+    cells = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "-2.5", "\x1b[2J"]
+    out = predict("=name,floor area\n" + "".join(f'"{cell}",1\n' for cell in cells), "--size", "3").out
+    firsts = [row[0] for row in csv.reader(io.StringIO(out))]
+    assert firsts == ["'=name", "'=1+1", "'+A1", "'-2+3", "'@SUM(A1)", "'\t=1", "-2.5", r"\x1b[2J"]
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "cause"),
+    [
+        (
+            "sold,town,flor area\n2020-01-01,Ayr,1\n",
+            [],
+            "column 'floor area', which the table lacks (did you mean 'flor",
+        ),
+        ("2020-01-01,Ayr,1\n", [], "--names"),
+        ("floor area,x\n3 ft2,1\n", ["--size", "3"], "is in 'ft2', but the model was fitted to 'm2'"),
+        ("floor area\n1\n", ["--size", "4"], "its sizes are 3, 11"),
+        ("floor area\n1\n", ["--output", "new.csv"], "also an input"),
+    ],
+)
+def test_bad_input_is_named(predict, content, flags, cause):
+    status, out, err = predict(content, *flags)
+    assert (status, out) == (2, "")
+    assert cause in err
+
+
+def test_output_goes_to_a_file_for_both_commands(predict, command):
+    assert predict("floor area\n1\n\n4\n", "--size", "3", "-o", "out.csv").out == ""
+    assert Path("out.csv").read_text() == "floor area,prediction\n1,2\n,\n4,8\n"
+    assert command("export", MODEL, "--to", "C", "--size", "3", "-o", "f.c").status == 0
+    assert Path("f.c").read_text() == gp.Model.load(MODEL).at_size(3).export("c") + "\n"
+    assert "unknown language 'pyhton' (did you mean 'python'?)" in command("export", MODEL, "--to", "pyhton").err

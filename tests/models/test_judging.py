@@ -1,0 +1,83 @@
+import attrs
+import numpy as np
+import pandas as pd
+import pytest
+
+import asyncgp as gp
+from tests.reference import noisy_table
+
+X, Y = noisy_table(100)
+FRAME = pd.DataFrame(X, columns=["a", "b", "c"]).assign(y=Y)
+
+
+def r2(actual, predicted):
+    return 1 - np.mean((actual - predicted) ** 2) / np.var(actual)
+
+
+def unseen_by(search):
+    return ~np.isin(X[:, 0], search.problem.X[:, 0])
+
+
+def with_ones(rows):
+    return np.column_stack([rows, np.ones(len(rows))])
+
+
+def concluded(search, *texts):
+    """As if a run had found these formulas, and chosen the last."""
+    front = [gp.Formula.parse(text, search.problem.variables) for text in texts]
+    result = gp.run(search.problem, stop=gp.Stop(matings=1), seed=1)
+    return search.conclude(attrs.evolve(result, best=front[-1], front=front))
+
+
+def test_held_out_scores_come_from_rows_and_constants_that_never_met():
+    search = gp.TableSearch(FRAME, "y")
+    result = gp.run(search.problem, stop=gp.Stop(rounds=10), seed=1)
+    fit, unseen = search.conclude(result), unseen_by(search)
+    assert unseen.sum() == 20
+    assert fit.scores["holdout_r2"] == pytest.approx(r2(Y[unseen], result.best.predict(X[unseen])))
+    slopes = np.linalg.lstsq(with_ones(X[~unseen]), Y[~unseen])[0]
+    assert fit.scores["linear_holdout_r2"] == pytest.approx(r2(Y[unseen], with_ones(X[unseen]) @ slopes))
+    assert fit.scores["r2"] == pytest.approx(r2(Y, fit.model.predict(FRAME)))
+    assert fit.scores["rmse"] == pytest.approx(np.sqrt(fit.best.loss))
+
+
+@pytest.mark.parametrize(
+    ("target", "formula", "verdict"),
+    [
+        (Y, "a*b + sin(c)", "beats a linear model"),
+        (Y, "3*a", "does worse than a linear model"),
+        (X[:, 0] + X[:, 1], "a + b", "about as well"),
+        (np.sin(1e4 * Y), "a", "Do not rely on it"),
+    ],
+)
+def test_the_verdict(target, formula, verdict):
+    assert verdict in concluded(gp.TableSearch(FRAME.assign(y=target), "y"), formula).verdict
+
+
+def test_a_formula_that_fails_on_a_held_out_row_gives_way():
+    frame = FRAME.copy()
+    frame.loc[unseen_by(gp.TableSearch(FRAME, "y")).argmax(), "c"] = -1
+    fit = concluded(gp.TableSearch(frame, "y"), "a*b", "a*b - log(c)")
+    assert (fit.best.used_variables, len(fit.model.front)) == (("a", "b"), 1)
+    assert "not finite on every held-out row" in fit.notes[-1]
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_scores_do_not_depend_on_the_unit(scale):
+    plain, scaled = (concluded(gp.TableSearch(FRAME * each, "y"), "a").scores for each in (1, scale))
+    assert scaled["linear_holdout_r2"] == pytest.approx(plain["linear_holdout_r2"])
+    assert scaled["holdout_r2"] == pytest.approx(plain["holdout_r2"])
+
+
+def test_bounds_are_judged_by_the_share_inside():
+    frame = FRAME.drop(columns="y").assign(low=Y - 0.5, high=np.where(X[:, 2] > 4, np.nan, Y + 0.5))
+    search = gp.TableSearch(frame, lower="low", upper="high")
+    product = X[:, 0] * X[:, 1]
+    is_inside = (frame.low <= product) & ~(product > frame.high)
+    assert concluded(search, "a*b").scores["holdout_inside"] == pytest.approx(is_inside[unseen_by(search)].mean())
+
+
+def test_the_share_held_out_can_be_set():
+    assert [len(gp.TableSearch(FRAME, "y", holdout=share).problem.X) for share in (0, 0.5)] == [100, 50]
+    with pytest.raises(ValueError, match="under two"):
+        gp.TableSearch(FRAME, "y", holdout=0.001)
