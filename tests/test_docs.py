@@ -1,19 +1,37 @@
 import re
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 
+from asyncgp.cli import main
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+WITH_EXAMPLES = [
+    "command-line",
+    "files",
+    "models",
+    "objectives",
+    "plans",
+    "tables",
+]
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/tables.md", "docs/plans.md", "docs/objectives.md"])
-def test_the_examples_run(name):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / name).read_text(), re.DOTALL)
+@pytest.mark.parametrize("name", ["README.md", *(f"docs/{name}.md" for name in WITH_EXAMPLES)])
+def test_the_examples_run(name, tmp_path, monkeypatch):
+    examples = re.findall(r"```(python|sh)\n(.*?)```", (ROOT / name).read_text(encoding="utf-8"), re.DOTALL)
     assert examples
+    shutil.copytree(ROOT / "scenarios" / "data", tmp_path / "scenarios" / "data")
+    monkeypatch.chdir(tmp_path)
     namespace = {}
-    for example in examples:
-        exec(example, namespace)
+    for language, example in examples:
+        if language == "python":
+            exec(example, namespace)
+        else:
+            for program, *arguments in map(shlex.split, example.splitlines()):
+                assert (program, main(arguments)) == ("asyncgp", 0)
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
