@@ -13,6 +13,8 @@ from asyncgp.engine._rules import Members, Newcomer
 from asyncgp.engine._run import Run, evolve, open_run
 from asyncgp.engine._stop import Stop
 from asyncgp.engine._warm_up import warm_up
+from asyncgp.engine.cluster._connection import ClusterError
+from asyncgp.engine.saving._files import CheckpointError
 from asyncgp.problems._classifier import Classifier
 from asyncgp.problems._genomes import BitString, Genome, RealVector, Solution
 from asyncgp.problems._kind import Problem
@@ -31,7 +33,9 @@ __all__ = [
     "BirthLog",
     "BitString",
     "Breeding",
+    "CheckpointError",
     "Classifier",
+    "ClusterError",
     "FitnessError",
     "Formula",
     "Function",

@@ -4,8 +4,9 @@ from collections.abc import Awaitable, Callable
 
 import trio
 
+from asyncgp.engine._flights import Brood
 from asyncgp.engine._handover import Gate
-from asyncgp.engine._order import Brood, Order
+from asyncgp.engine._order import Order
 
 # Starting thousands at once would hold up the host's own tasks.
 _STARTS_AT_A_TIME = 64

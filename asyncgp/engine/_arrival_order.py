@@ -1,12 +1,12 @@
 """Arrival order. A child is admitted as soon as it is scored, so no actor waits for another."""
 
-import collections
 import math
 
 from asyncgp._compile import bind
 from asyncgp.engine._deme import Deme
 from asyncgp.engine._evolution import Evolution
-from asyncgp.engine._order import Brood, Order
+from asyncgp.engine._flights import Brood
+from asyncgp.engine._order import Order
 from asyncgp.engine._turns import admit_step, draw_step
 
 
@@ -16,11 +16,18 @@ class ArrivalOrder(Order):
         deme = evolution.stage[0]
         self._draw = bind(draw_step, deme.population, deme.schedule)
         self._admit = bind(admit_step, deme.population, deme.schedule, 0)
-        self._in_flight = 0
-        # Children that came back after their population's last round, and wait for its merge.
-        self._held: collections.deque[Brood] = collections.deque()
+        self._in_flight, self._held = len(self._flights.out), self._flights.held
+        self.finished = evolution.has_met_limit
 
     def _ask(self) -> Brood | None:
+        flights = self._flights
+        if flights.is_resumed:  # perhaps with more budget
+            flights.is_resumed = False
+            for _ in range(len(self._held)):
+                self._take_in(self._held.popleft())
+            self._move_on()
+        if flights.again and not self.finished:
+            return flights.again.popleft()
         brood = None if self.finished else self._start_granted() or self._start_next_round() or self._start_early()
         self.finished |= brood is None and self._in_flight == 0
         return brood
@@ -85,11 +92,11 @@ class ArrivalOrder(Order):
         while not self.finished and evolution.has_budget and all(deme.has_ended for deme in evolution.stage):
             evolution.next_stage()
             # They all wait for the same population, so once one is held again the rest would be too.
-            waiting, self._held = self._held, collections.deque()
+            waiting = self._held.copy()
+            self._held.clear()
             while waiting and not self._held:
                 self._take_in(waiting.popleft())
-            waiting.extendleft(self._held)
-            self._held = waiting
+            self._held.extend(waiting)
 
     def _take_in(self, brood: Brood) -> bool:
         """Says whether a round ended."""
@@ -121,7 +128,7 @@ class ArrivalOrder(Order):
     def _hold(self, brood: Brood) -> None:
         """The run may end before these children are admitted, so their work and their finds count now."""
         home, cells = brood
-        if not home.spell.is_last:
+        if not (home.spell.is_last and home.has_ended):
             self._held.append(brood)
         self.evolution.ledger.nodes += int(home.individuals["work"][cells].sum())
         home.individuals["work"][cells] = 0

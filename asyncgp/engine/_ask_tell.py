@@ -11,8 +11,8 @@ import attrs
 from asyncgp.engine._drivers import new_order
 from asyncgp.engine._evolution import Evolution
 from asyncgp.engine._fitness import seed_of
+from asyncgp.engine._flights import Brood
 from asyncgp.engine._options import Request, check_type
-from asyncgp.engine._order import Brood
 from asyncgp.engine._plans import Plan
 from asyncgp.engine._results import Result
 from asyncgp.engine._stop import Stop

@@ -3,7 +3,8 @@
 from asyncgp._compile import bind
 from asyncgp.engine._deme import Deme
 from asyncgp.engine._evolution import Evolution
-from asyncgp.engine._order import Brood, Order
+from asyncgp.engine._flights import Brood
+from asyncgp.engine._order import Order
 from asyncgp.engine._schedule import MOST_ROUNDS_UNREAD
 from asyncgp.engine._turns import PAUSED, advance_step, hand_out
 
@@ -12,22 +13,35 @@ _LEG_MICROSECONDS = 60_000
 
 def next_leg(evolution: Evolution) -> list[Deme]:
     """Shares out some rounds that the populations can play in any order. Empty when the run is over."""
+    flights = evolution.flights
+    with flights:
+        # A run that was saved in the middle of a leg has nothing to report or to decide until its end.
+        if not (flights.is_resumed and flights.leg):
+            flights.leg = _new_leg(evolution)
+        flights.is_resumed = False
+        for deme in flights.leg:
+            evolution.ledger.count(deme)
+        for deme in flights.leg:
+            deme.tally["node_limit"] = deme.tally["nodes"] + evolution.nodes_left
+    return list(flights.leg)
+
+
+def _new_leg(evolution: Evolution) -> list[Deme]:
     evolution.publish()
     if evolution.has_met_limit:
         return []
     # A leg that was interrupted is finished first.
     leg = [deme for deme in evolution.stage if deme.tally["matings"] < deme.tally["mating_limit"]]
-    leg = leg or _grant_leg(evolution)
-    for deme in leg:
-        deme.tally["node_limit"] = deme.tally["nodes"] + evolution.nodes_left
-    return leg
+    return leg or grant_leg(evolution)
 
 
-def _grant_leg(evolution: Evolution) -> list[Deme]:
+def grant_leg(evolution: Evolution) -> list[Deme]:
     if not evolution.has_budget:
         return []
     if evolution.next_in_line() is None:
         evolution.next_stage()
+        if evolution.inbox:  # a short stage may be over before its populations are next looked at
+            evolution.note(evolution.stage[0])
 
     kind = evolution.setup.kind
     leg: dict[Deme, None] = {}
@@ -56,7 +70,7 @@ class BirthOrder(Order):
         self._advance = bind(advance_step, deme.population, deme.schedule)
         self._hand_out = bind(hand_out, deme.population, deme.schedule)
         self._playing: list[Deme] = []
-        self._told: set[tuple[Deme, int]] = set()
+        self._told = self._flights.told
 
     def _ask(self) -> Brood | None:
         while not self.finished:
@@ -70,6 +84,10 @@ class BirthOrder(Order):
         return None
 
     def _next_brood(self, deme: Deme) -> Brood | None:
+        for index, brood in enumerate(self._flights.again):
+            if brood.deme is deme:
+                del self._flights.again[index]
+                return brood
         population, schedule = deme.population, deme.schedule
         while not (count := self._hand_out(population, schedule)):
             rounds = deme.tally["rounds_unread"]

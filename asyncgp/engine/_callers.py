@@ -51,6 +51,12 @@ def _load_fitness(pickled: bytes) -> _Fitness:
     return _Fitness(*pickle.loads(pickled))
 
 
+def fitness_of(problem: Objective) -> Callable[..., Any]:
+    if problem.loss is None:
+        raise ValueError("an Objective without a loss is only for AskTell")
+    return _Fitness(problem.loss, problem._space)
+
+
 def _timed(call: Caller, timeout: float | None) -> Caller:
     async def timed(*arguments: Any) -> Any:
         with trio.move_on_after(timeout or math.inf):
@@ -81,9 +87,7 @@ async def _on_executor(executor: Executor, mailbox: Mailbox, timeout: float | No
 
 def caller_for(problem: Objective, on_host: OnHost, workers: int, in_flight: int) -> Callable[[], Any]:
     """Gives a function that opens the `Caller`. Anything slow, such as pickling, happens now."""
-    if problem.loss is None:
-        raise ValueError("an Objective without a loss is only for AskTell")
-    fitness, timeout = _Fitness(problem.loss, problem._space), problem.timeout
+    fitness, timeout = fitness_of(problem), problem.timeout
     message = framed(fitness) if problem.executor == "processes" else b""
 
     @contextlib.asynccontextmanager
@@ -113,7 +117,7 @@ class _Unawaited:
         return self._coroutine
 
 
-def _call_plain(fitness: _Fitness, *arguments: Any) -> Any:
+def _call_plain(fitness: Callable[..., Any], *arguments: Any) -> Any:
     value = fitness(*arguments)
     return _Unawaited(value) if inspect.iscoroutine(value) else value
 

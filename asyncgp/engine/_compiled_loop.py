@@ -60,8 +60,9 @@ class CompiledLoop:
         async with trio.open_nursery() as nursery:
             for thread in range(threads):
                 nursery.start_soon(workers.run, self._work, demes, waiting, thread, threads, being_led)
-        for deme in demes:
-            self._evolution.note(deme)
+        with self._evolution.flights:
+            for deme in demes:
+                self._evolution.note(deme)
         unfinished = [deme for deme in demes if deme.tally["admissions"] == deme.tally["admission_limit"]]
         room = _HOP_SECONDS / max(time.perf_counter() - started, 1e-6)
         if unfinished or room < 1:

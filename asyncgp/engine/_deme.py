@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from asyncgp._columns import opaque
 from asyncgp._compile import Array, new_record, records_of
 from asyncgp.engine._plans import Generational, Scheme, Spell, SteadyState
 from asyncgp.engine._schedule import NO_LIMIT, TALLY, Schedule
@@ -27,15 +28,10 @@ class Setup(NamedTuple):
     cost_limit: float
 
 
-def _opaque(genomes: Array) -> Array:
-    """A view that numpy copies whole. It copies records field by field, which is several times slower."""
-    return genomes if genomes.dtype.hasobject else genomes.view(f"V{genomes.itemsize}")
-
-
 class Deme:
     def __init__(self, setup: Setup, spell: Spell, extra_in_flight: int = 0) -> None:
         kind, scheme, actors, brood, seed, cost_limit = setup
-        self.spell, capacity = spell, int(spell.capacity)
+        self.spell, self.extra_in_flight, capacity = spell, extra_in_flight, int(spell.capacity)
         steady = scheme if isinstance(scheme, SteadyState) else SteadyState(barrier=True)
         tally = new_record(
             TALLY,
@@ -111,7 +107,7 @@ class Deme:
         ):
             genome, seat = gift
             if isinstance(genome, np.ndarray) and not self.genomes.dtype.hasobject:
-                _opaque(self.genomes)[cell] = _opaque(genome)
+                opaque(self.genomes)[cell] = opaque(genome)
             else:
                 self.genomes[cell] = genome
             child = self.individuals[cell]
@@ -144,7 +140,7 @@ class Deme:
         individuals["place_in_flight"] = NOWHERE
         individuals["conceived_at"] += self.tally["admissions"] - home.tally["admissions"]
         self.individuals[adopted] = individuals
-        _opaque(self.genomes)[adopted] = _opaque(home.genomes)[cells]
+        opaque(self.genomes)[adopted] = opaque(home.genomes)[cells]
         return adopted
 
     def rescore_if_foreign(self, cell: int) -> None:

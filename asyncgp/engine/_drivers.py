@@ -1,6 +1,8 @@
 """Who plays the actors' turns: trio tasks, or one compiled loop for each population."""
 
+import contextlib
 import functools
+import math
 import threading
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
@@ -14,12 +16,17 @@ from asyncgp.engine._clock import SimulatedClock
 from asyncgp.engine._compiled_loop import CompiledLoop, Scorers
 from asyncgp.engine._evolution import Evolution
 from asyncgp.engine._fitness import Judge
+from asyncgp.engine._flights import Brood
 from asyncgp.engine._handover import Gate
-from asyncgp.engine._order import Brood, Order
+from asyncgp.engine._order import Order
 from asyncgp.engine._simulation import Simulation
 from asyncgp.engine._threads import open_threads
 from asyncgp.engine._turns import score_brood
-from asyncgp.problems._kind import CompiledKind
+from asyncgp.engine.cluster._connection import Cluster
+from asyncgp.engine.cluster._islands import RemoteLoop
+from asyncgp.engine.cluster._scoring import remote_caller_for
+from asyncgp.engine.saving._scorings import Scorings
+from asyncgp.problems._kind import CompiledKind, Problem
 from asyncgp.problems._objective_kind import ObjectiveKind
 
 Driver = Callable[[], Awaitable[None]]
@@ -33,7 +40,12 @@ class Means(NamedTuple):
     gate: Gate
     on_host: OnHost
     clock: SimulatedClock | None = None
-    seconds: float | None = None  # on that clock
+    seconds: float | None = None  # on that clock, if there is one
+    elapsed: Callable[[], float] = float
+    off_the_clock: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
+    journal: Scorings | None = None
+    cluster: Cluster | None = None
+    problem: Problem | None = None  # for the cluster's workers to make their own kind from
 
 
 def new_order(evolution: Evolution, name: str) -> Order:
@@ -46,6 +58,10 @@ def choose_driver(evolution: Evolution, order: str, means: Means) -> Driver:
     if isinstance(kind, ObjectiveKind):
         return _objective_driver(kind, new_order(evolution, order), means)
     assert isinstance(kind, CompiledKind)
+    if means.cluster is not None:
+        seconds = math.inf if means.seconds is None else means.seconds
+        loop = RemoteLoop(evolution, means.problem, means.gate, lambda: seconds - means.elapsed())
+        return functools.partial(loop.drive, means.cluster, means.off_the_clock)
     needs_python = scheme._has_python_rules or evolution.recorder or means.clock
     if order == "birth" and kind.effort * brood < _WORTH_A_HOP_MICROSECONDS and not needs_python:
         return CompiledLoop(kind, evolution, means.threads, means.gate).drive
@@ -83,13 +99,18 @@ def _table_driver(kind: CompiledKind, order: Order, means: Means) -> Driver:
 
 def _objective_driver(kind: ObjectiveKind, order: Order, means: Means) -> Driver:
     evolution = order.evolution
-    open_caller = caller_for(kind.problem, means.on_host, means.threads, evolution.setup.actors * evolution.setup.brood)
+    in_flight = evolution.setup.actors * evolution.setup.brood
+    if means.cluster is None:
+        open_caller = caller_for(kind.problem, means.on_host, means.threads, in_flight)
+    else:
+        open_caller = remote_caller_for(kind.problem, means.cluster, in_flight)
     simulation = means.clock and Simulation(order, means.clock, means.seconds, means.gate)
 
     async def drive() -> None:
         async with open_caller() as call:
-            judge = Judge(kind, evolution.ledger.failures, call)
+            judge = Judge(kind, evolution, call, means.journal)
             evolution.last_check = judge.check_something_worked
-            await (simulation.drive(judge.score) if simulation else run_actors(order, judge.score, means.gate))
+            score = judge.score_in_turn if kind.problem.noisy and isinstance(order, BirthOrder) else judge.score
+            await (simulation.drive(score) if simulation else run_actors(order, score, means.gate))
 
     return drive

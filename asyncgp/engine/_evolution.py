@@ -7,6 +7,7 @@ from typing import Any
 from asyncgp._compile import bind
 from asyncgp.engine._archive import Archive
 from asyncgp.engine._deme import Deme, Setup
+from asyncgp.engine._flights import Flights
 from asyncgp.engine._ledger import Ledger
 from asyncgp.engine._merging import merge
 from asyncgp.engine._noise import NoisyArchive
@@ -41,15 +42,17 @@ class Evolution:
         self.inbox: list[Any] = []  # genomes that the user has added, until a population is free to take them
         self.last_check: Callable[[bool], None] = lambda has_best: None  # a driver may object to how the run ended
         self.recorder: Recorder | None = None
+        self.flights = Flights()
         self.matings_left = min((stop and stop.matings) or NO_LIMIT, NO_LIMIT)
         self.rounds_left = min((stop and stop.rounds) or NO_LIMIT, NO_LIMIT)
+        self._budget = (self.matings_left, self.rounds_left)
         self._node_limit = min((stop and stop.nodes) or NO_LIMIT, NO_LIMIT)
         self._stages = plan._stages()
         self._alive: dict[int, Deme] = {}
         self.stage: list[Deme] = []
         self._upcoming = next(self._stages)
         self.next_stage()
-        self.stage[0].give([*map(kind.encode, initial), *kind.first_guesses()][: scheme.capacity])
+        self.stage[0].give(([kind.encode(each) for each in initial] + kind.first_guesses())[: scheme.capacity])
         if plan is not scheme:
             compile_halving()
             bind(seat_all, self.stage[0].population, self.stage[0].queued())
@@ -78,6 +81,8 @@ class Evolution:
             self._alive[population] = rescored(self.setup, old, front if old is playing else [])
             self.ledger.transfer(old, self._alive[population])
         self.stage = [self._alive[deme.spell.population] for deme in self.stage]
+        self.flights = Flights(self.flights.is_watched)
+        self.ledger.failures_in_flight.clear()
 
     @property
     def is_scoring_gifts(self) -> bool:
@@ -113,6 +118,11 @@ class Evolution:
     def has_budget(self) -> bool:
         return self.matings_left > 0 and self.rounds_left > 0
 
+    @property
+    def granted(self) -> tuple[int, int]:
+        """The matings and the rounds that have been handed out."""
+        return self._budget[0] - self.matings_left, self._budget[1] - self.rounds_left
+
     def may_grant(self, deme: Deme) -> bool:
         return deme.rounds_granted < deme.spell.rounds and self.has_budget
 
@@ -147,9 +157,13 @@ class Evolution:
         """Whether the loss or the nodes evaluated have reached theirs, or an exact fit has stopped shrinking."""
         return self.nodes_left <= 0 or self.archive.has_met_limit or self.ledger.matings >= self._solved_at
 
+    @property
+    def ends_when_exact(self) -> bool:
+        return self._stop is not None and not self._stop._is_counted
+
     def _watch_for_exact_fit(self) -> None:
         size, matings = self.archive.size_within(self.setup.kind.exact_cost), self.ledger.matings
-        if size is not None and size != self._exact_size and self._stop is not None and not self._stop._is_counted:
+        if size is not None and size != self._exact_size and self.ends_when_exact:
             self._exact_size, self._solved_at = size, matings + max(_MATINGS_TO_SHORTEN, matings // 4)
 
     def note(self, deme: Deme) -> None:

@@ -2,17 +2,23 @@
 
 import collections
 import reprlib
+import time
+from collections.abc import Sequence
 from typing import Any
 
 import trio
 
 from asyncgp._compile import Record
 from asyncgp.engine._callers import Caller
-from asyncgp.engine._order import Brood
+from asyncgp.engine._evolution import Evolution
+from asyncgp.engine._flights import Brood
 from asyncgp.engine._processes import Crashed, TimedOut
 from asyncgp.engine._results import Result
+from asyncgp.engine.cluster._connection import ClusterError
+from asyncgp.engine.saving._scorings import Scorings
 from asyncgp.problems._genomes import Solution
-from asyncgp.problems._objective_kind import Item, ObjectiveKind, Outcome
+from asyncgp.problems._items import Item, Verdict
+from asyncgp.problems._objective_kind import ObjectiveKind
 
 # A run stops once this many of the latest scorings have failed.
 _MOST_FAILURES, _LATEST = 196, 200
@@ -43,18 +49,45 @@ def _shown(candidate: Any, is_tree: bool) -> str:
 
 
 class Judge:
-    def __init__(self, kind: ObjectiveKind, failures: collections.Counter[str], call: Caller) -> None:
-        self._kind, self._problem, self._failures, self._call = kind, kind.problem, failures, call
+    def __init__(self, kind: ObjectiveKind, evolution: Evolution, call: Caller, journal: Scorings | None) -> None:
+        self._kind, self._problem, self._call, self._journal = kind, kind.problem, call, journal
+        self._flights, ledger = evolution.flights, evolution.ledger
+        self._failures, self._failures_in_flight = ledger.failures, ledger.failures_in_flight
+        self._last_out: dict[Item, trio.Event] = {}
         self._scorings = self._successes = 0
         self._failed_at: collections.deque[int] = collections.deque(maxlen=_MOST_FAILURES)
         self._last_failure: tuple[Item, str, Exception | None] | None = None
 
-    async def score(self, brood: Brood) -> None:
+    async def score_in_turn(self, brood: Brood) -> None:
+        """A noisy item may be out twice at once. Its mean takes the scores in order of birth, not of arrival."""
+        items, recorded = brood.deme.genomes[brood.cells].tolist(), trio.Event()
+        earlier = [self._last_out[item] for item in items if item in self._last_out]
+        self._last_out |= dict.fromkeys(items, recorded)
+        await self.score(brood, earlier)
+        recorded.set()
+        for item in items:
+            if self._last_out.get(item) is recorded:
+                del self._last_out[item]
+
+    async def score(self, brood: Brood, after: Sequence[trio.Event] = ()) -> None:
         deme, cells = brood.deme, brood.cells.tolist()
+        started = time.monotonic()
         if len(cells) == 1:
-            item, child = deme.genomes[cells[0]], deme.records[cells[0]]
-            return self._kind.record(child, item, *await self._try(item, child))
-        answers = {}
+            answers = [await self._try(deme.genomes[cells[0]], deme.records[cells[0]])]
+        else:
+            answers = await self._try_all(brood)
+        for earlier in after:
+            await earlier.wait()
+        if self._journal is not None and self._journal.is_keeping_up:
+            self._journal.add(self._kind, self._flights, brood, answers, time.monotonic() - started)
+        # Recorded together, so that a noisy member's mean changes at the moment that a birth log says.
+        for index, (outcome, calls, failure) in enumerate(answers):
+            self._kind.record(deme.records[cells[index]], deme.genomes[cells[index]], outcome, calls, failure)
+            if failure:
+                self._failures_in_flight[failure] -= 1
+
+    async def _try_all(self, brood: Brood) -> list[Verdict]:
+        deme, cells, answers = brood.deme, brood.cells.tolist(), {}
 
         async def answer(cell: int) -> None:
             answers[cell] = await self._try(deme.genomes[cell], deme.records[cell])
@@ -62,12 +95,9 @@ class Judge:
         async with trio.open_nursery() as nursery:
             for cell in cells:
                 nursery.start_soon(answer, cell)
-        # Recorded together, so that a noisy member's mean changes at the moment that a birth log says.
-        for cell in cells:
-            self._kind.record(deme.records[cell], deme.genomes[cell], *answers[cell])
+        return [answers[cell] for cell in cells]
 
-    async def _try(self, item: Item, child: Record) -> tuple[Outcome | None, int, str | None]:
-        """The outcome, the number of calls that it took, and the cause if it failed."""
+    async def _try(self, item: Item, child: Record) -> Verdict:
         if not self._kind.needs_scoring(item):
             await trio.lowlevel.checkpoint()
             return None, 0, None
@@ -81,6 +111,8 @@ class Judge:
                 cause, account = "timeout", f"took more than {problem.timeout} s"
             except Crashed as crash:
                 cause, account = "crash", f"failed because {crash}"
+            except ClusterError:  # no fault of the child's
+                raise
             except Exception as raised:
                 cause, account, error = "error", f"raised {raised!r}", raised
             else:
@@ -96,6 +128,7 @@ class Judge:
     def _fail(self, item: Item, cause: str, account: str, error: Exception | None) -> None:
         self._scorings += 1
         self._failures[cause] += 1
+        self._failures_in_flight[cause] += 1
         self._failed_at.append(self._scorings)
         self._last_failure = (item, account, error)
         if error is not None and self._problem.on_error == "raise":

@@ -34,6 +34,7 @@ class Ledger:
         self.matings = self.nodes = self.lag = self.rounds = 0
         self._matings_reported = self._nodes_reported = 0
         self.failures: collections.Counter[str] = collections.Counter()
+        self.failures_in_flight: collections.Counter[str] = collections.Counter()  # of those, the ones not yet told
         self._simulated: Record | None = None
         self.history = History()
 

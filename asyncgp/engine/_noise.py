@@ -7,7 +7,8 @@ import numpy as np
 
 from asyncgp.engine._archive import Archive
 from asyncgp.engine._deme import Deme
-from asyncgp.problems._objective_kind import UNFIT, Item, ObjectiveKind
+from asyncgp.problems._items import UNFIT, Item
+from asyncgp.problems._objective_kind import ObjectiveKind
 
 _CONTENDERS = 64
 _DEVIATIONS_OF_DOUBT = 3.0

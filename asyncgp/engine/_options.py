@@ -8,15 +8,19 @@ from typing import Any, TypedDict
 
 import attrs
 
-from asyncgp._callables import check_callable
-from asyncgp._checks import check_whole
+from asyncgp._callables import check_callable, is_async
+from asyncgp._checks import check_real, check_whole
 from asyncgp.engine._birth_log import BirthLog
 from asyncgp.engine._clock import SimulatedClock
 from asyncgp.engine._evolution import Evolution
-from asyncgp.engine._plans import Plan, VirtualRamping
+from asyncgp.engine._plans import Plan, Scheme, VirtualRamping
 from asyncgp.engine._recorder import Recorder
 from asyncgp.engine._results import Report
 from asyncgp.engine._stop import Stop
+from asyncgp.engine.cluster._connection import check_scheduler
+from asyncgp.engine.saving._files import Place
+from asyncgp.engine.saving._settings import as_saved
+from asyncgp.problems._genomes import Genome
 from asyncgp.problems._kind import Problem
 from asyncgp.problems._objective import Objective
 
@@ -34,6 +38,11 @@ class Options(TypedDict, total=False):
     on_round: Callable[[Report], None] | None
     clock: SimulatedClock | None
     log: bool | str | os.PathLike[str]
+    checkpoint: str | os.PathLike[str] | None
+    checkpoint_every: float | None
+    resume: bool
+    overwrite: bool
+    scheduler: Any
 
 
 def with_usual_stop(options: Options) -> Options:
@@ -63,6 +72,30 @@ def _new_path(log: Any) -> Path | None:
     return path
 
 
+def _check_saving(problem: Problem, place: Place | None, every: float | None, is_in_lab: bool) -> None:
+    if every is not None:
+        check_real("checkpoint_every", every, 0.001)
+        if place is None:
+            raise ValueError("checkpoint_every needs a checkpoint's path")
+    if place is not None and is_in_lab:
+        raise ValueError("a run with a simulated clock or a birth log cannot checkpoint, though a study of them can")
+    if place is not None and isinstance(problem._space, Genome) and not problem._space._can_be_saved:
+        raise ValueError("a checkpoint holds no pickle, so the Genome needs encode= and decode=")
+
+
+def _check_remote(problem: Problem, scheme: Scheme, order: str, is_simulated: bool, keeps_log: bool) -> None:
+    if is_simulated:
+        raise ValueError("a run on a simulated clock has no use for a scheduler, though a study of them has")
+    if isinstance(problem, Objective):
+        if is_async(problem.loss):
+            raise ValueError("an async loss runs on your own event loop, so it cannot go to a scheduler")
+    elif order != "birth" or scheme._has_python_rules or keeps_log:
+        raise ValueError(
+            "a table's populations evolve whole on the workers, so scheduler= cannot go with order='arrival', "
+            "a rule of your own or a birth log"
+        )
+
+
 class Request:
     def __init__(
         self,
@@ -76,10 +109,20 @@ class Request:
         on_round: Callable[[Report], None] | None = None,
         clock: SimulatedClock | None = None,
         log: bool | str | os.PathLike[str] = False,
+        checkpoint: str | os.PathLike[str] | None = None,
+        checkpoint_every: float | None = None,
+        resume: bool = False,
+        overwrite: bool = False,
+        scheduler: Any = None,
     ) -> None:
-        plan = usual_plan(problem) if plan is None else plan
-        seed = secrets.randbits(32) if seed is None else seed
         check_type("problem", problem, Problem, "a problem such as Regression(X, y)")
+        self.place, self.checkpoint_every = Place.of(checkpoint, resume, overwrite), checkpoint_every
+        _check_saving(problem, self.place, checkpoint_every, is_in_lab=clock is not None or log is not False)
+        crew: dict[str, int] = {}
+        if self.place is not None and self.place.continues:
+            plan, seed, crew = as_saved(self.place.path, plan, seed)
+        self.named_plan = plan = usual_plan(problem) if plan is None else plan
+        seed = secrets.randbits(32) if seed is None else seed
         check_type("plan", plan, Plan, "a plan such as SteadyState() or VirtualRamping()")
         if stop is not None:
             check_type("stop", stop, Stop, "a Stop, such as Stop(seconds=10)")
@@ -105,8 +148,17 @@ class Request:
         self.initial = [problem._checked(each) for each in ([initial] if isinstance(initial, str) else initial)]
         if len(self.initial) > scheme.capacity:
             raise ValueError(f"initial must hold at most the capacity of {scheme.capacity}, not {len(self.initial)}")
+        self.order, self.scheduler = scheme.order or problem._usual_order, scheduler
+        if scheduler is not None:
+            check_scheduler(scheduler)
+            _check_remote(problem, scheme, self.order, clock is not None, self.keeps_log)
+            # A cluster is there to be filled, so the usual cap on actors is off. The share in flight stays.
+            if not crew and self.order == "arrival" and scheme.actors is None:
+                crew = {"actors": max(1, scheme._most_in_flight // (scheme.brood or 1))}
+        if crew:
+            plan = plan._with_scheme(attrs.evolve(scheme, **crew))  # type: ignore[arg-type]
         self.problem, self.plan, self.stop, self.on_round = problem, plan, stop, on_round
-        self.seed, self.threads, self.order = int(seed), int(threads), scheme.order or problem._usual_order
+        self.seed, self.threads = int(seed), int(threads)
 
     def start_log(self, evolution: Evolution) -> None:
         if self.keeps_log:

@@ -1,24 +1,19 @@
 """An order decides which brood is bred next and when each child is admitted."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
 
 from asyncgp._compile import Array, bind
 from asyncgp.engine._deme import Deme
 from asyncgp.engine._evolution import Evolution
+from asyncgp.engine._flights import Brood
 from asyncgp.engine._rules import Rules
 from asyncgp.engine._turns import breed_step
 from asyncgp.problems._objective_kind import ObjectiveKind
 
 
-class Brood(NamedTuple):
-    deme: Deme
-    cells: Array
-
-
 class Order(ABC):
     def __init__(self, evolution: Evolution) -> None:
-        self.evolution = evolution
+        self.evolution, self._flights = evolution, evolution.flights
         self.finished = False
         kind, deme = evolution.setup.kind, evolution.stage[0]
         self._recorder = evolution.recorder
@@ -55,6 +50,13 @@ class Order(ABC):
 
     def ask(self) -> Brood | None:
         """Children to score. None if the run has `finished`, or if nothing can start before the next `tell`."""
+        flights = self._flights
+        if flights.is_watched:
+            with flights:
+                flights.asks += 1
+                if brood := self._ask():
+                    flights.send_out(brood)
+            return brood
         brood = self._ask()
         if self._recorder is not None:
             self._recorder.asks += 1
@@ -64,6 +66,10 @@ class Order(ABC):
 
     def tell(self, brood: Brood) -> None:
         """Hands back children that have been scored."""
+        if self._flights.is_watched:
+            with self._flights:
+                del self._flights.out[brood.name]
+                return self._tell(brood)
         if self._recorder is not None:
             self._recorder.finished(brood.deme, brood.cells.tolist())
         self._tell(brood)

@@ -20,6 +20,8 @@ MAX_ISLANDS = 1024
 ORDERS = ("birth", "arrival")
 
 SAVED = 0
+# By this step, whatever doubles has met its cap, or no run could get there.
+STEPS_TO_LEVEL_OFF = 64
 
 
 @attrs.frozen(kw_only=True)
@@ -60,7 +62,8 @@ class Plan(ABC):
     def _with_scheme(self, scheme: "Scheme") -> "Plan": ...
 
     @abstractmethod
-    def _stages(self) -> Iterator[Stage]: ...
+    def _stages(self, skip_to: int = 0) -> Iterator[Stage]:
+        """With `skip_to`, a long plan may leave out steps that are all alike, up to just before that one."""
 
 
 @attrs.frozen(kw_only=True)
@@ -93,9 +96,14 @@ class Scheme(Plan):
         if (in_flight := (self.actors or 1) * (self.brood or 1)) > MAX_IN_FLIGHT:
             raise ValueError(f"actors times brood must be at most {MAX_IN_FLIGHT:,}, not {in_flight:,}")
 
+    @property
+    def _most_in_flight(self) -> int:
+        """Unless the user asks for more."""
+        return max(1, self.capacity // 20)
+
     def _crew(self, scoring_is_quick: bool) -> tuple[int, int]:
         """The number of actors and the size of a brood."""
-        in_flight = max(1, self.capacity // 20)
+        in_flight = self._most_in_flight
         actors = self.actors or min(8, max(1, in_flight // (self.brood or 1)))
         return int(actors), int(self.brood or (min(64, max(1, in_flight // actors)) if scoring_is_quick else 1))
 
@@ -110,7 +118,7 @@ class Scheme(Plan):
     def _with_scheme(self, scheme: "Scheme") -> Plan:
         return scheme
 
-    def _stages(self) -> Iterator[Stage]:
+    def _stages(self, skip_to: int = 0) -> Iterator[Stage]:
         yield (Spell(population=SAVED, phase="single", capacity=self.capacity, rounds=math.inf),)
 
 
@@ -189,9 +197,10 @@ class _Doubling(Plan):
     def _with_scheme(self, scheme: Scheme) -> Plan:
         return attrs.evolve(self, scheme=scheme)
 
-    def _steps(self) -> Iterator[tuple[int, float]]:
+    def _steps(self, skip_to: int) -> Iterator[tuple[int, float]]:
         rounds: float = int(self.first_rounds)
-        for step in itertools.count(1):
+        early = range(1, STEPS_TO_LEVEL_OFF)
+        for step in itertools.chain(early, itertools.count(max(early.stop, skip_to - 1))):
             yield step, rounds
             rounds = min(2 * rounds, self.max_rounds or math.inf)
 
@@ -200,9 +209,9 @@ class _Doubling(Plan):
 class Restarts(_Doubling):
     """Evolves one fresh population after another, for twice as many rounds each time, and merges nothing."""
 
-    def _stages(self) -> Iterator[Stage]:
+    def _stages(self, skip_to: int = 0) -> Iterator[Stage]:
         capacity = self.scheme.capacity
-        for step, rounds in self._steps():
+        for step, rounds in self._steps(skip_to):
             yield (
                 Spell(population=step - 1, phase="fresh", capacity=capacity, rounds=rounds, step=step, is_last=True),
             )
@@ -232,10 +241,10 @@ class VirtualRamping(_Doubling):
         if islands > self.scheme.capacity // 2:
             raise ValueError(f"islands must be at most half the capacity of {self.scheme.capacity}, not {islands}")
 
-    def _stages(self) -> Iterator[Stage]:
+    def _stages(self, skip_to: int = 0) -> Iterator[Stage]:
         capacity = self.scheme.capacity
         saved = Spell(population=SAVED, phase="saved", capacity=capacity, rounds=self.first_rounds)
-        for step, rounds in self._steps():
+        for step, rounds in self._steps(skip_to):
             numbers = tuple(range((step - 1) * self.islands + 1, step * self.islands + 1))
             fresh = tuple(
                 Spell(population=number, phase="fresh", capacity=capacity, rounds=rounds, step=step)

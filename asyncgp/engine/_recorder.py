@@ -11,7 +11,7 @@ from asyncgp.engine._birth_log import COLUMNS, FORMAT, REPLAY_COLUMNS, VERSION, 
 from asyncgp.engine._deme import Deme, Setup
 from asyncgp.engine._journal import Journal
 from asyncgp.population._layout import MATE, ORIGINS, SWEEP
-from asyncgp.problems._objective_kind import Item
+from asyncgp.problems._items import Item
 from asyncgp.trees._breeding import CROSSOVER
 
 _ROWS_A_LINE = 1024

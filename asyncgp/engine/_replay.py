@@ -11,14 +11,15 @@ import numpy as np
 from asyncgp.engine._birth_log import COLUMNS, REPLAY_COLUMNS, BirthLog
 from asyncgp.engine._drivers import new_order
 from asyncgp.engine._evolution import Evolution
+from asyncgp.engine._flights import Brood
 from asyncgp.engine._options import Request
-from asyncgp.engine._order import Brood
 from asyncgp.engine._plans import Plan
 from asyncgp.engine._results import Result
 from asyncgp.engine._stop import Stop
 from asyncgp.engine._turns import score_brood
+from asyncgp.problems._items import Outcome
 from asyncgp.problems._kind import CompiledKind, Problem
-from asyncgp.problems._objective_kind import ObjectiveKind, Outcome
+from asyncgp.problems._objective_kind import ObjectiveKind
 
 
 def _diverged(where: str) -> NoReturn:

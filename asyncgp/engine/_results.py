@@ -44,6 +44,7 @@ class Result:
     history: list[Report] = attrs.field(repr=False)  # evenly thinned in a long run, so memory stays flat
     utilisation: float | None = attrs.field(default=None, eq=False)  # the share of simulated worker time in use
     log: BirthLog | None = attrs.field(default=None, eq=False, repr=False)
+    checkpoint_error: str | None = attrs.field(default=None, eq=False, repr=False)  # why it holds an earlier state
 
     def _repr_html_(self) -> str:
         rows = [

@@ -14,7 +14,7 @@ from asyncgp.engine._deme import Deme, Setup
 from asyncgp.population._layout import MATE, NOWHERE
 from asyncgp.population._lexicase import lexicase
 from asyncgp.problems._breeders import Streams
-from asyncgp.problems._objective_kind import Outcome
+from asyncgp.problems._items import Outcome
 
 _SELECTING, _REPLACING = 1, 2
 

@@ -156,6 +156,10 @@ async def open_run(problem: Problem, plan: Plan | None = None, **options: Unpack
     on_round: called with every `Report`. The run waits for it.
     clock: a `SimulatedClock`, by which scorings take simulated time and `Stop(seconds=)` counts it.
     log: True or a new file's path, to keep a `BirthLog` as `result.log`. It costs some 20 microseconds a mating.
+    checkpoint: a file to save the run in: at the start, every `checkpoint_every` seconds (5), and however it ends.
+    resume: continues that checkpoint, if it exists. `stop` covers all sittings; the seed and plan may be left out.
+    overwrite: replaces it with a fresh run. With neither, a file that exists is refused.
+    scheduler: a Dask scheduler's address, or a `Client`, whose workers do the scoring.
     """
     if not trio.lowlevel.in_trio_task():
         raise RuntimeError("this needs trio; in asyncio or Jupyter, use asyncgp.asyncio or asyncgp.run")

@@ -2,8 +2,9 @@
 
 import collections
 import contextlib
+import math
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any, TypeVar
 
 import attrs
@@ -17,6 +18,8 @@ from asyncgp.engine._handover import Gate
 from asyncgp.engine._options import Request
 from asyncgp.engine._preparing import off_the_loop
 from asyncgp.engine._results import Report, Result
+from asyncgp.engine.cluster._jobs import open_cluster
+from asyncgp.engine.saving._keeper import Keeper
 from asyncgp.problems._kind import Problem
 
 T = TypeVar("T")
@@ -50,6 +53,8 @@ class Session:
         self._means = Means(
             request.threads, self.gate, on_host, request.clock, request.stop.seconds if request.stop else None
         )
+        self._keeper: Keeper | None = None
+        self._checkpoint_error: str | None = None
         self._evolution: Evolution | None = None
         self._life, self._driving = trio.CancelScope(), trio.CancelScope()
         self._additions: list[Any] = []
@@ -68,7 +73,9 @@ class Session:
         if self._evolution is None:
             counts: dict[str, Any] = {"matings": 0, "rounds": 0, "nodes_evaluated": 0, "selection_lag": 0, "seconds": 0}
             return Result(best=None, front=[], seed=self.request.seed, history=[], failures={}, **counts)
-        return attrs.evolve(self._evolution.result(), best=self.best)
+        keeper = self._keeper
+        error = self._checkpoint_error if keeper is None else keeper.error
+        return attrs.evolve(self._evolution.result(), best=self.best, checkpoint_error=error)
 
     def stop(self) -> None:
         self._life.cancel()
@@ -84,9 +91,11 @@ class Session:
 
     def add(self, solutions: list[Any]) -> None:
         self._additions += solutions
-        if self._evolution is not None:
-            self._evolution.inbox += map(self._evolution.setup.kind.encode, self._additions)
+        if self._evolution is not None and self._additions:
+            self._evolution.inbox += [self._evolution.setup.kind.encode(each) for each in self._additions]
             self._additions = []
+            if self._keeper is not None:
+                self._keeper.hurry()
 
     def update(self, problem: Problem) -> None:
         self.problem = problem
@@ -118,16 +127,26 @@ class Session:
             started = time.perf_counter() - compiling.seconds
             return step(*arguments), time.perf_counter() - compiling.seconds - started
 
-        self._is_searching = False
-        self._keep_time(is_running=False)
-        made, seconds = await off_the_loop(timed)
-        self._is_searching = True
+        with self._off_the_clock():
+            made, seconds = await off_the_loop(timed)
         self._keep_time(self.gate.is_open, extra=seconds)
         return made
 
-    def _first_evolution(self, problem: Problem) -> Evolution:
+    @contextlib.contextmanager
+    def _off_the_clock(self) -> Iterator[None]:
+        self._is_searching = False
+        self._keep_time(is_running=False)
+        yield
+        self._is_searching = True
+        self._keep_time(self.gate.is_open)
+
+    def _first_evolution(self, problem: Problem, keeper: Keeper | None) -> tuple[Evolution, float]:
+        """Also gives the seconds that it has had before."""
         request, kind = self.request, problem._kind()
-        return Evolution(kind, request.plan, request.stop, request.seed, request.initial, self._elapsed, self._announce)
+        if keeper is not None:
+            return keeper.open(problem, kind, self._announce)
+        arguments = (request.plan, request.stop, request.seed, request.initial, self._elapsed, self._announce)
+        return Evolution(kind, *arguments), 0.0
 
     async def live(self) -> None:
         """Raises one plain error, which carries the `result` so far."""
@@ -136,7 +155,8 @@ class Session:
         try:
             try:
                 with self._life:
-                    await self._evolve()
+                    async with self._equipped() as means:
+                        await self._evolve(means)
             except BaseExceptionGroup as group:
                 error = first_error(group)
             finally:
@@ -157,25 +177,59 @@ class Session:
         if error is not None:
             raise error
 
-    async def _evolve(self) -> None:
-        evolution = None
+    @contextlib.asynccontextmanager
+    async def _equipped(self) -> AsyncIterator[Means]:
+        """Holds the checkpoint and the cluster, if the run has them, and saves the run however it ends."""
+        request, means = self.request, self._means._replace(elapsed=self._elapsed, off_the_clock=self._off_the_clock)
+        async with contextlib.AsyncExitStack() as stack:
+            if request.place is not None:
+                stack.enter_context(request.place.owned())
+            if request.scheduler is not None:
+                means = means._replace(cluster=await stack.enter_async_context(open_cluster(request.scheduler)))
+            if request.place is not None:
+                self._keeper = Keeper(request, request.place, self._elapsed)
+                stack.push_async_callback(self._save_at_end, self._keeper)
+            yield means._replace(journal=self._keeper.scorings if self._keeper else None)
+
+    async def _save_at_end(self, keeper: Keeper) -> None:
+        self._is_searching = False
+        self._keep_time(is_running=False)
+        await keeper.close(self._evolution, self.gate)
+        self._checkpoint_error, self._keeper = keeper.error, None  # it would close a cycle through the run
+
+    async def _evolve(self, means: Means) -> None:
+        evolution, keeper = None, self._keeper
         while True:
             self._driving, asked = trio.CancelScope(), self._updates_asked
+            problem = self.problem
             if evolution is None:
-                evolution = self._evolution = await self._prepare(self._first_evolution, self.problem)
+                evolution, earlier = await self._prepare(self._first_evolution, problem, keeper)
+                self._evolution = evolution
+                self._keep_time(self.gate.is_open, extra=earlier)
                 self.request.start_log(evolution)
+                if earlier and earlier >= (math.inf if means.seconds is None else means.seconds):
+                    return
             elif asked > self.updates_applied:
-                kind = await self._prepare(self.problem._kind)
-                evolution.publish()
-                self._outdated_best = self.best and attrs.evolve(self.best, loss=None)
-                evolution.change_kind(kind)
+                kind = await self._prepare(problem._kind)
+                identity = await self._prepare(problem._identity) if keeper else {}
+                with evolution.flights:
+                    evolution.publish()
+                    self._outdated_best = self.best and attrs.evolve(self.best, loss=None)
+                    evolution.change_kind(kind)
+                if keeper is not None:
+                    keeper.follow(identity)
             self.updates_applied = asked
             self._changed()
             self.add([])
-            driver = await self._prepare(choose_driver, evolution, self.request.order, self._means)
+            if keeper is not None:
+                await keeper.save(evolution, self.gate)
+            means = means._replace(problem=problem)
+            driver = await self._prepare(choose_driver, evolution, self.request.order, means)
             with self._driving:
                 async with trio.open_nursery() as nursery:
                     nursery.start_soon(self._stop_on_time, evolution)
+                    if keeper is not None:
+                        nursery.start_soon(keeper.keep, evolution, self.gate)
                     if asked > self.updates_done:
                         nursery.start_soon(self._announce_update, evolution, asked)
                     await driver()

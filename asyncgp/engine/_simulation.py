@@ -12,9 +12,10 @@ from asyncgp._compile import bind
 from asyncgp.engine._arrival_order import ArrivalOrder
 from asyncgp.engine._clock import SimulatedClock
 from asyncgp.engine._deme import Deme
+from asyncgp.engine._flights import Brood
 from asyncgp.engine._handover import Gate
 from asyncgp.engine._journal import Journal
-from asyncgp.engine._order import Brood, Order
+from asyncgp.engine._order import Order
 from asyncgp.engine._simulated_turns import Lane, simulate
 from asyncgp.engine._timeline import Timeline, finish_step, start_step
 from asyncgp.problems._breeders import Streams

@@ -28,7 +28,7 @@ def _receive(source: BinaryIO) -> Any:
     return pickle.loads(source.read(*HEADER.unpack(header)))
 
 
-def _framed_error(error: Exception) -> bytes:
+def portable(error: Exception) -> Exception:
     """Pickling drops the traceback, and not every exception survives it."""
     where = "In the worker process:\n" + "".join(traceback.format_exception(error))
     try:
@@ -36,7 +36,7 @@ def _framed_error(error: Exception) -> bytes:
     except Exception:
         error = RuntimeError(repr(error))
     error.add_note(where)
-    return framed((None, error))
+    return error
 
 
 def main() -> None:
@@ -49,7 +49,7 @@ def main() -> None:
         try:
             sink.write(framed((step(*arguments), None), pickle.dumps))
         except Exception as error:
-            sink.write(_framed_error(error))
+            sink.write(framed((None, portable(error))))
         sys.stdout.flush()
         sink.flush()
 

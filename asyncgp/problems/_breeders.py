@@ -1,16 +1,17 @@
 """Breeding for an `Objective`, one child at a time, from Python."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from asyncgp._checks import check_whole
+from asyncgp._columns import require
 from asyncgp._compile import Array, Record, bind, compiling, entry, new_record
 from asyncgp.population._layout import CREATE, INDIVIDUAL, MATE
 from asyncgp.problems._genomes import Genome, Solution
 from asyncgp.trees._breeding import COPY, CROSSOVER, NUMERIC, POINT
+from asyncgp.trees._checking import check_trees
 from asyncgp.trees._create import create
 from asyncgp.trees._evaluate import evaluate
 from asyncgp.trees._grammar import Grammar
@@ -52,8 +53,15 @@ class Breeder(ABC):
     def size(self, genome: Any) -> int: ...
 
     @abstractmethod
-    def key(self, genome: Any) -> Hashable:
+    def key(self, genome: Any) -> bytes:
         """Equal for genomes that must score the same."""
+
+    @abstractmethod
+    def as_bytes(self, genome: Any) -> bytes: ...
+
+    @abstractmethod
+    def from_bytes(self, pieces: list[bytes]) -> list[Any]:
+        """Raises unless each is a genome of this space."""
 
     @abstractmethod
     def solution(self, genome: Any, loss: float | None) -> Any: ...
@@ -91,8 +99,17 @@ class TreeBreeder(Breeder):
     def size(self, genome: bytes) -> int:
         return len(genome) // NODE.itemsize
 
-    def key(self, genome: bytes) -> Hashable:
+    def key(self, genome: bytes) -> bytes:
         return genome
+
+    def as_bytes(self, genome: bytes) -> bytes:
+        return genome
+
+    def from_bytes(self, pieces: list[bytes]) -> list[bytes]:
+        lengths, leftovers = np.divmod(np.fromiter(map(len, pieces), np.int64), NODE.itemsize)
+        require(leftovers == 0, "a tree ends in the middle of a node")
+        check_trees(np.frombuffer(b"".join(pieces), NODE), lengths, self._grammar)
+        return pieces
 
     def solution(self, genome: bytes, loss: float | None) -> Any:
         return self._space.present(np.frombuffer(genome, NODE), loss)
@@ -103,6 +120,7 @@ class GenomeBreeder(Breeder):
 
     def __init__(self, space: Genome) -> None:
         self._space, self._streams = space, Streams()
+        self._has_been_read_back = False
 
     def breed(self, child: Record, mother: Any, father: Any, loss: float) -> Any:
         space, random, origin = self._space, self._streams.generator(child["stream"]), child["origin"]
@@ -122,8 +140,18 @@ class GenomeBreeder(Breeder):
             check_whole("a genome's size", size, 0, 2**31 - 1)
         return int(size)
 
-    def key(self, genome: Any) -> Hashable:
+    def key(self, genome: Any) -> bytes:
         return self._space._key(genome)
+
+    def as_bytes(self, genome: Any) -> bytes:
+        content = self._space._as_bytes(genome)
+        if not self._has_been_read_back:  # so that a wrong `decode` shows now, and not after a night's work
+            self._space._check_reads_back(content)
+            self._has_been_read_back = True
+        return content
+
+    def from_bytes(self, pieces: list[bytes]) -> list[Any]:
+        return [self._space._from_bytes(piece) for piece in pieces]
 
     def solution(self, genome: Any, loss: float | None) -> Solution:
         return Solution(self._space.copy(genome), self.size(genome), loss)

@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import pickle
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -12,10 +12,13 @@ import numpy as np
 
 from asyncgp._callables import check_callable
 from asyncgp._checks import check_real, check_whole
+from asyncgp._columns import require
 from asyncgp._compile import Array
 from asyncgp.trees._inputs import as_column
 
 Random = np.random.Generator
+
+_TEXT, _BYTES = b"t", b"b"
 
 
 @attrs.frozen(eq=False)
@@ -49,6 +52,7 @@ class Genome:
     size(genome): a whole number, for the front and for `nodes_evaluated`; by default 1.
     cross_rate, mutate_rate: a mating crosses with the first chance, and then mutates with the second.
     copy: keeps parents safe from operators that work in place. None saves the time if yours never do.
+    encode(genome), decode(saved): to bytes or text, and back. A checkpoint needs them, since it holds no pickle.
     """
 
     def __init__(
@@ -61,6 +65,8 @@ class Genome:
         cross_rate: float = 0.9,
         mutate_rate: float = 1.0,
         copy: Callable[[Any], Any] | None = copy.deepcopy,
+        encode: Callable[[Any], bytes | str] | None = None,
+        decode: Callable[[Any], Any] | None = None,
     ) -> None:
         check_callable("create", create, "random")
         for name, function, arguments in [
@@ -68,11 +74,16 @@ class Genome:
             ("mutate", mutate, ("genome", "random")),
             ("size", size, ("genome",)),
             ("copy", copy, ("genome",)),
+            ("encode", encode, ("genome",)),
+            ("decode", decode, ("saved",)),
         ]:
             if function is not None:
                 check_callable(name, function, *arguments)
         if cross is None and mutate is None:
             raise ValueError("a Genome needs cross, mutate or both, but it has neither")
+        if (encode is None) != (decode is None):
+            raise ValueError("a Genome needs both encode and decode, or neither")
+        self._encode, self._decode = encode, decode
         check_real("cross_rate", cross_rate, 0, 1)
         check_real("mutate_rate", mutate_rate, 0, 1)
         self.create, self.cross, self.mutate, self.size = create, cross, mutate, size
@@ -84,7 +95,34 @@ class Genome:
     def _checked(self, genome: Any) -> Any:
         return self.copy(genome)
 
-    def _key(self, genome: Any) -> Hashable:
+    @property
+    def _can_be_saved(self) -> bool:
+        return self._encode is not None
+
+    def _as_bytes(self, genome: Any) -> bytes:
+        assert self._encode is not None
+        if isinstance(saved := self._encode(genome), str):
+            return _TEXT + saved.encode()
+        if not isinstance(saved, bytes | bytearray):
+            raise TypeError(f"encode must return bytes or text, not a {type(saved).__name__}")
+        return _BYTES + saved
+
+    def _from_bytes(self, content: bytes) -> Any:
+        assert self._decode is not None
+        return self._decode(content[1:].decode() if content.startswith(_TEXT) else content[1:])
+
+    def _check_reads_back(self, content: bytes) -> None:
+        # Only the lengths are compared, since a set need not come back in the same order.
+        try:
+            is_alike = len(self._as_bytes(self._from_bytes(content))) == len(content)
+        except Exception as error:
+            raise ValueError(f"decode must undo encode, but the two of them raised {error!r}") from error
+        if not is_alike:
+            raise ValueError(f"decode must undo encode, but it made another genome of {content[1:80]!r}")
+
+    def _key(self, genome: Any) -> bytes:
+        if self._can_be_saved:  # keys go into checkpoints too
+            return self._as_bytes(genome)
         try:
             return pickle.dumps(genome)
         except Exception as error:
@@ -104,6 +142,7 @@ class _Vector(Genome):
             create=self._create, cross=self._cross, mutate=self._mutate, size=len, cross_rate=cross_rate, copy=None
         )
 
+    _dtype: type  # as saved
     _create: Callable[..., Array]
     _cross: Callable[..., Array]
     _mutate: Callable[..., Array]
@@ -114,12 +153,21 @@ class _Vector(Genome):
             raise ValueError(f"a genome must have {self.length} values, not {len(values)}")
         return values
 
-    def _key(self, genome: Array) -> Hashable:
+    def _as_bytes(self, genome: Array) -> bytes:
         return genome.tobytes()
+
+    def _from_bytes(self, content: bytes) -> Array:
+        values: Array = np.frombuffer(content, self._dtype)
+        require(len(values) == self.length and np.isfinite(values).all(), "a vector is not of this problem")
+        return _frozen(values != 0) if values.dtype == np.uint8 else values
+
+    _can_be_saved = True
 
 
 class BitString(_Vector):
     """Read-only arrays of `length` booleans, with two-point crossover. A child has `flips` bits flipped on average."""
+
+    _dtype = np.uint8
 
     def __init__(self, length: int, *, flips: float = 1.0, cross_rate: float = 0.9) -> None:
         check_whole("length", length, 1, 10**8)
@@ -151,6 +199,8 @@ class RealVector(_Vector):
 
     Either bound may be one number for all, and if both are, `length` says how many values there are.
     """
+
+    _dtype = np.float64
 
     def __init__(self, lower: Any, upper: Any, *, length: int | None = None, cross_rate: float = 0.9) -> None:
         if length is not None:

@@ -34,6 +34,33 @@ class Kind(ABC):
         """Which rows and weights a population ranks its members on. Keys on different bases cannot be compared."""
         return 0
 
+    @abstractmethod
+    def pack(self, genomes: Array) -> dict[str, Any]:
+        """Stored genomes as arrays of plain numbers, for a checkpoint."""
+
+    @abstractmethod
+    def unpack(self, saved: dict[str, Any]) -> Array:
+        """Undoes `pack`."""
+
+    def check_genomes(self, genomes: Array) -> None:  # noqa: B027
+        """Of those that were unpacked from a file. Raises a ValueError unless kernels can safely be given them."""
+
+    def check_finds(self, genomes: Array) -> None:  # noqa: B027
+        """Likewise, unless they can also be decoded."""
+
+    def memory(self) -> dict[str, Any]:
+        """Whatever else the kind has learnt that bears on the run's course."""
+        return {}
+
+    def recall(self, memory: dict[str, Any]) -> None:  # noqa: B027
+        """Takes back a `memory`, before any genome is unpacked."""
+
+    def stored(self, genomes: Sequence[Any]) -> Array:
+        storage = self.storage(len(genomes))
+        for cell, genome in enumerate(genomes):
+            storage[cell] = genome
+        return storage
+
     def first_guesses(self) -> list[Any]:
         """Genomes that take the place of random ones in the first population."""
         return []
@@ -89,3 +116,7 @@ class Problem(ABC):
     @abstractmethod
     def _kind(self) -> Kind:
         """May be slow, and may compile."""
+
+    @abstractmethod
+    def _identity(self) -> dict[str, Any]:
+        """The data and the settings that a saved run rests on, `described`, with the class's name as "type"."""

@@ -6,6 +6,7 @@ from asyncgp._callables import check_callable, is_async
 from asyncgp._checks import check_choice, check_real, check_whole, unknown
 from asyncgp.problems._breeders import Space
 from asyncgp.problems._genomes import Genome, Solution
+from asyncgp.problems._identity import described, public_settings
 from asyncgp.problems._kind import Kind, Problem
 from asyncgp.problems._objective_kind import ObjectiveKind
 from asyncgp.trees._inputs import checked_names
@@ -104,6 +105,23 @@ class Objective(Problem):
 
     def _kind(self) -> Kind:
         return ObjectiveKind(self)
+
+    def _identity(self) -> dict[str, Any]:
+        """The loss is code, which cannot be compared. Where it runs and how it fails may change between sittings."""
+        space: Any = self._space
+        if isinstance(space, Programs):
+            symbols = space.grammar().symbols
+            space = {
+                "type": "Programs",
+                "names": [*space._language._names, *space.inputs],
+                "symbols": {name: symbols[name].tolist() for name in ("op", "type", "takes", "low", "high", "whole")},
+                "limits": space._limits,
+            }
+        elif isinstance(space, Genome):
+            settings = {name: each for name, each in public_settings(space).items() if not callable(each)}
+            space = {"type": type(space).__name__, **settings}
+        settings = {name: getattr(self, name) for name in ("maximize", "cache", "noisy", "rescores")}
+        return described({"type": type(self).__name__, "genome": space, **settings})
 
     def __repr__(self) -> str:
         return f"<Objective {getattr(self.loss, '__name__', self.loss)}>"

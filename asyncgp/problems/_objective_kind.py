@@ -3,42 +3,20 @@
 import collections
 import math
 import reprlib
-from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-import attrs
 import numpy as np
 
 from asyncgp._compile import Array, Record
 from asyncgp.population._layout import CREATE, GIVEN
 from asyncgp.problems._breeders import GenomeBreeder, TreeBreeder
 from asyncgp.problems._genomes import Genome
+from asyncgp.problems._items import UNFIT, Item, Outcome
 from asyncgp.problems._kind import Kind
+from asyncgp.problems._saved_items import pack_cache, pack_items, unpack_cache, unpack_items
 
 if TYPE_CHECKING:
     from asyncgp.problems._objective import Objective
-
-
-class Outcome(NamedTuple):
-    cost: float
-    cases: Array | None = None
-
-
-UNFIT = Outcome(math.inf)
-
-
-@attrs.define(eq=False)
-class Item:
-    """What is stored in a cell. Scoring a noisy one again adds to the same item."""
-
-    genome: Any
-    size: int
-    outcome: Outcome | None = None  # for a noisy loss, the mean so far
-    scorings: int = 0
-    serial: int = 0  # in the birth log, when first scored
-    # For the birth log, by serial, since one brood may score an item twice: outcome, calls and any failure.
-    answers: dict[int, tuple[Outcome | None, int, str | None]] = attrs.Factory(dict)
-    cache_key: Hashable = None  # set while its score is still to be remembered
 
 
 class ObjectiveKind(Kind):
@@ -51,7 +29,7 @@ class ObjectiveKind(Kind):
         if isinstance(space, Genome):
             self.operators = tuple("mutation" if name == "point" else name for name in self.operators)
         self._sign = -1.0 if problem.maximize else 1.0
-        self._cache: collections.OrderedDict[Hashable, Outcome] = collections.OrderedDict()
+        self._cache: collections.OrderedDict[bytes, Outcome] = collections.OrderedDict()
         self._case_count: int | None = None
         self._squared_noise, self._repeats = 0.0, 0
 
@@ -66,6 +44,21 @@ class ObjectiveKind(Kind):
 
     def decode(self, genome: Item, cost: float) -> Any:
         return self.breeder.solution(genome.genome, self.loss_of(cost))
+
+    def pack(self, genomes: Array) -> dict[str, Any]:
+        return pack_items(self.breeder, genomes.tolist())
+
+    def unpack(self, saved: dict[str, Any]) -> Array:
+        return self.stored(unpack_items(self.breeder, saved, self._case_count))
+
+    def memory(self) -> dict[str, Any]:
+        noise = {"squared_noise": self._squared_noise, "repeats": self._repeats}
+        return {"cache": pack_cache(self._cache), "case_count": self._case_count, **noise}
+
+    def recall(self, memory: dict[str, Any]) -> None:
+        self._case_count = memory["case_count"] and int(memory["case_count"])
+        self._squared_noise, self._repeats = abs(float(memory["squared_noise"])), abs(int(memory["repeats"]))
+        self._cache = collections.OrderedDict(unpack_cache(memory["cache"], self._case_count))
 
     def loss_of(self, cost: float) -> float:
         return self._sign * cost

@@ -2,6 +2,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from asyncgp._checks import check_choice
+from asyncgp.problems._identity import answers_of, described, public_settings
 from asyncgp.problems._kind import Kind, Problem
 from asyncgp.problems._losses import DISTANCES, LOSSES, Loss
 from asyncgp.problems._own_loss import OwnLoss
@@ -80,6 +81,10 @@ class Regression(Problem):
 
     def _kind(self) -> Kind:
         return TreeKind(self)
+
+    def _identity(self) -> dict[str, Any]:
+        loss = answers_of(self.loss, 2) if callable(self.loss) else self.loss
+        return described({"type": type(self).__name__, **public_settings(self), "loss": loss, "targets": self._targets})
 
     def __repr__(self) -> str:
         return f"<Regression on {len(self.X):,} rows of {', '.join(self.variables)}, {self.loss} loss>"

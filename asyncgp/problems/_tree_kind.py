@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from asyncgp._columns import leading, pack_rows, require, unpack_rows
 from asyncgp._compile import Array, new_record
 from asyncgp.problems._kind import CompiledKind
 from asyncgp.problems._losses import SUMS
 from asyncgp.problems._scaling import Fit
 from asyncgp.problems._tree_steps import BODY, FACTS, TreeBreeder, TreeScorer
 from asyncgp.problems._views import Views
+from asyncgp.trees._checking import check_trees
 from asyncgp.trees._evaluate import Workspace
 from asyncgp.trees._formula import Formula
 from asyncgp.trees._lanes import SINGLE, aligned_zeros
@@ -72,6 +74,18 @@ class TreeKind(CompiledKind):
         return TreeScorer(
             self._views.rough, self._views.exact, Workspace.for_trees(self.largest_size, self._space.vocabulary), fit
         )
+
+    def pack(self, genomes: Array) -> dict[str, Any]:
+        return pack_rows(genomes, BODY + genomes["span"][:, BODY].astype(np.int64))
+
+    def unpack(self, saved: dict[str, Any]) -> Array:
+        unpack_rows(saved, genomes := self.storage(len(saved["lengths"])))
+        return genomes
+
+    def check_genomes(self, genomes: Array) -> None:
+        require(np.isin(genomes["span"][:, :BODY], (0, 2)), "a scale or an offset has a wrong size")
+        lengths, bodies = genomes["span"][:, BODY].astype(np.int64), genomes[:, BODY:]
+        check_trees(bodies[leading(bodies, lengths)], lengths, self._grammar)
 
     def first_guesses(self) -> list[Any]:
         if self._problem.classic or not self._space.has_constants:

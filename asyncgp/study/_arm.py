@@ -34,6 +34,8 @@ def _checked_options(options: Mapping[str, Any]) -> dict[str, Any]:
     for name in options:
         if name in ("seed", "stop"):
             raise ValueError(f"an arm cannot set {name}: the study gives every arm the same")
+        if name in ("checkpoint", "checkpoint_every", "resume", "overwrite", "scheduler"):
+            raise ValueError(f"an arm cannot set {name}: a study is saved and spread as a whole, by Study.run")
         check_choice("option", name, Options.__annotations__)
     return dict(options)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,9 +14,13 @@ from asyncgp._checks import check_choice, check_whole, whole
 from asyncgp.engine._options import usable_cores
 from asyncgp.engine._results import Result
 from asyncgp.engine._stop import Stop
+from asyncgp.engine.cluster._connection import ClusterError, check_scheduler
+from asyncgp.engine.saving._files import Place
 from asyncgp.study._arm import Arm, Measure, checked_measures
+from asyncgp.study._cluster import perform_on_cluster
 from asyncgp.study._processes import perform_all
 from asyncgp.study._results import Results
+from asyncgp.study._saving import open_saved
 from asyncgp.study._tables import tabulate
 from asyncgp.study._trial import Outcome, Trial
 
@@ -61,24 +66,49 @@ class Study:
         arms = [attrs.evolve(arm, measures={**self.measures, **arm.measures}) for arm in self.arms]
         return [Trial(arm, run, seed, self.stop) for run, seed in enumerate(self.seeds) for arm in arms]
 
-    def run(self, *, workers: int | None = None, progress: bool = True) -> Results:
-        """Performs every run. Ctrl-C raises a KeyboardInterrupt whose `results` attribute holds those that ended.
+    def run(
+        self,
+        *,
+        workers: int | None = None,
+        progress: bool = True,
+        checkpoint: str | os.PathLike[str] | None = None,
+        resume: bool = False,
+        overwrite: bool = False,
+        scheduler: Any = None,
+    ) -> Results:
+        """Performs every run. A KeyboardInterrupt or a ClusterError has those that ended as its `results`.
 
         workers: how many processes, by default one for each core. With 1, the runs stay in this process.
+        checkpoint: a file that gets each run as it ends.
+        resume: does only the runs that it lacks, which may be of more arms or more `runs` than before.
+        overwrite: starts it afresh. With neither, a file that exists is refused.
+        scheduler: a Dask scheduler's address, or a `Client`, whose workers do the runs.
         """
+        place = Place.of(checkpoint, resume, overwrite)
+        if scheduler is not None:
+            check_scheduler(scheduler)
+            if workers is not None:
+                raise ValueError("workers counts this machine's processes, so it cannot go with a scheduler")
         workers = usable_cores() if workers is None else workers
         check_whole("workers", workers, 1, 1024)
         trials = self._trials()
         for path in (trial.log_path for trial in trials):
-            if path and path.exists():
+            if path and path.exists() and not (place and place.continues):
                 raise FileExistsError(f"the log {path} already exists, and a study never overwrites one")
         outcomes: dict[Trial, Outcome] = {}
         try:
-            with contextlib.closing(perform_all(trials, workers)) as finished:
-                for trial, outcome in tqdm(finished, total=len(trials), unit="run", disable=not progress):
-                    outcomes[trial] = outcome
-        except KeyboardInterrupt as interruption:
-            interruption.results = tabulate(trials, outcomes)  # type: ignore[attr-defined]
+            with open_saved(place, trials) as saved:
+                outcomes |= saved.outcomes if saved else {}
+                left = [trial for trial in trials if trial not in outcomes]
+                finished = perform_on_cluster(left, scheduler) if scheduler and left else perform_all(left, workers)
+                bar = tqdm(finished, total=len(trials), initial=len(outcomes), unit="run", disable=not progress)
+                with contextlib.closing(finished):
+                    for trial, outcome in bar:
+                        outcomes[trial] = outcome
+                        if saved is not None:
+                            saved.add(trial, outcome)
+        except (KeyboardInterrupt, ClusterError) as interruption:
+            interruption.results = tabulate(trials, outcomes)  # type: ignore[union-attr]
             raise
         results = tabulate(trials, outcomes)
         if len(failures := results.failures):

@@ -91,12 +91,17 @@ class Trial:
         options = {"threads": 1, **self.arm.options, **options}
         return run(problem, self.arm.plan, stop=self.stop, seed=self.seed, **options)
 
-    def perform(self) -> Outcome:
-        """An error is part of the outcome, along with whatever came before it."""
+    def perform(self, go_on: Callable[[], None] = lambda: None) -> Outcome:
+        """An error is part of the outcome, along with whatever came before it. `go_on` may raise one at any round."""
         outcome, rounds = Outcome(), _Rounds(self.arm.options.get("on_round"))
+
+        def on_round(report: Report) -> None:
+            go_on()
+            rounds.add(report)
+
         try:
             problem = self.arm.problem_for(self.seed)
-            options: dict[str, Any] = {"on_round": rounds.add}
+            options: dict[str, Any] = {"on_round": on_round}
             if path := self.log_path:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 # The study found no such file, so one that is there now is from a try whose process died.

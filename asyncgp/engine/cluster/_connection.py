@@ -1,0 +1,145 @@
+"""A Dask client, and functions that its workers hold. Everything here but `submit` and `outcome` may block."""
+
+import contextlib
+import logging
+import pickle
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from typing import Any
+
+import cloudpickle
+
+from asyncgp._cache import source_digest
+from asyncgp.engine._processes import Crashed
+
+_CONNECT_SECONDS = 10
+# Dask leaves some futures waiting for ever when it loses the scheduler, so whoever waits also looks this often.
+LOOK_SECONDS = 0.1
+_TRIES_TO_SHARE = 3
+
+
+class ClusterError(ConnectionError):
+    """The scheduler cannot be reached or was lost, or the workers cannot do the work."""
+
+
+def check_scheduler(scheduler: Any) -> None:
+    # Given no address, Dask would start a cluster of its own.
+    is_address = isinstance(scheduler, str) and scheduler.strip()
+    if not (is_address or hasattr(scheduler, "get_executor") or hasattr(scheduler, "scheduler_address")):
+        raise TypeError(f"scheduler must be an address such as 'tcp://host:8786', or a Dask Client, not {scheduler!r}")
+
+
+def import_distributed() -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise ClusterError('a cluster needs Dask: in asyncgp\'s folder, run pip install ".[dask]"') from None
+    return distributed
+
+
+def pickled(function: Callable[..., Any]) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(function))
+    except Exception as error:
+        raise TypeError(f"the problem cannot be sent to the workers: {error}") from error
+
+
+class Cluster:
+    def __init__(self, scheduler: Any) -> None:
+        """A client of the user's stays theirs to close."""
+        distributed = import_distributed()
+        self._is_ours = not hasattr(scheduler, "get_executor")
+        self.address = getattr(scheduler, "scheduler_address", scheduler)
+        if self._is_ours:
+            try:
+                scheduler = distributed.Client(self.address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            except (OSError, ValueError) as error:
+                raise ClusterError(f"cannot reach a Dask scheduler at {self.address}: {error}") from error
+        elif scheduler.asynchronous:
+            raise TypeError("scheduler must be a blocking Client, so give an asynchronous one's address instead")
+        self.client = scheduler
+        self.address = getattr(scheduler.scheduler, "address", "an unknown address")
+        self.check()
+
+    @property
+    def is_up(self) -> bool:
+        return bool(self.client.status == "running")
+
+    def check(self) -> None:
+        if not self.is_up:
+            raise ClusterError(f"lost the Dask scheduler at {self.address}")
+
+    @contextlib.contextmanager
+    def talking(self) -> Iterator[None]:
+        try:
+            yield
+        except ClusterError:
+            raise
+        except Exception as error:
+            self.check()
+            raise ClusterError(f"the Dask cluster at {self.address} failed: {error!r}") from error
+
+    def close(self) -> None:
+        if self._is_ours:
+            with contextlib.suppress(OSError):
+                self.client.close(timeout=_CONNECT_SECONDS)
+
+
+class Job:
+    """One function, sent to each worker once, and calls of it. Dask may run a call twice, but answers it once."""
+
+    def __init__(self, cluster: Cluster, function: bytes) -> None:
+        from asyncgp.engine.cluster import _on_worker
+
+        self._cluster, client = cluster, cluster.client
+        self._name, self._task = f"asyncgp/{client.id}/{uuid.uuid4().hex}", _on_worker.asyncgp_job
+        self._executor = client.get_executor(pure=False)
+        self._executors = [self._executor]
+        with cluster.talking():
+            # A scheduler may be set to run no code for its clients.
+            with contextlib.suppress(Exception):
+                for name in client.run_on_scheduler(_on_worker.orphans):
+                    client.unregister_worker_plugin(name)
+            for tries_left in reversed(range(_TRIES_TO_SHARE)):
+                try:
+                    client.register_plugin(_on_worker.Shared(function, source_digest("engine")), name=self._name)
+                    break
+                except OSError:  # one worker that dies meanwhile fails it for all
+                    if not (tries_left and cluster.is_up):
+                        raise
+            self.threads: dict[str, int] = client.nthreads()
+        if not self.threads:
+            logging.getLogger("asyncgp").warning(f"The scheduler at {cluster.address} has no workers yet. Waiting.")
+
+    def submit(self, *arguments: Any, near: str | None = None) -> "Future[bytes]":
+        """`near` is the worker to prefer."""
+        executor, message = self._executor, cloudpickle.dumps(arguments)
+        if near is not None:
+            executor = self._cluster.client.get_executor(pure=False, workers=[near], allow_other_workers=True)
+            self._executors.append(executor)
+        with self._cluster.talking():
+            future: Future[bytes] = executor.submit(self._task, self._name, message)
+        return future
+
+    def outcome(self, future: "Future[bytes]") -> Any:
+        """Of a call that is done. Raises the function's own error, or `Crashed` if it killed worker after worker."""
+        if future.cancelled():
+            self._cluster.check()
+            raise ClusterError(f"the Dask scheduler at {self._cluster.address} was restarted, or dropped the tasks")
+        if isinstance(failure := future.exception(), import_distributed().KilledWorker):
+            raise Crashed("each Dask worker that took it died")
+        if failure is not None:
+            raise ClusterError(f"a Dask worker cannot do the run's work: {failure!r}") from failure
+        value, error = pickle.loads(future.result())
+        if error is not None:
+            raise error
+        return value
+
+    def close(self) -> None:
+        """Clears the tasks and frees the data. A cluster that is going away does that by itself."""
+        if self._cluster.is_up:
+            with contextlib.suppress(Exception):
+                for executor in self._executors:
+                    executor.shutdown(wait=False)
+                self._cluster.client.unregister_worker_plugin(self._name)

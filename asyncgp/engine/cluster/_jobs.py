@@ -1,0 +1,60 @@
+"""A cluster and its jobs, for trio tasks."""
+
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from typing import Any, TypeVar
+
+import trio
+
+from asyncgp.engine._handover import Answer, Mailbox
+from asyncgp.engine.cluster._connection import LOOK_SECONDS, Cluster, Job
+
+T = TypeVar("T")
+
+
+async def _to_its_end(step: Callable[..., T], *arguments: Any) -> T:
+    with trio.CancelScope(shield=True):
+        done = await trio.to_thread.run_sync(step, *arguments, limiter=trio.CapacityLimiter(1))
+    return done
+
+
+@contextlib.asynccontextmanager
+async def open_cluster(scheduler: Any) -> AsyncIterator[Cluster]:
+    # If cancelled, a client that connects after all closes when it is dropped.
+    cluster = await trio.to_thread.run_sync(Cluster, scheduler, abandon_on_cancel=True, limiter=trio.CapacityLimiter(1))
+    try:
+        yield cluster
+    finally:
+        await _to_its_end(cluster.close)
+
+
+class Calls:
+    def __init__(self, job: Job) -> None:
+        self._job, self._mailbox, self.threads = job, Mailbox.of_this_trio(), job.threads
+
+    async def __call__(self, *arguments: Any, near: str | None = None) -> Any:
+        """A call that is cancelled stays on the cluster until the job closes, which clears all in one message."""
+        answer = Answer()
+        self._job.submit(*arguments, near=near).add_done_callback(lambda done: self._mailbox.post(answer.give, done))
+        try:
+            return self._job.outcome(await answer.wait())
+        finally:
+            # Otherwise a cycle keeps the future, and with it the result on its worker, until a garbage collection.
+            answer.give(None)
+
+
+@contextlib.asynccontextmanager
+async def open_job(cluster: Cluster, function: bytes) -> AsyncIterator[Calls]:
+    async def watch() -> None:
+        while True:
+            await trio.sleep(LOOK_SECONDS)
+            cluster.check()
+
+    job = await _to_its_end(Job, cluster, function)
+    try:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(watch)
+            yield Calls(job)
+            nursery.cancel_scope.cancel()
+    finally:
+        await _to_its_end(job.close)

@@ -1,0 +1,69 @@
+"""Evolves a population on a worker. It keeps nothing between calls, so any worker will do, and twice is harmless."""
+
+import time
+from typing import Any, NamedTuple
+
+from asyncgp._columns import opaque
+from asyncgp._compile import Array, bind
+from asyncgp.engine._compiled_loop import Scorers
+from asyncgp.engine._deme import Deme, Setup
+from asyncgp.engine._deme_arrays import arrays_of, copied_arrays, live_cells, live_genomes
+from asyncgp.engine._plans import Spell
+from asyncgp.engine._schedule import NO_LIMIT
+from asyncgp.engine._turns import play
+from asyncgp.problems._kind import CompiledKind, Kind, Problem
+
+_MICROSECONDS_A_LOOK = 5000  # at the clock
+
+
+class Parcel(NamedTuple):
+    """A population, packed for the journey."""
+
+    spell: Spell
+    extra_in_flight: int
+    arrays: dict[str, Array]
+    genomes: dict[str, Any]
+
+    @classmethod
+    def of(cls, deme: Deme, kind: Kind) -> "Parcel":
+        return cls(deme.spell, deme.extra_in_flight, copied_arrays(deme), kind.pack(live_genomes(deme)))
+
+    @property
+    def tally(self) -> Any:
+        return self.arrays["tally"][0]
+
+    def unpack_into(self, deme: Deme, kind: Kind) -> None:
+        for name, array in arrays_of(deme).items():
+            opaque(array)[...] = opaque(self.arrays[name])
+        opaque(deme.genomes)[live_cells(deme)] = opaque(kind.unpack(self.genomes))
+
+
+class Player:
+    def __init__(self, problem: Problem, setup: Setup) -> None:
+        self._problem, self._rest_of_setup = problem, setup[1:]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A kind holds addresses, so each process makes its own."""
+        vars(self).update(state)
+        kind = self._problem._kind()
+        assert isinstance(kind, CompiledKind)
+        self._setup, self._scorers = Setup(kind, *self._rest_of_setup), Scorers(kind)
+
+    def __call__(self, parcel: Parcel, seconds: float) -> tuple[Parcel, bool]:
+        """Plays to a limit, or for about this long, and says whether it met one. With 0 seconds it only compiles."""
+        deme = Deme(self._setup, parcel.spell, parcel.extra_in_flight)
+        tally, kind = deme.tally, self._setup.kind
+        parcel.unpack_into(deme, kind)
+        arguments = (deme.population, deme.schedule, deme.breeder, self._scorers.own, deme.genomes, True)
+        step, has_met_limit = bind(play, *arguments), False
+        until = time.perf_counter() + seconds
+        while seconds and not has_met_limit:
+            tally["admission_limit"] = tally["admissions"] + max(1, int(_MICROSECONDS_A_LOOK / kind.effort))
+            while not step(*arguments):
+                pass
+            has_met_limit = tally["admissions"] < tally["admission_limit"]
+            if time.perf_counter() > until:
+                break
+        tally["admission_limit"] = NO_LIMIT
+        kind.raise_any_error()
+        return Parcel.of(deme, kind), has_met_limit

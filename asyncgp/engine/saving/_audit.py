@@ -1,0 +1,180 @@
+"""Whether a population from a file is one that the engine could have made.
+
+Kernels check no bounds, so every number that one of them uses as an index or a count must be checked here.
+"""
+
+import numpy as np
+
+from asyncgp._columns import require, within
+from asyncgp._compile import Array, Record
+from asyncgp.engine._deme import Deme, Setup
+from asyncgp.engine._flights import Flights
+from asyncgp.engine._schedule import CLAIMED, MOST_ROUNDS_UNREAD, NO_LIMIT, READY
+from asyncgp.population._layout import CREATE, GIVEN, MATE, NOWHERE, ORIGINS
+
+_TALLY_SETTINGS = ("seed", "basis", "actors", "barrier", "generational", "sweet", "elites", "sweeps")
+_BOOK_SETTINGS = ("tournament", "replacement", "parsimony", "only_if_better")
+_COUNTS = ("births", "admissions", "bred", "matings", "nodes", "head", "tail", "mating_limit")
+
+
+def settings_of(deme: Deme) -> list[object]:
+    """What follows from the plan, and so must be the same after loading as before."""
+    return [*(deme.tally[name] for name in _TALLY_SETTINGS), *(deme.population.book[name] for name in _BOOK_SETTINGS)]
+
+
+def _cells(pieces: list[Array]) -> Array:
+    return np.concatenate([np.zeros(0, np.int64), *pieces])
+
+
+def _check_ranges(deme: Deme) -> None:
+    tally, population, book, capacity = deme.tally, deme.population, deme.population.book, deme.spell.capacity
+    cells, members = len(deme.individuals), book["members"]
+    ranges: list[tuple[Record, str, int]] = [
+        *((tally, name, NO_LIMIT // 2) for name in _COUNTS),
+        *((tally, name, capacity) for name in ("given_due", "creates_due")),
+        (tally, "sweeps_due", tally["sweeps"] * (members > 0)),
+        (tally, "sweep_slot", capacity - 1),
+        (tally, "rounds_unread", MOST_ROUNDS_UNREAD),
+        (book, "members", capacity),
+        (book, "oldest", capacity - 1),
+        (book, "free_cells", cells),
+        (book, "listed_in_flight", len(population.in_flight) * tally["sweet"]),
+    ]
+    for record, name, highest in ranges:
+        require(0 <= record[name] <= highest, f"{name} is out of range")
+    require(within(population.slots["cell"], 0, cells), "a slot names no cell")
+    require(within(population.front["cell"], NOWHERE, cells), "the front names no cell")
+    require(within(population.losers, NOWHERE, members), "the bracket names no member")
+    require(within(population.marked, 0, capacity), "the table of twins names no slot")
+    require(within(deme.individuals["loser"], NOWHERE, capacity), "a loser names no slot")
+    for name in ("size", "tried_at", "work"):
+        require(deme.individuals[name] >= 0, f"an individual's {name} is negative")
+    require(deme.individuals["origin"] < len(ORIGINS), "an origin is unknown")
+    for values in (population.slots["key"], deme.individuals["key"], deme.individuals["estimate"]):
+        require(~np.isnan(values), "a rank is not a number")
+    require(all(NOWHERE <= seat[0] < members for _, seat in deme.backlog), "a waiting genome names no member")
+    require(all(0 <= seat[1] < cells and abs(seat[2]) < NO_LIMIT for _, seat in deme.backlog), "a seat is wrong")
+
+
+def _check_rounds(deme: Deme) -> None:
+    tally, capacity, granted = deme.tally, deme.spell.capacity, deme.rounds_granted
+    require(0 <= granted <= deme.spell.rounds and -(-tally["mating_limit"] // capacity) == granted, "a wrong budget")
+    require(tally["matings"] <= tally["mating_limit"], "there are more matings than the budget")
+    require(tally["left_in_round"] == capacity - tally["matings"] % capacity, "the round is miscounted")
+
+
+def _check_queue(deme: Deme, setup: Setup, flights: Flights, out: Array) -> Array:
+    """Birth order. Gives the cells in flight."""
+    tally, cursors = deme.tally, deme.schedule.cursors
+    require(tally["head"] <= cursors[CLAIMED] <= cursors[READY] <= tally["tail"], "the queue is out of order")
+    require(tally["tail"] - tally["head"] < len(deme.schedule.queue), "the queue is too long")
+    queued = deme.queued()
+    require(within(queued, 0, len(deme.individuals)), "the queue names no cell")
+    children = deme.individuals[queued]
+    turns = np.diff(np.flatnonzero(np.append(True, children["ends_turn"])))
+    require(len(turns) == tally["turns_in_flight"] and turns.sum() == len(queued), "the turns are miscounted")
+    require(turns <= setup.brood, "a brood is too large")
+    is_mating = children["origin"] == MATE
+    require(children["matings_before"] == tally["matings"] + np.cumsum(is_mating) - is_mating, "the births are mixed")
+
+    told = np.array([cell for home, cell in flights.told if home is deme], np.int64)
+    accounted = _cells([queued[children["scored"]], told, out])
+    require(sorted(accounted) == sorted(queued[: cursors[CLAIMED] - tally["head"]]), "a child has no scorer")
+    rounds_to_come = deme.rounds_granted - tally["matings"] // deme.spell.capacity
+    require(tally["rounds_unread"] + rounds_to_come <= MOST_ROUNDS_UNREAD, "the leg is too long")
+    return queued
+
+
+def _behind_barrier(deme: Deme, children: Array) -> Array:
+    """The cells of this round's children that have been admitted."""
+    tally, capacity = deme.tally, deme.spell.capacity
+    first = tally["matings"] - tally["matings"] % capacity
+    places, bred = children["matings_before"][children["origin"] == MATE] - first, tally["bred"] - first
+    require(bred <= capacity and (bred == 0 or len(deme.members) == capacity), "the barrier is overrun")
+    require(within(places, 0, bred) & (len(set(places.tolist())) == len(places)), "a child has no place in its round")
+    return np.delete(deme.schedule.waiting[:bred], places)
+
+
+def _check_holders(deme: Deme, held: list[Array]) -> None:
+    population, cells = deme.population, len(deme.individuals)
+    alone, front = _cells([deme.members["cell"], *held]), population.front["cell"]
+    require(within(alone, 0, cells), "an individual has no cell")
+    holders = np.bincount(alone, minlength=cells)
+    require(holders <= 1, "an individual is in two places")
+    require(~np.isin(_cells(held[:2]), front), "an unscored child is on the front")
+    holders += np.bincount(front[front != NOWHERE], minlength=cells)
+    require(holders == deme.individuals["holders"], "the cells are miscounted")
+    free = np.sort(population.free[: population.book["free_cells"]])
+    require(np.array_equal(free, np.flatnonzero(holders == 0)), "the free cells are miscounted")
+
+
+def _check_living(deme: Deme, setup: Setup, flights: Flights, order: str) -> None:
+    tally, individuals, capacity = deme.tally, deme.individuals, deme.spell.capacity
+    broods = [*(each.brood for each in flights.out.values()), *flights.held]
+    own = _cells([cells for home, cells in broods if home is deme])
+    if order == "birth":
+        own = _check_queue(deme, setup, flights, own)
+    else:
+        require(tally["head"] == tally["tail"] and not tally["rounds_unread"], "it is not in arrival order")
+    require(len(own) <= setup.actors * setup.brood + deme.extra_in_flight, "too many children are in flight")
+    foreign = [home.individuals[cells] for home, cells in broods if home.successor is deme]
+    require(not (tally["barrier"] and any((each["origin"] == MATE).any() for each in foreign)), "a stray child")
+    origins = _cells([individuals["origin"][own], *(each["origin"] for each in foreign)])
+    require(tally["bred"] - tally["matings"] == np.count_nonzero(origins == MATE), "the matings are miscounted")
+    require(tally["chores_in_flight"] == np.count_nonzero(origins != MATE), "the chores are miscounted")
+
+    given = deme.schedule.given[: tally["given_due"]]
+    waiting = [_behind_barrier(deme, individuals[own])] if tally["barrier"] else []
+    _check_holders(deme, [own, given, *waiting])
+    require(individuals["origin"][given] == GIVEN, "a given genome has another origin")
+    coming = individuals[_cells([own, given, *waiting])]
+    require(within(coming["mother_slot"], NOWHERE, len(deme.members)), "a mother names no member")
+
+    newcomers = np.count_nonzero(origins == CREATE) + np.count_nonzero(
+        (coming["origin"] == GIVEN) & (coming["mother_slot"] == NOWHERE)
+    )
+    filled = len(deme.members) + tally["creates_due"] + newcomers
+    require(filled >= (capacity if tally["barrier"] and not deme.has_ended else 1), "the population would not fill")
+
+    places, listed = individuals["place_in_flight"][own], deme.population.book["listed_in_flight"]
+    is_listed = places != NOWHERE
+    require(sorted(places[is_listed]) == list(range(listed)), "the children in flight are miscounted")
+    require(deme.population.in_flight[places[is_listed]] == own[is_listed], "a child in flight is out of place")
+
+
+def _check_scores(deme: Deme, setup: Setup, flights: Flights) -> None:
+    """A child is scored on the basis that it names, and once it has a cost it may reach the front."""
+    individuals, front, queued = deme.individuals, deme.population.front["cell"], deme.queued()
+    out, held = (
+        _cells([cells for home, cells in broods if home is deme])
+        for broods in ([each.brood for each in flights.out.values()], flights.held)
+    )
+    require(individuals["basis"][_cells([queued, out, held])] == deme.tally["basis"], "a child has a wrong basis")
+    told = np.array([cell for home, cell in flights.told if home is deme], np.int64)
+    scored = _cells([queued[individuals["scored"][queued]], told, held])
+    setup.kind.check_finds(
+        deme.genomes[_cells([front[front != NOWHERE], scored[individuals["cost"][scored] < np.inf]])]
+    )
+
+
+def audit(living: list[Deme], retired: list[Deme], setup: Setup, flights: Flights, order: str) -> None:
+    """Raises a ValueError that says what is wrong. A retired population is kept only for its children in flight."""
+    broods = [*(each.brood for each in flights.out.values()), *flights.held]
+    for home, cells in broods:
+        require(0 < len(cells) <= setup.brood and within(cells, 0, len(home.individuals)).all(), "a wrong brood")
+        require(home.individuals["holders"][cells] > 0, "a child in flight has no genome")
+    if order == "birth":
+        require(not (retired or flights.held), "it is not in birth order")
+    else:
+        require(len(flights.out) <= setup.actors and not (flights.told or flights.leg), "it is not in arrival order")
+    for deme in [*living, *retired]:
+        _check_ranges(deme)
+        _check_rounds(deme)
+    for deme in retired:
+        require(deme.tally["head"] == deme.tally["tail"], "a retired one has a queue")
+        require(deme.has_ended and (deme.successor is None or deme.successor in living), "a retired one is at work")
+    for deme in living:
+        require(deme.successor is None, "a living population has a successor")
+        _check_living(deme, setup, flights, order)
+    for deme in [*living, *retired]:
+        _check_scores(deme, setup, flights)

@@ -1,0 +1,74 @@
+"""Begins a run that has a checkpoint: from the file and its journal, or else afresh."""
+
+import logging
+import math
+from collections.abc import Callable
+
+from asyncgp._columns import require
+from asyncgp._compile import bind
+from asyncgp.engine._drivers import new_order
+from asyncgp.engine._evolution import Evolution
+from asyncgp.engine._flights import Flights
+from asyncgp.engine._options import Request
+from asyncgp.engine._results import Report
+from asyncgp.engine._stop import Stop
+from asyncgp.engine._turns import score_brood
+from asyncgp.engine.saving._capture import capture
+from asyncgp.engine.saving._container import State, read_state
+from asyncgp.engine.saving._files import Place, refusing_damage
+from asyncgp.engine.saving._restore import restore
+from asyncgp.engine.saving._scorings import entries_after, play_back
+from asyncgp.engine.saving._settings import check_same
+from asyncgp.problems._kind import CompiledKind, Kind
+
+
+def _finish_scoring(kind: CompiledKind, flights: Flights) -> None:
+    """A run that trio's tasks began may be continued by a compiled loop, which knows nothing of their broods."""
+    for deme, cells in flights.again:
+        arguments = (kind.scorer(), deme.genomes, deme.individuals, cells)
+        bind(score_brood, *arguments)(*arguments)
+        deme.individuals["scored"][cells] = True
+    for deme, cell in flights.told:
+        deme.records[cell]["scored"] = True
+    for finished in (flights.again, flights.out, flights.told):
+        finished.clear()
+
+
+def open_evolution(
+    request: Request,
+    place: Place,
+    settings: State,
+    kind: Kind,
+    clock: Callable[[], float],
+    on_round: Callable[[Report], None],
+) -> tuple[Evolution, float]:
+    """Also gives the seconds that it has used."""
+    path = place.path
+
+    def begin(stop: Stop | None, announce: Callable[[Report], None], state: State | None = None) -> Evolution:
+        initial = request.initial if state is None else []
+        evolution = Evolution(kind, request.plan, stop, request.seed, initial, clock, announce)
+        evolution.flights.is_watched = True
+        if state is not None:
+            with refusing_damage(path):
+                restore(evolution, state, request.order)
+        return evolution
+
+    if not place.continues:
+        if place.resume:
+            logging.getLogger("asyncgp").warning(f"There is no checkpoint at {path} yet, so the run starts afresh.")
+        return begin(request.stop, on_round), 0.0
+    state = read_state(path)
+    with refusing_damage(path):
+        check_same(path, state["settings"], settings)
+        run, seconds = state["run"], float(state["seconds"])
+        if not isinstance(kind, CompiledKind) and (entries := entries_after(path, state["journal"])):
+            # Under the old budget, which had a part in who was bred when. Those rounds have been announced.
+            past = begin(state["stop"] and Stop(**state["stop"]), lambda _: None, run)
+            seconds = max(seconds, play_back(new_order(past, request.order), entries, state["journal"]))
+            run = capture(past)
+        require(0 <= seconds < math.inf, "the seconds are out of range")
+    evolution = begin(request.stop, on_round, run)
+    if isinstance(kind, CompiledKind) and request.order == "birth" and not request.plan._scheme._has_python_rules:
+        _finish_scoring(kind, evolution.flights)
+    return evolution, seconds

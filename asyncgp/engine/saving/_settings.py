@@ -1,0 +1,64 @@
+"""The settings that a checkpoint was made with, and whether a run may continue it."""
+
+import json
+import math
+import reprlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from asyncgp._checks import check_whole
+from asyncgp._columns import require
+from asyncgp.engine._plans import Generational, Plan, Ramping, Restarts, SteadyState, VirtualRamping
+from asyncgp.engine.saving._container import read_state
+from asyncgp.engine.saving._files import CheckpointError, refusing_damage
+from asyncgp.population._layout import INDIVIDUAL
+from asyncgp.problems._identity import A_FUNCTION
+
+_PLANS = {plan.__name__: plan for plan in (SteadyState, Generational, Restarts, VirtualRamping, Ramping)}
+_DATA = ("X", "targets", "weights")
+
+
+def _differences(saved: Any, given: Any, names: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
+    """A setting that is newer than the checkpoint is not one."""
+    if isinstance(saved, dict) and isinstance(given, dict) and "type" in given:
+        for name in sorted(saved, key=lambda name: name != "type"):
+            yield from _differences(saved[name], given.get(name), (*names, name))
+    elif saved != given:
+        yield names, saved, given
+
+
+def check_same(path: Path, saved: Any, given: dict[str, Any]) -> None:
+    brief = reprlib.Repr()
+    brief.maxstring, brief.maxlist, brief.maxdict = 80, 12, 8
+    for part, value in json.loads(json.dumps(given)).items():
+        for names, was, now in _differences(saved[part], value, (part,)):
+            what = "other data" if set(names) & set(_DATA) else "other settings"
+            raise CheckpointError(
+                f"the checkpoint {path} was made with {what}: {brief.repr('.'.join(names))[1:-1]} was "
+                f"{brief.repr(was)}, and is now {brief.repr(now)}"
+            )
+
+
+def _rebuilt(path: Path, saved: dict[str, Any]) -> Plan:
+    if A_FUNCTION in saved.values():
+        raise CheckpointError(f"the plan of the checkpoint {path} has a rule of your own, so give that plan again")
+    settings: dict[str, Any] = {
+        name: _rebuilt(path, value) if name == "scheme" else value for name, value in saved.items()
+    }
+    plan: Plan = _PLANS[settings.pop("type")](**settings)
+    return plan
+
+
+def as_saved(path: Path, plan: Any, seed: int | None) -> tuple[Any, int, dict[str, int]]:
+    """The plan, the seed and the crew. What the user leaves open stays as it was, even if the defaults have moved."""
+    with refusing_damage(path):
+        saved = read_state(path, with_arrays=False)["settings"]
+        check_whole("the seed", saved["seed"], 0)
+        crew = {name: saved[name] for name in ("actors", "brood")}
+        cells = math.prod(SteadyState(**crew)._crew(True))
+        if plan is None:
+            plan = _rebuilt(path, saved["plan"])
+            cells = (cells + plan._scheme.capacity) * len(next(plan._stages()))
+        require(cells * INDIVIDUAL.itemsize // 2 <= path.stat().st_size, "it is too small for its plan")
+    return plan, saved["seed"] if seed is None else seed, crew
