@@ -10,6 +10,8 @@ from asyncgp.cli import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 WITH_EXAMPLES = [
+    "checkpoint-format",
+    "checkpoints",
     "command-line",
     "files",
     "models",

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 
 from asyncgp.cli import _export, _fit_options, _predict_options, _warm_up
 from asyncgp.cli._messages import tell
+from asyncgp.cli._signals import Terminated, raising_on_sigterm
 
-INTERRUPTED, PIPE_CLOSED = 130, 141
+INTERRUPTED, PIPE_CLOSED, TERMINATED = 130, 141, 143
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -30,7 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may lack a name's letters
     try:
-        options.perform(options)
+        with raising_on_sigterm():
+            options.perform(options)
         sys.stdout.flush()
     except BrokenPipeError:  # as with `| head`; Python would complain again when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -38,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (ValueError, OSError, MemoryError) as error:
         tell(f"asyncgp: error: {error}")
         return 2
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interruption:
         tell("asyncgp: interrupted")
-        return INTERRUPTED
+        return TERMINATED if isinstance(interruption, Terminated) else INTERRUPTED
     return 0

@@ -16,6 +16,7 @@ from asyncgp.models._search import fit_so_far
 
 _COLUMN_LISTS = ("inputs", "ignore", "categories")
 _SETTINGS = ("target", "lower", "upper", "holdout", "relax", "distance", "loss", "primitives", "max_size", "classic")
+_RUN_OPTIONS = ("seed", "threads", "checkpoint", "resume", "overwrite", "scheduler")
 
 
 def _columns(lists: list[str], table: gp.Table) -> list[str]:
@@ -33,8 +34,10 @@ def _prepare(options: argparse.Namespace) -> gp.TableSearch:
 
 def _search(options: argparse.Namespace, problem: gp.Problem, stop: gp.Stop) -> gp.Result:
     plan = gp.VirtualRamping(gp.SteadyState(**given(options, "capacity", "actors")))
+    if options.resume and options.checkpoint and options.checkpoint.exists():
+        tell(f"Resuming {options.checkpoint}. What it has already used counts against the budget.")
     with contextlib.closing(Progress(stop)) as progress:
-        return gp.run(problem, plan, stop=stop, seed=options.seed, threads=options.threads, on_round=progress.show)
+        return gp.run(problem, plan, stop=stop, on_round=progress.show, **given(options, *_RUN_OPTIONS))
 
 
 def _deliver(options: argparse.Namespace, search: gp.TableSearch, found: gp.Fit) -> None:
@@ -53,12 +56,14 @@ def _deliver(options: argparse.Namespace, search: gp.TableSearch, found: gp.Fit)
 def fit(options: argparse.Namespace) -> None:
     budget = given(options, "seconds", "rounds", "matings")
     stop = gp.Stop(**budget) if budget else USUAL_STOP
-    check_outputs([options.save, options.report], [options.file])
+    check_outputs([options.save, options.report, options.checkpoint], [options.file])
     search = _prepare(options)
     try:
         result = _search(options, search.problem, stop)
-    except KeyboardInterrupt as interruption:
+    except (KeyboardInterrupt, gp.ClusterError) as interruption:
         if so_far := fit_so_far(search, interruption):
+            if options.checkpoint and not so_far.result.checkpoint_error:
+                tell(f"Saved the run to {options.checkpoint}. To carry on, add --resume to the same command.")
             _deliver(options, search, so_far)
         raise
     _deliver(options, search, search.conclude(result))

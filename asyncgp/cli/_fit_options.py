@@ -52,6 +52,13 @@ def add_command(commands: Any) -> None:
     effort.add_argument("--seed", type=int, metavar="N", help="default: a random one, which is printed")
     effort.add_argument("--threads", type=int, metavar="N", help="default: one for each core")
 
+    long_runs = parser.add_argument_group("long runs")
+    long_runs.add_argument("--checkpoint", type=Path, metavar="PATH", help="save the run every few seconds")
+    existing = long_runs.add_mutually_exclusive_group()
+    existing.add_argument("--resume", action="store_true", help="continue it; the budget covers all sittings")
+    existing.add_argument("--overwrite", action="store_true", help="replace it with a fresh run")
+    long_runs.add_argument("--scheduler", metavar="ADDRESS", help="search on a Dask cluster, such as tcp://host:8786")
+
     search = parser.add_argument_group("the search")
     search.add_argument("--primitives", type=comma_list, metavar="LIST", help="such as add,sub,mul,div,sqrt")
     search.add_argument("--max-size", type=int, metavar="N", help="most nodes in a formula (default: 40)")

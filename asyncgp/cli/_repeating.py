@@ -7,10 +7,12 @@ import asyncgp as gp
 
 
 def repeating_command(options: argparse.Namespace, result: gp.Result) -> str:
-    """What was typed, with the seed, and with the work that was done in place of a time."""
+    """What was typed, with the seed, with no checkpoint, and with the work that was done in place of a time."""
     budget = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for flag in ("--seconds", "--rounds", "--matings", "--seed"):
+    for flag in ("--seconds", "--rounds", "--matings", "--seed", "--checkpoint"):
         budget.add_argument(flag)
+    for flag in ("--resume", "--overwrite"):
+        budget.add_argument(flag, action="store_true")
     others = budget.parse_known_args(options.arguments)[1]
     work = ["--rounds", result.rounds] if options.rounds == result.rounds else ["--matings", max(result.matings, 1)]
     return shlex.join(["asyncgp", *others, *map(str, work), "--seed", str(result.seed)])

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import json
 import os
 import re
 import socket
@@ -17,9 +18,10 @@ import trio
 
 import asyncgp as gp
 from asyncgp import study
+from asyncgp.cli import main
 from tests.cluster.processes import Processes, wait_until
 from tests.doors import read_rounds, until
-from tests.saving.subjects import PROBLEMS, X, in_full, members, noisy_distance, table
+from tests.saving.subjects import PROBLEMS, X, Y, in_full, members, noisy_distance, table
 
 ISLANDS = gp.VirtualRamping(gp.SteadyState(capacity=100, sweep=0.05), islands=4, first_rounds=100, max_rounds=200)
 SLOW_PLAN = gp.VirtualRamping(gp.SteadyState(capacity=12, actors=5, order="birth"))
@@ -188,6 +190,17 @@ def test_a_study_on_the_cluster_is_the_study_here(cluster, tmp_path):
     for name in ("runs", "rounds"):
         tables = (getattr(results, name).drop(columns="seconds") for results in (remote, local))
         pd.testing.assert_frame_equal(*tables, check_exact=True)
+
+
+def test_the_command_line(cluster, tmp_path, capsys):
+    pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": Y}).to_csv(tmp_path / "table.csv", index=False)
+    command = ["fit", str(tmp_path / "table.csv"), "--target", "y", "--rounds", "12", "--seed", "1", "--json"]
+    tasks = []
+    for flags in ([], ["--scheduler", cluster.address]):
+        assert main([*command, *flags]) == 0
+        tasks.append(cluster.client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks))
+    here, there = ({**json.loads(text), "seconds": 0} for text in re.split(r"(?m)^(?={)", capsys.readouterr().out)[1:])
+    assert (there, tasks[1] > tasks[0]) == (here, True)
 
 
 def test_a_run_moves_between_this_machine_and_the_cluster(cluster, tmp_path):
