@@ -21,7 +21,9 @@ def figure(value: float | None) -> str:
     """A score, with enough digits to tell 0.99999 from 1."""
     if value is None or math.isnan(value):
         return "-"
-    return f"{value:.6f}" if 0.999 < value < 1 else f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+    if 0.999 < value < 1 - 1e-12:
+        return f"{value:.{1 - math.floor(math.log10(1 - value))}f}"
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from asyncgp._text import counted, shortened
-from asyncgp.tables._cells import DATE, EMPTY, NUMBER, folded, is_missing, kind_of, kind_of_column, tidy
+from asyncgp.tables._cells import DATE, EMPTY, NUMBER, USUAL_MISSING, folded, is_missing, kind_of, kind_of_column, tidy
 from asyncgp.tables._dates import as_iso, order_shown_by
 from asyncgp.tables._numbers import Reading, ambiguity, decimal_shown_by, read_number
 from asyncgp.tables._table import Table, as_text
@@ -82,13 +82,22 @@ class Column:
         return f"in column {self.name!r}, {self.table.place(int(np.argmax(self._distinct[0] == index)))},"
 
     def numbers(self) -> Values:
-        if self._is_numeric:
-            read = Values(self._cells.to_numpy(float, na_value=np.nan, copy=True), np.zeros(len(self._cells), bool))
+        if (plain := self._cells if self._is_numeric else self._plain_numbers()) is not None:
+            read = Values(plain.to_numpy(float, na_value=np.nan, copy=True), np.zeros(len(plain), bool))
         else:
             read = self._numbers_from_text._replace(values=self._numbers_from_text.values.copy())
         for marker in filter(None, map(read_number, self.table.options.missing)):
             read.values[read.values == marker.value(self.table.decimal)] = np.nan
         return read
+
+    def _plain_numbers(self) -> pd.Series | None:
+        """If pandas can read every cell by itself, which is far quicker."""
+        if not isinstance(self._cells.dtype, pd.StringDtype):
+            return None
+        cells, mark = self._cells.mask(self._cells.isin(USUAL_MISSING)), self.table.decimal or "."
+        if not cells.dropna().str.fullmatch(rf"-?[0-9]+(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]+)?").all():
+            return None
+        return (cells.str.replace(",", ".") if mark == "," else cells).astype("float64[pyarrow]")
 
     @functools.cached_property
     def _numbers_from_text(self) -> Values:

@@ -65,7 +65,7 @@ def _parse(text: Text, lines: range, separator: str, decimal: str | None, width:
                 header=None,
                 names=list(range(width)),
                 index_col=False,
-                dtype=object if as_text else None,
+                dtype="string[pyarrow]" if as_text else None,
                 na_values=[""] if as_text else USUAL_MISSING,
                 keep_default_na=False,
                 skipinitialspace=True,
