@@ -20,7 +20,9 @@ class _Typeset(NamedTuple):
 
     @property
     def is_short(self) -> bool:
-        return len(re.sub("<[^>]*>", "", "".join(self.pieces))) <= _LONGEST_UNBROKEN
+        markup = "".join(self.pieces)
+        # The first test keeps a deep formula from being scanned again at each level.
+        return len(markup) < 100 * _LONGEST_UNBROKEN and len(re.sub("<[^>]*>", "", markup)) <= _LONGEST_UNBROKEN
 
     @property
     def whole(self) -> Markup:

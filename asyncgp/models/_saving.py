@@ -11,6 +11,7 @@ from asyncgp._output import PathLike
 from asyncgp._text import shortened
 from asyncgp.problems._classifier import Classifier, Predictor, equations_of
 from asyncgp.tables._inputs import INPUT_KINDS
+from asyncgp.tables._limits import MOST_COLUMNS
 from asyncgp.tables._preparation import Preparation
 from asyncgp.trees._custom import Primitive
 from asyncgp.trees._formula import Formula
@@ -20,7 +21,7 @@ from asyncgp.trees._vocabulary import Vocabulary
 
 FORMAT, VERSION = "asyncgp model", 1
 MOST_BYTES = 20_000_000
-MOST_NODES = 500_000  # in all of a file's formulas
+MOST_FORMULAS, MOST_NODES = 5000, 500_000  # in all of a file
 _LABEL = str | int | float | bool
 
 Parts = tuple[Predictor, tuple[Predictor, ...], str, Preparation]
@@ -67,12 +68,22 @@ def _field(content: dict[str, Any], name: str, kind: Any, each: Any = object) ->
     return value
 
 
+def _check_count(count: int, most: int, what: str) -> None:
+    if count > most:
+        raise ValueError(f"it has more than {most:,} {what}")
+
+
 def _read_preparation(content: dict[str, Any]) -> Preparation:
     inputs = []
     for entry in _field(content, "inputs", list, dict):
         if (kind := _field(entry, "kind", str)) not in INPUT_KINDS:
             raise ValueError(f"an input's kind cannot be {shortened(kind)!r}")
         inputs.append(INPUT_KINDS[kind](**{name: value for name, value in entry.items() if name != "kind"}))
+    # Before the names are made, since each indicator's repeats its column's.
+    widths = [each.width for each in inputs]
+    _check_count(sum(widths), MOST_COLUMNS, "variables")
+    letters = sum(width * len(each.column) for width, each in zip(widths, inputs, strict=True))
+    _check_count(letters, MOST_BYTES, "characters in its variables' names")
     columns, outputs = (tuple(_field(content, name, list, str)) for name in ("columns", "outputs"))
     if not {each.column for each in inputs} <= set(columns) - set(outputs):
         raise ValueError("an input is not among the columns")
@@ -83,11 +94,12 @@ def _read_parts(content: dict[str, Any], vocabulary: Vocabulary) -> Parts:
     preparation = _read_preparation(content)
     variables, classes = checked_names(preparation.variables), _field(content, "classes", list, _LABEL)
     entries = _field(content, "front", list, dict)
-    if sum(max(_field(entry, "size", int), 0) for entry in entries) > MOST_NODES:
-        raise ValueError(f"its formulas have more than {MOST_NODES:,} nodes in all")
+    _check_count(len(entries) * max(len(classes), 1), MOST_FORMULAS, "formulas")
+    _check_count(sum(max(_field(entry, "size", int), 0) for entry in entries), MOST_NODES, "nodes")
     front: list[Predictor] = []
     for entry in entries:
         loss, texts = _field(entry, "loss", float | int | None), _field(entry, "formulas", list, str)
+        loss = None if loss is None else float(loss)
         if len(texts) != (len(classes) if len(classes) > 2 else 1):
             raise ValueError(f"an entry of the front has {len(texts)} formulas")
         trees, nodes = [], 0
@@ -142,5 +154,5 @@ def from_file(path: PathLike, primitives: Sequence[Primitive]) -> Parts:
         if version != VERSION:
             raise ValueError(f"'version' cannot be {shortened(repr(version))}")
         return _read_parts(content, vocabulary)
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, OverflowError) as error:
         raise ValueError(f"{path} is damaged: {shortened(str(error.args[0]), 300)}") from None

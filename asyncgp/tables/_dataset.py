@@ -81,7 +81,7 @@ class _Selection:
                 raise ValueError(f"the input {column.name!r} is free text; --categories makes it categories anyway")
             self.unused[choice].append(column.name)
             return
-        check_shape(len(self.table), len(choice.meanings) + len(self.candidates))
+        check_shape(len(self.table), choice.width + sum(each.input.width for each in self.candidates.values()))
         self.candidates[column.name] = _Candidate(choice, *choice.encode(column))
 
     def leave_out(self, names: list[str], reason: str) -> None:
@@ -127,7 +127,7 @@ class _Selection:
 
 def _meanings(inputs: Iterable[Input]) -> list[str]:
     return [
-        f"Column {each.column!r} becomes {counted(len(each.meanings), 'indicator')} for {quoted(each.labels)}."
+        f"Column {each.column!r} becomes {counted(each.width, 'indicator')} for {quoted(each.labels)}."
         if isinstance(each, Category)
         else f"Column {each.column!r} is a number {each.meanings[each.column]}."
         for each in inputs

@@ -25,6 +25,11 @@ class Input:
     address: str = attrs.field(validator=matches_re(r"[A-Z]{1,4}[0-9]{1,9}"))
 
     @property
+    def width(self) -> int:
+        """How many variables it gives."""
+        return 1
+
+    @property
     def meanings(self) -> dict[str, str]:
         """Its variables, each with what it stands for unless that is plain."""
         raise NotImplementedError
@@ -102,9 +107,13 @@ class Category(Input):
     )
 
     @property
-    def _indicators(self) -> dict[str, str]:
+    def width(self) -> int:
         """Of two labels, the second says it all."""
-        return {f"{self.column}={label}": label for label in self.labels[len(self.labels) == 2 :]}
+        return 1 if len(self.labels) == 2 else len(self.labels)
+
+    @property
+    def _indicators(self) -> dict[str, str]:
+        return {f"{self.column}={label}": label for label in self.labels[-self.width :]}
 
     @property
     def meanings(self) -> dict[str, str]:

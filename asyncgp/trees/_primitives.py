@@ -38,6 +38,8 @@ def _compared(s: Any, value: Any, relation: str) -> Any:
 
 
 def _symbolic_power(s: Any, base: Any, exponent: Any) -> Any:
+    if base == 0 and exponent.is_negative:
+        return s.oo
     # sympy would work a tower of whole numbers out exactly, however long that took.
     return s.Pow(base, exponent, evaluate=not (base.is_number and exponent.is_number))
 

@@ -1,8 +1,9 @@
 """A tree as text that parses back to the same tree, and as sympy and LaTeX."""
 
+import contextlib
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from asyncgp._compile import Array
@@ -54,6 +55,15 @@ def to_text(tree: Array, variables: Sequence[str], operators: Sequence[Operator]
     return fold(tree, show)[0]
 
 
+@contextlib.contextmanager
+def _within_the_stack() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise ValueError("the formula is nested too deeply for sympy; choose a smaller one") from None
+
+
+@_within_the_stack()
 def to_sympy(tree: Array, variables: Sequence[str], operators: Sequence[Operator]) -> Any:
     import sympy
 
@@ -77,6 +87,7 @@ _LATEX_ESCAPES = str.maketrans(
 )
 
 
+@_within_the_stack()
 def to_latex(tree: Array, variables: Sequence[str], operators: Sequence[Operator]) -> str:
     import sympy
 

@@ -99,3 +99,14 @@ def test_output_goes_to_a_file_for_both_commands(predict, command):
     assert command("export", MODEL, "--to", "C", "--size", "3", "-o", "f.c").status == 0
     assert Path("f.c").read_text() == gp.Model.load(MODEL).at_size(3).export("c") + "\n"
     assert "unknown language 'pyhton' (did you mean 'python'?)" in command("export", MODEL, "--to", "pyhton").err
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ",")])
+def test_a_long_file_is_written_in_slices_and_to_the_last_bit(predict, monkeypatch, separator, mark):
+    monkeypatch.setattr("asyncgp.tables._writing._CELLS_AT_A_TIME", 20)
+    areas = np.random.default_rng(0).normal(size=50) * np.logspace(-30, 30, 50)
+    areas[7] = np.nan
+    frame, style = pd.DataFrame({"x": "a", "floor area": areas}), {"sep": separator, "decimal": mark}
+    out = predict(frame.to_csv(index=False, na_rep="NA", **style), "--size", "3").out
+    written = [row[-1].replace(mark, ".") or "nan" for row in csv.reader(io.StringIO(out), delimiter=separator)]
+    np.testing.assert_array_equal(list(map(float, written[1:])), 2 * areas)

@@ -118,3 +118,22 @@ def test_a_frame_is_matched_by_name_and_needs_only_the_columns_used():
 def test_bad_text_is_refused_with_its_cause(text, cause):
     with pytest.raises(ValueError, match=cause):
         Formula.parse(text, VARIABLES)
+
+
+def test_any_run_of_tokens_is_refused_or_parses_to_a_formula_that_prints_as_itself():
+    tokens = [*"xy120()()+-*/^,`é²\0 ", "`a b`", "pi", ".5", "1e308", "1e999", "1e", "**", "sin(", "min(", "ifgtz("]
+    random, accepted = np.random.default_rng(0), 0
+    for length in random.integers(0, 9, 5000):
+        text = "".join(tokens[at] for at in random.integers(0, len(tokens), length))
+        try:
+            formula = Formula.parse(text)
+        except ValueError:
+            continue
+        again = Formula.parse(str(formula), formula.variables)
+        assert (again, again.size) == (formula, formula.size), text
+        accepted += 1
+    assert 200 < accepted < 1000
+
+
+def test_a_negative_power_of_zero_is_infinite_in_sympy_too():
+    assert Formula.parse("atan(0**-1)").sympy().evalf() == pytest.approx(np.pi / 2)
