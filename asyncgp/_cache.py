@@ -20,7 +20,7 @@ import platformdirs
 from numba.core import caching, compiler, serialize
 
 PACKAGE = Path(__file__).parent
-SHARED_KERNEL_FILES = ("_atomic.py", "_compile.py", "_linking.py", "_random.py")
+SHARED_KERNEL_FILES = ("_atomic.py", "_bundle.py", "_compile.py", "_linking.py", "_random.py")
 KERNEL_LAYERS = ("trees", "population", "problems", "engine")
 
 
@@ -33,7 +33,7 @@ def source_digest(layer: str) -> str:
     """Covers every file that a kernel in `layer` may import: its own layer and those before it."""
     visible = KERNEL_LAYERS[: KERNEL_LAYERS.index(layer) + 1]
     files = [PACKAGE / name for name in SHARED_KERNEL_FILES]
-    files += [file for name in visible for file in (PACKAGE / name).glob("*.py")]
+    files += [file for name in visible for file in (PACKAGE / name).rglob("*.py")]
     return _digest([file.read_bytes() for file in sorted(files)])
 
 

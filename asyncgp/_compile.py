@@ -17,7 +17,7 @@ from numba.core.ccallback import CFunc
 from numba.extending import intrinsic, overload, register_jitable, typeof_impl
 
 from asyncgp._cache import KernelCache
-from asyncgp._linking import EntryCompiler, InnerCompiler
+from asyncgp._linking import EntryCompiler, InlineCompiler, SubroutineCompiler
 
 Array: TypeAlias = np.ndarray[Any, Any]
 # One element of a structured array, or a `new_record`. Kernels write `record.field`, and Python `record["field"]`.
@@ -33,23 +33,23 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
-_INNER_OPTIONS = {**_OPTIONS, "no_cfunc_wrapper": True, "pipeline_class": InnerCompiler}
+_INNER_OPTIONS = {**_OPTIONS, "no_cfunc_wrapper": True}
 
 
 def kernel(function: F) -> F:
     """A step that only other kernels call. It is compiled into its callers."""
-    return cast(F, register_jitable(forceinline=True, **_INNER_OPTIONS)(function))
+    return cast(F, register_jitable(pipeline_class=InlineCompiler, **_INNER_OPTIONS)(function))
 
 
 def subroutine(function: F) -> F:
     """A kernel that stays a call: it is long or seldom run, so copies would only slow compiling."""
-    return cast(F, register_jitable(**_INNER_OPTIONS)(function))
+    return cast(F, register_jitable(pipeline_class=SubroutineCompiler, **_INNER_OPTIONS)(function))
 
 
 def by_first_argument(stub: F) -> F:
     """Makes `stub(self, ...)`, in a kernel, run the method of that name on `self`, a named tuple."""
 
-    @overload(stub, jit_options={"forceinline": True, **_INNER_OPTIONS}, strict=False)
+    @overload(stub, jit_options={"pipeline_class": InlineCompiler, **_INNER_OPTIONS}, strict=False)
     def choose(self: Any, *others: Any) -> Any:
         return getattr(self.instance_class, stub.__name__)
 
@@ -169,6 +169,12 @@ def array_at(_: Any, address: Any) -> Any:
         return builder.inttoptr(arguments[0], context.get_value_type(types.voidptr))
 
     return types.voidptr(types.int64), generate
+
+
+@intrinsic
+def read_as(_: Any, record: Any, dtype: Any) -> Any:
+    """A record's memory as a record of another type, which must be of the same size."""
+    return dtype.dtype(record, dtype), lambda context, builder, _, arguments: arguments[0]
 
 
 def record_type(**fields: Any) -> np.dtype[Any]:

@@ -13,10 +13,15 @@ from numba.core.compiler import Compiler
 
 
 class _InnerLibrary(JITCodeLibrary):
+    # Not numba's `forceinline`: callees inherit that, and are compiled again for callers that differ in it.
+    inlining = "alwaysinline"
     _linking_libraries: list[Any]
 
     def finalize(self) -> None:
         self._callees, self._linking_libraries = list(dict.fromkeys(self._linking_libraries)), []
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage == Linkage.external:
+                function.add_function_attribute(self.inlining)
         super().finalize()
 
     def _optimize_final_module(self) -> None:
@@ -32,13 +37,19 @@ class _InnerLibrary(JITCodeLibrary):
         return module
 
 
+class _SubroutineLibrary(_InnerLibrary):
+    inlining = "noinline"
+
+
 class _EntryLibrary(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         # A shared symbol would be bound to the inner kernel's own code, which is not optimised.
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr:
                 function.linkage = Linkage.internal
-        super()._optimize_final_module()
+        # numba's own first pass is there to remove reference counts, and kernels have none.
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
 
 
 class EntryCompiler(Compiler):
@@ -50,5 +61,9 @@ class EntryCompiler(Compiler):
         return super().compile_extra(function)
 
 
-class InnerCompiler(EntryCompiler):
+class InlineCompiler(EntryCompiler):
     library_type = _InnerLibrary
+
+
+class SubroutineCompiler(EntryCompiler):
+    library_type = _SubroutineLibrary

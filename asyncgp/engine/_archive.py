@@ -78,7 +78,7 @@ class Archive:
         entries = [entry for entry in self._entries if entry.cost <= self._cost_limit] or self._entries
         if not entries:
             return None
-        return entries[self._kind.choose([entry.size for entry in entries], [entry.cost for entry in entries])]
+        return entries[self._kind.choose(*zip(*((each.size, each.cost, each.genome) for each in entries), strict=True))]
 
     def best(self) -> Any:
         entry = self._best_entry()

@@ -13,7 +13,7 @@ from asyncgp._checks import check_real, check_whole
 from asyncgp.engine._birth_log import BirthLog
 from asyncgp.engine._clock import SimulatedClock
 from asyncgp.engine._evolution import Evolution
-from asyncgp.engine._plans import Plan, Scheme, VirtualRamping
+from asyncgp.engine._plans import Plan, Scheme, SteadyState, VirtualRamping
 from asyncgp.engine._recorder import Recorder
 from asyncgp.engine._results import Report
 from asyncgp.engine._stop import Stop
@@ -23,6 +23,7 @@ from asyncgp.engine.saving._settings import as_saved
 from asyncgp.problems._genomes import Genome
 from asyncgp.problems._kind import Problem
 from asyncgp.problems._objective import Objective
+from asyncgp.problems.terms._kind import ModelSpace
 
 USUAL_STOP = Stop(seconds=10)
 _MOST_THREADS = 1024
@@ -51,7 +52,10 @@ def with_usual_stop(options: Options) -> Options:
 
 def usual_plan(problem: Problem) -> VirtualRamping:
     """The plan that a run on `problem` follows if it is given none."""
-    return VirtualRamping()
+    if not isinstance(getattr(problem, "_space", None), ModelSpace):
+        return VirtualRamping()
+    scheme = SteadyState(capacity=200, only_if_better=True)
+    return VirtualRamping(scheme, islands=6, first_rounds=4, max_rounds=64)
 
 
 def usable_cores() -> int:

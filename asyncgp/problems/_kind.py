@@ -78,7 +78,7 @@ class Kind(ABC):
     def cost_of(self, loss: float) -> float:
         return loss
 
-    def choose(self, sizes: Sequence[int], costs: Sequence[float]) -> int:
+    def choose(self, sizes: Sequence[int], costs: Sequence[float], genomes: Sequence[Any]) -> int:
         """Which entry of a front, in order of size, is best."""
         return len(sizes) - 1
 

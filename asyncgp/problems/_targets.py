@@ -50,6 +50,7 @@ class Targets:
     aim: Array  # each row's target; for an interval its midpoint, or its only bound
     lower: Array | None = None
     upper: Array | None = None
+    weights: Array | None = None  # positive, with a mean of 1
 
     @classmethod
     def checked(cls, rows: int, y: Any, lower: Any, upper: Any, relax: float) -> "Targets":
@@ -77,6 +78,23 @@ class Targets:
         _refuse_first(np.isinf(lower) & np.isinf(upper), lower, "lower", "so is upper: a row needs one bound")
         low, high = np.where(np.isinf(lower), upper, lower), np.where(np.isinf(upper), lower, upper)
         return cls(low / 2 + high / 2, lower, upper)
+
+    def weighted(self, weights: Any) -> tuple["Targets", Array]:
+        """The targets of the rows that weigh anything, and a mask of those rows."""
+        weights = _checked_column("weights", weights, len(self.aim))
+        _refuse_first(~((weights >= 0) & (weights < np.inf)), weights, "weights", "it must be finite and not negative")
+        if not (kept := weights > 0).any():
+            raise ValueError("weights must not all be zero")
+        weights = weights[kept] / weights.max()
+        columns = [None if each is None else each[kept] for each in (self.lower, self.upper)]
+        return Targets(self.aim[kept], *columns, weights=weights / weights.mean()), kept
+
+    def as_classes(self) -> "Targets":
+        """Log-odds that least squares can aim at, for targets of 0 and 1."""
+        if self.lower is not None:
+            raise ValueError("the logistic loss takes one class for each row, so it cannot go with intervals")
+        _refuse_first((self.aim != 0) & (self.aim != 1), self.aim, "y", "the logistic loss needs 0 or 1")
+        return attrs.evolve(self, aim=4 * self.aim - 2)
 
     def check_midpoints(self) -> None:
         for name, bound in (("lower", self.lower), ("upper", self.upper)):

@@ -5,18 +5,22 @@ import math
 import numpy as np
 
 from asyncgp._compile import Array, Record, new_record, record_type
-from asyncgp.problems._losses import POINT, Loss, moments_routine
+from asyncgp.problems._losses import DISTANCES, LOGISTIC, MARGIN, POINT, Loss
 from asyncgp.problems._targets import Targets
 from asyncgp.trees._evaluate import TABLE, in_columns, table_of
 from asyncgp.trees._lanes import DOUBLE, SHORT_SINGLE, SINGLE, Precision, aligned_zeros
 
 VIEW = record_type(
     table=TABLE,
+    rows=np.int64,
     targets=np.int64,
     weights=np.int64,
+    is_weighted=np.bool_,
     total=np.int64,  # routines' addresses
-    moments=np.int64,
-    edge_moments=np.int64,  # 0 unless the targets are intervals
+    pulls=np.int64,
+    logarithmic=np.bool_,  # the cost is log2(1 + loss)
+    has_intervals=np.bool_,
+    changes_sign=np.bool_,
 )
 
 # An error this small, as a share of the largest target, is too fine for float32 to rank.
@@ -35,42 +39,61 @@ def _suits_single(columns: Array) -> bool:
 
 
 class Views:
-    """Owns the arrays that the `exact` and `rough` records point into."""
+    """Makes views of a table, and owns the arrays that they point into."""
 
-    def __init__(self, inputs: Array, targets: Targets, loss: Loss, distance: str, scaled: bool) -> None:
+    def __init__(self, inputs: Array, targets: Targets, loss: Loss, distance: str) -> None:
         self.rows = len(inputs)
-        self._loss, self._scaled = loss, scaled
-        self._distance = POINT if targets.lower is None else distance
+        self._inputs, self._loss, self._weights = inputs, loss, targets.weights
+        self._distance = MARGIN if loss is LOGISTIC else POINT if targets.lower is None else distance
         bounds = [] if targets.lower is None or targets.upper is None else [targets.lower, targets.upper]
-        columns = np.stack([targets.aim, *bounds]).T
+        self._columns = np.stack([targets.aim, *bounds]).T
         self._kept: list[Array] = []
 
         largest = float(abs(targets.aim).max())
         degree = loss.degree
         # A power of two, so that scaling by it loses nothing.
-        self.error_unit = 2.0 ** -max(math.frexp(largest)[1], -1000) if degree and loss.of_error else 1.0
+        self.error_unit = 2.0 ** -max(math.frexp(largest)[1], -1000) if loss.scales else 1.0
         self.noise = (_DOUBLE_RESOLUTION * largest * self.error_unit) ** (degree or 1)
         self.noise *= loss.of_error is not None  # nothing is known of a user's own loss
         is_wide = bounds and (bounds[1] - bounds[0]).min() > _SINGLE_RESOLUTION * largest
         self.rough_floor = 0.0 if is_wide else (_SINGLE_RESOLUTION * largest * self.error_unit) ** (degree or 1)
+        self.exact = self._view(inputs, self._columns, self._weights, DOUBLE)
 
-        self.exact = self.rough = self._view(inputs, columns, DOUBLE)
-        if loss.of_error and _suits_single(self._kept[0]) and _suits_single(self._kept[1][:1]):
-            with np.errstate(over="ignore"):  # a far bound becomes no bound
-                self.rough = self._view(inputs, columns, SINGLE if self.rows > SHORT_SINGLE.lanes else SHORT_SINGLE)
+    def rough(self) -> Record:
+        """All rows in float32, if that is safe."""
+        if not (self._loss.weigh and _suits_single(self._kept[0]) and _suits_single(self._kept[1][:1])):
+            return self.exact
+        precision = SINGLE if self.rows > SHORT_SINGLE.lanes else SHORT_SINGLE
+        with np.errstate(over="ignore"):  # a far bound becomes no bound
+            return self._view(self._inputs, self._columns, self._weights, precision)
 
-    def _view(self, inputs: Array, columns: Array, precision: Precision) -> Record:
+    def sample(self, rows: Array, weights: Array) -> Record:
+        """Some rows in float64, for fitting constants on. The weights' mean is 1."""
+        view = self._view(self._inputs[rows], self._columns[rows], weights, DOUBLE)
+        view["pulls"] = self._loss.pulls(self._distance).address
+        view["changes_sign"] = bool(self._columns[rows, 0].min() < 0 < self._columns[rows, 0].max())
+        return view
+
+    def _view(self, inputs: Array, columns: Array, weights: Array | None, precision: Precision) -> Record:
+        rows, lanes = len(inputs), precision.lanes
         cells, targets = in_columns(inputs, precision), in_columns(columns, precision)
-        weights = aligned_zeros((2 * precision.lanes,), precision.dtype)
-        weights[: precision.lanes + (self.rows - 1) % precision.lanes + 1] = 1
-        self._kept += [cells, targets, weights]
-        refines = self._scaled and self._distance != POINT and precision is DOUBLE
+        filled = padded(np.ones(lanes + (rows - 1) % lanes + 1) if weights is None else weights, precision)
+        self._kept += [cells, targets, filled]
         return new_record(
             VIEW,
-            table=table_of(cells, self.rows, precision),
+            table=table_of(cells, rows, precision),
+            rows=rows,
             targets=targets.ctypes.data,
-            weights=weights.ctypes.data,
+            weights=filled.ctypes.data,
+            is_weighted=weights is not None,
             total=self._loss.total(precision, self._distance).address,
-            moments=moments_routine(precision, POINT).address if self._scaled else 0,
-            edge_moments=moments_routine(DOUBLE, "edge").address if refines else 0,
+            logarithmic=self._loss.degree is None,
+            has_intervals=self._distance in DISTANCES,
         )
+
+
+def padded(values: Array, precision: Precision = DOUBLE) -> Array:
+    """With zeros up to a whole block."""
+    filled = aligned_zeros((-(-len(values) // precision.lanes) * precision.lanes,), precision.dtype)
+    filled[: len(values)] = values
+    return filled

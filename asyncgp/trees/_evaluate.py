@@ -4,7 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asyncgp._compile import Array, Record, address_of, as_int, call, kernel, new_record, record_type, worker_entry
+from asyncgp._compile import (
+    Array,
+    Record,
+    address_of,
+    as_int,
+    call,
+    kernel,
+    new_record,
+    record_type,
+    subroutine,
+    worker_entry,
+)
 from asyncgp.trees._lanes import BLOCK_BYTES, DOUBLE, Precision, aligned_zeros
 from asyncgp.trees._machine import CALL_OUT, FINISH, FIRST_PRIMITIVE, LOAD, STEP, machine
 from asyncgp.trees._nodes import CONSTANT, VARIABLE
@@ -147,10 +158,16 @@ def run_steps(table: Record, workspace: Workspace, first: int, end: int, predict
     call(table.machine, address_of(workspace.steps), first, end, predictions)
 
 
+@subroutine
+def run_tree(tree: Array, table: Record, workspace: Workspace, blocks: int, predictions: int) -> None:
+    """Writes the tree's value on the table's first blocks at the address `predictions`."""
+    translate(tree, table, workspace)
+    run_steps(table, workspace, 0, blocks, predictions)
+
+
 @worker_entry
 def _evaluate_blocks(tree: Array, table: Record, workspace: Workspace, predictions: int) -> None:
-    translate(tree, table, workspace)
-    run_steps(table, workspace, 0, table.blocks, predictions)
+    run_tree(tree, table, workspace, table.blocks, predictions)
 
 
 def evaluate(tree: Array, rows: Array, precision: Precision = DOUBLE, vocabulary: Vocabulary = BUILT_IN) -> Array:

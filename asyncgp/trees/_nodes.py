@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from asyncgp._compile import Array, as_int, kernel, record_type
+from asyncgp._random import scramble
 
 NODE = record_type(
     op=np.uint16,  # a primitive's opcode, VARIABLE or CONSTANT
@@ -20,6 +21,8 @@ VARIABLE, CONSTANT = 0xFFFE, 0xFFFF
 MAX_SIZE = 4096
 MAX_COLUMNS = 60_000
 
+_ODD = np.uint64(0x9FB21C651E98DF25)
+
 
 @kernel
 def copy_nodes(source: Array, start: int, count: int, target: Array, at: int) -> None:
@@ -31,6 +34,33 @@ def copy_nodes(source: Array, start: int, count: int, target: Array, at: int) ->
 @kernel
 def copy_tree(source: Array, target: Array) -> None:
     copy_nodes(source, 0, as_int(source[0].span), target, 0)
+
+
+@kernel
+def put(tree: Array, at: int, op: int, arity: int) -> int:
+    """Writes a formula's node, whose span is right only if it is a leaf. Gives the next position."""
+    node = tree[np.uint64(at)]
+    node.op, node.span, node.column, node.arity, node.type, node.value = op, 1, 0, arity, 0, 0.0
+    return at + 1
+
+
+@kernel
+def put_constant(tree: Array, at: int, value: float) -> int:
+    put(tree, at, CONSTANT, 0)
+    tree[np.uint64(at)].value = value
+    return at + 1
+
+
+@kernel
+def mark_of(tree: Array, start: int) -> Any:
+    """A 64-bit hash of the subtree at `start`."""
+    mark = np.uint64(0)
+    for position in range(start, start + tree[start].span):
+        node = tree[np.uint64(position)]
+        mark = (mark ^ np.float64(node.value).view(np.uint64)) * _ODD
+        mark = (mark ^ (mark >> np.uint64(29))) + np.uint64(node.op) + (np.uint64(node.column) << np.uint64(16))
+        mark *= _ODD
+    return scramble(mark)
 
 
 @kernel

@@ -1,0 +1,53 @@
+"""A charge for terms that may misbehave on new rows: those with a pole, or with wild values, in or near the data."""
+
+import math
+
+import numpy as np
+
+from asyncgp._compile import Array, kernel, subroutine
+from asyncgp.problems.terms._desk import DROPPED, FIRST_COLUMN, OFFSET, Desk
+from asyncgp.problems.terms._model import HEAD, LOGGED, RECIPROCAL, ROOT
+from asyncgp.trees._bounds import bounds_of
+from asyncgp.trees._nodes import mark_of
+
+# Against the logarithm of the squared error. A true law wins by far more, whatever poles it has.
+_FOR_A_POLE = 0.25
+_FOR_EACH_E_FOLD = 0.04
+# A term that swings the sum by this many of its standard deviations is still tame.
+_TAME = 25.0
+
+
+@kernel
+def _range_of(desk: Desk, model: Array, term: int) -> tuple[float, float]:
+    mark = mark_of(model, term + 1)
+    memo = desk.ranges[mark & np.uint64(len(desk.ranges) - 1)]
+    if memo.mark != mark:
+        memo.mark = mark
+        memo.low, memo.high = bounds_of(model[term + 1 :], desk.box, desk.workspace)
+    low, high = memo.low, memo.high
+    if model[term].op != LOGGED:
+        return low, high
+    largest = math.log(max(-low, high))
+    if low > 0.0 or high < 0.0:
+        return math.log(min(abs(low), abs(high))), largest
+    is_real = model[term].value == np.rint(model[term].value) or low == 0.0 or high == 0.0
+    # A factor that passes through zero is harmless above the line.
+    return (largest, largest) if model[term].value > 0.0 and is_real else (-math.inf, math.inf)
+
+
+@subroutine
+def risk_of(desk: Desk, model: Array) -> float:
+    """For a model that has just been pruned."""
+    risk, lowest, highest = 0.0, model[HEAD].value, model[HEAD].value
+    for column in desk.columns[FIRST_COLUMN : desk.state.columns]:
+        if column.state != DROPPED:
+            low, high = _range_of(desk, model, column.term)
+            swing = abs(column.weight) * (high - low) / (_TAME * desk.columns[OFFSET].scale)
+            if not swing <= 1.0:
+                risk += min(_FOR_EACH_E_FOLD * math.log(swing), _FOR_A_POLE) if swing < math.inf else _FOR_A_POLE
+            lowest += min(column.weight * low, column.weight * high)
+            highest += max(column.weight * low, column.weight * high)
+    link = model[HEAD].op
+    if (link == ROOT and not lowest >= 0.0) or (link == RECIPROCAL and not lowest * highest > 0.0):
+        risk += _FOR_A_POLE
+    return risk

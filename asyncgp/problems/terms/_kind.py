@@ -1,0 +1,167 @@
+"""Individuals that are models of a few terms."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from asyncgp._compile import Array, new_record
+from asyncgp.problems._losses import LOGISTIC
+from asyncgp.problems._measuring import Meter
+from asyncgp.problems._table_kind import TableKind
+from asyncgp.problems.terms import _portfolio
+from asyncgp.problems.terms._assembly import Assembler
+from asyncgp.problems.terms._bases import JUDGE, MAIN, Bases, box_around
+from asyncgp.problems.terms._breeding import OPERATORS, TermBreeder
+from asyncgp.problems.terms._desk import MOST_CONSTANTS, Desk
+from asyncgp.problems.terms._links import LINKS
+from asyncgp.problems.terms._model import (
+    HEAD,
+    NOTES,
+    PRINTED,
+    PRODUCT,
+    RECIPROCAL,
+    ROOT,
+    SEED,
+    SUM,
+    genome_length,
+    printed_at,
+)
+from asyncgp.problems.terms._moves import Mover
+from asyncgp.problems.terms._scoring import FINISH, TermScorer
+from asyncgp.trees._bounds import Box
+from asyncgp.trees._evaluate import Workspace
+from asyncgp.trees._formula import Formula
+from asyncgp.trees._lanes import DOUBLE, aligned_zeros
+from asyncgp.trees._nodes import CONSTANT, NODE, Node, as_tree, branch, fold
+from asyncgp.trees._primitives import ADD, DIV, MUL, POW, SQRT, SUB
+from asyncgp.trees._space import USUAL_PRIMITIVES, FormulaSpace
+
+if TYPE_CHECKING:
+    from asyncgp.problems._regression import Regression
+
+MODEL_PRIMITIVES = (*USUAL_PRIMITIVES, "neg", "pow", "tanh", "asin", "atan")
+MODEL_MAX_SIZE = 120
+
+# What a node must explain in the formula that is recommended.
+NATS_A_NODE = 1.5
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class ModelSpace(FormulaSpace):
+    """The same formulas, held as models. Its genomes cannot be exchanged with single trees."""
+
+
+def _without_double_signs(node: Node, arguments: list[list[Node]]) -> list[Node]:
+    """Turns `a + -2*b` into `a - 2*b`, which has the same size and the same value to the last bit."""
+    if node.op in (ADD, SUB):
+        left, right = arguments
+        first = next(index for index, each in enumerate(right) if each.op not in (MUL, DIV))
+        if right[first].op == CONSTANT and right[first].value < 0:
+            right[first] = right[first]._replace(value=-right[first].value)
+            return branch(SUB if node.op == ADD else ADD, left, right)
+    return branch(node.op, *arguments) if arguments else [node._replace(column=node.column * (node.op != CONSTANT))]
+
+
+class TermKind(TableKind):
+    operators = OPERATORS
+
+    def __init__(self, problem: "Regression") -> None:
+        super().__init__(problem)
+        self._length = genome_length(problem.max_size)
+        self._printed_at = printed_at(self.storage(1)[0])
+        self._bases = Bases(self._views, problem._targets, self._loss)
+        self._sides = box_around(problem.X)
+        records = self._bases.records
+        links = {SUM} if self._loss is LOGISTIC else set(range(len(LINKS)))
+        self._portfolio = _portfolio.Portfolio(self._space, links, records[MAIN]["sample"]["table"])
+        self._judged_rows = int(records[JUDGE]["sample"]["rows"])
+        passes = (records["steps"] * 4 * (records["reweighings"].max(axis=1) + 1) * records["rows"]).sum()
+        self.most_work = float(self._length * (MOST_CONSTANTS * int(passes) + 2 * self._views.rows))
+        self.effort = 2.0 + records[MAIN]["rows"] / 400
+        if problem._targets.lower is None and self._loss.weigh is not None:
+            self.exact_cost = float(records[JUDGE]["floor"])
+
+    def storage(self, cells: int) -> Array:
+        return np.zeros((cells, self._length), NODE)
+
+    def basis_of(self, population: int) -> int:
+        return _portfolio.bet_of(population).basis
+
+    def _scratch_trees(self, count: int) -> Array:
+        return np.zeros((count, 2 * self._length), NODE)
+
+    def breeder(self, population: int) -> TermBreeder:
+        bet, portfolio = _portfolio.bet_of(population), self._portfolio
+        assembler = Assembler.for_models(self._length, portfolio.primitives)
+        mover = Mover(
+            portfolio.habits(bet),
+            portfolio.grammar(bet.left_out, bet.term_size).copy(),
+            assembler.product,
+            Workspace.for_trees(self._length, self._space.vocabulary),
+            aligned_zeros((DOUBLE.lanes,), np.float64),
+            *self._scratch_trees(2),
+        )
+        return TermBreeder(portfolio.style(bet), mover, assembler, self._scratch_trees(4))
+
+    def scorer(self) -> TermScorer:
+        problem, views, bases = self._problem, self._views, self._bases
+        desk = Desk.of(
+            bases.shelf_rows,
+            self._length,
+            self._space.vocabulary,
+            Meter.of(views),
+            Box.of(self._sides, self._length),
+            max_size=problem.max_size,
+            has_offset="add" in problem.primitives,
+            is_least_squares=bases.is_least_squares,
+            degree=2 if self._loss is LOGISTIC else self._loss.degree or 1,
+            error_unit=views.error_unit,
+        )
+        finish = new_record(
+            FINISH,
+            glance=MAIN,
+            judge=JUDGE,
+            max_depth=problem.max_size if problem.max_depth is None else problem.max_depth,
+            sampling_error=4 / math.sqrt(self._judged_rows) * (self._judged_rows < views.rows),
+        )
+        assembler = Assembler.for_models(self._length, self._portfolio.primitives)
+        levels = np.zeros(self._length, np.int32)
+        return TermScorer(
+            desk, bases.records, bases.frames, views.exact, finish, assembler, *self._scratch_trees(2), levels
+        )
+
+    def first_guesses(self) -> list[Any]:
+        typical = float(np.quantile(self._problem._targets.aim, 0.5, method="lower"))
+        return [self.encode(as_tree([Node(CONSTANT, value=typical)]))]
+
+    def encode(self, tree: Array) -> Array:
+        genome, root = self.storage(1)[0], int(tree[0]["op"])
+        link = {SQRT: ROOT, MUL: PRODUCT, DIV: PRODUCT, POW: PRODUCT}.get(root, SUM)
+        link = RECIPROCAL if root == DIV and tree[1]["op"] == CONSTANT and tree[2]["op"] in (ADD, SUB) else link
+        genome[HEAD]["op"], genome[NOTES]["arity"] = link if link in self._portfolio.links else SUM, SEED
+        genome[self._printed_at + 1 :][: len(tree)] = tree
+        return genome
+
+    def _printed(self, genome: Array) -> Array:
+        tree: Array = genome[self._printed_at + 1 :]
+        return tree[: tree[0]["span"]]
+
+    def unscored(self, genome: Array) -> Array:
+        return self.encode(self._printed(genome)) if genome[NOTES]["arity"] == PRINTED else genome
+
+    def decode(self, genome: Array, cost: float) -> Formula:
+        tree = self._printed(genome).copy()
+        if {"add", "sub"} <= set(self._problem.primitives):
+            tree = as_tree(fold(tree, _without_double_signs))
+        return self._space.present(tree, self.loss_of(cost))
+
+    def choose(self, sizes: Sequence[int], costs: Sequence[float], genomes: Sequence[Any]) -> int:
+        """The shortest description of the targets: the formula's nodes and constants, and then its errors."""
+        if not self._weighs_size:
+            return super().choose(sizes, costs, genomes)
+        charges = np.array([genome[self._printed_at]["value"] for genome in genomes])
+        errors = self._error_lengths(costs, self._bases.records[JUDGE]["floor"])
+        return int(np.argmin(self._judged_rows * (errors + charges / 2) + NATS_A_NODE * np.array(sizes)))

@@ -1,0 +1,141 @@
+"""Least squares by the sweep operator (Goodnight, 1979), which also tells what fixing each weight would cost.
+
+Once the free columns are swept, the RESPONSE row of the matrix holds their coefficients, and its first cell the share
+of the variance that is left. The free columns' own block holds minus the inverse of their correlations.
+"""
+
+import math
+
+from asyncgp._compile import Array, Record, address_of, as_int, kernel, subroutine
+from asyncgp.problems.terms._columns import correlation, response_column, term_column
+from asyncgp.problems.terms._desk import DROPPED, FIRST_COLUMN, FREE, OFFSET, PINNED, RESPONSE, Desk
+from asyncgp.problems.terms._model import FIRST_TERM, HEAD, MOST_TERMS
+from asyncgp.trees._rows import row_map, row_sum
+
+# A column with less than this share of its own adds only rounding error.
+_COLLINEAR = 1e-9
+# The matrix cannot resolve a smaller share of the variance, so the residuals are then added up.
+_RESOLVED = 1e-9
+
+_less_multiple = row_map(lambda row, factor, pivots: row - factor * pivots, lanes=4)
+_copy_short = row_map(lambda row: row, lanes=4)
+_plus_multiple = row_map(lambda sums, factor, values: values.fma(factor, sums))
+_constant = row_map(lambda value: value)
+_squared_distance = row_sum(lambda total, weights, a, b, gain: ((a - b) * gain * ((a - b) * gain)).fma(weights, total))
+
+
+@subroutine
+def _sweep(matrix: Array, count: int, pivot: int) -> None:
+    """Sweeping a column again takes it out of the model, and leaves its own row and column meaningless."""
+    pivots, inverse = matrix[len(matrix) - 1], 1.0 / matrix[pivot, pivot]
+    _copy_short(count, address_of(pivots), (address_of(matrix[pivot]),))
+    for row in range(count):
+        address = address_of(matrix[row])
+        _less_multiple(count, address, (address, pivots[row] * inverse, address_of(pivots)))
+    for row in range(count):
+        matrix[row, pivot] = matrix[pivot, row] = pivots[row] * inverse
+    matrix[pivot, pivot] = -inverse
+
+
+@subroutine
+def list_columns(desk: Desk, basis: Record, model: Array) -> None:
+    state, columns = desk.state, desk.columns
+    state.solves += 1
+    columns[RESPONSE].entry = response_column(desk, basis)
+    count, term = FIRST_COLUMN, as_int(FIRST_TERM)
+    while term < model[HEAD].span and count < FIRST_COLUMN + MOST_TERMS:
+        columns[count].entry, columns[count].term = term_column(desk, basis, model, term), term
+        # Only changed terms count, so that the figure does not depend on what a worker's memo holds.
+        state.work += model[term].arity * (model[term].span - 1) * basis.sample.rows
+        count, term = count + 1, term + model[term].span
+    state.columns = count
+
+
+@subroutine
+def solve(desk: Desk, basis: Record, count: int, damping: float) -> None:
+    """Sweeps the first `count` columns, but drops those that add nothing to the earlier ones."""
+    columns, matrix, entries = desk.columns, desk.matrix, desk.entries
+    response = entries[columns[RESPONSE].entry]
+    matrix[OFFSET, OFFSET], columns[OFFSET].state = -1.0, FREE
+    columns[OFFSET].scale = response.norm / response.unit
+    for row in range(count):
+        if row == OFFSET:
+            continue
+        entry = entries[columns[row].entry]
+        is_usable = entry.norm > 0.0
+        columns[row].state = FREE if is_usable else DROPPED
+        columns[row].scale = columns[OFFSET].scale * (entry.unit / entry.norm)
+        matrix[row, row] = 1.0
+        matrix[row, OFFSET] = matrix[OFFSET, row] = entry.mean * entry.unit / entry.norm if is_usable else 0.0
+        for column in range(row):
+            if column != OFFSET:
+                value = 0.0
+                if is_usable and columns[column].state == FREE:
+                    value = correlation(desk, basis.rows, entry, entries[columns[column].entry])
+                matrix[row, column] = matrix[column, row] = value
+    for pivot in range(FIRST_COLUMN, count):
+        if pivot == desk.state.columns:
+            for slope in range(pivot, count):
+                matrix[slope, slope] *= 1.0 + damping
+        if columns[pivot].state == FREE and matrix[pivot, pivot] > _COLLINEAR:
+            _sweep(matrix, count, pivot)
+        else:
+            columns[pivot].state = DROPPED
+    _read_weights(desk, count)
+
+
+@kernel
+def _read_weights(desk: Desk, count: int) -> None:
+    for index in range(OFFSET, count):
+        column = desk.columns[index]
+        if column.state != PINNED:
+            column.weight = desk.matrix[RESPONSE, index] * column.scale if column.state == FREE else 0.0
+
+
+@kernel
+def cost_of_pinning(desk: Desk, index: int, weight: float) -> float:
+    """The share of the variance that would be lost if this column had this weight."""
+    shift = (desk.columns[index].weight - weight) / desk.columns[index].scale
+    return shift * shift / abs(desk.matrix[index, index])  # type: ignore[no-any-return]
+
+
+@kernel
+def pin(desk: Desk, index: int, weight: float) -> None:
+    matrix, column = desk.matrix, desk.columns[index]
+    matrix[RESPONSE, index] = matrix[index, RESPONSE] = (column.weight - weight) / column.scale
+    _sweep(matrix, desk.state.columns, index)
+    column.state, column.weight = PINNED if weight else DROPPED, weight
+    _read_weights(desk, desk.state.columns)
+
+
+@subroutine
+def add_up(desk: Desk, basis: Record) -> None:
+    """Writes the weighted sum of the terms in `sums`."""
+    state, columns = desk.state, desk.columns
+    level = columns[OFFSET].weight
+    for column in columns[FIRST_COLUMN : state.columns]:
+        level += column.weight * desk.entries[column.entry].mean if column.weight else 0.0
+    _constant(basis.rows, state.sums, (level,))
+    for column in columns[FIRST_COLUMN : state.columns]:
+        if column.weight:
+            entry = desk.entries[column.entry]
+            _plus_multiple(basis.rows, state.sums, (state.sums, column.weight / entry.unit, entry.values))
+
+
+@subroutine
+def share_left(desk: Desk, basis: Record) -> float:
+    """The share of the frame's variance that the solved model leaves."""
+    share, frame = desk.matrix[RESPONSE, RESPONSE], desk.state.frame
+    if share < _RESOLVED:
+        add_up(desk, basis)
+        gain = 1.0 / desk.columns[OFFSET].scale
+        share = (
+            _squared_distance(basis.rows, (frame.weights, frame.response, desk.state.sums, gain)) / frame.total_weight
+        )
+    return share if share < math.inf else math.inf  # type: ignore[no-any-return]
+
+
+@kernel
+def share_floor(desk: Desk) -> float:
+    """What is left of an exact fit by rounding."""
+    return 1e-22 + (4e-15 / desk.entries[desk.columns[RESPONSE].entry].norm) ** 2  # type: ignore[no-any-return]
