@@ -20,7 +20,7 @@ _HOMES |= dict.fromkeys(("Fit", "Model", "TableSearch", "fit_table"), "models")
 
 def __getattr__(name: str) -> Any:
     # numba loads only when the engine is first used, so that `asyncgp --help` is quick.
-    if name in ("asyncio", "dask", "report", "study"):
+    if name in ("asyncio", "dask", "report", "sklearn", "study"):
         return importlib.import_module(f"asyncgp.{name}")
     if name in _HOMES:
         return getattr(importlib.import_module(f"asyncgp.{_HOMES[name]}"), name)

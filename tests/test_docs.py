@@ -17,6 +17,7 @@ WITH_EXAMPLES = [
     "models",
     "objectives",
     "plans",
+    "sklearn",
     "tables",
 ]
 

@@ -1,0 +1,196 @@
+"""The search as a scikit-learn estimator. It needs the `sklearn` extra."""
+
+import numbers
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, Self
+
+import attrs
+import numpy as np
+import pandas as pd
+
+try:
+    from joblib import effective_n_jobs
+    from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.utils.validation import _check_sample_weight, check_is_fitted, check_random_state, validate_data
+except ImportError as error:
+    raise ImportError("asyncgp.sklearn needs scikit-learn 1.6 or later: install asyncgp[sklearn]") from error
+
+import asyncgp as gp
+from asyncgp._checks import check_real, check_whole
+from asyncgp._compile import Array
+
+__all__ = ["SymbolicRegressor", "complexity", "model"]
+
+
+class _Found(NamedTuple):
+    """What is known for one problem."""
+
+    best: gp.Formula
+    front: Sequence[gp.Formula] = ()
+
+
+class _SymbolicEstimator(BaseEstimator):
+    """Budgets, seeds, warm starts and the fitted formulas. A subclass poses the problems, and predicts."""
+
+    # The parameters that go to the problem, where they are not None.
+    _problem_settings: tuple[str, ...] = ("loss", "primitives", "max_size", "max_depth", "classic")
+    _found: list[_Found]
+    _is_single: bool  # whether to show one formula, not a list
+
+    def __init__(
+        self,
+        *,
+        max_time: float | None = 10,
+        max_rounds: int | None = None,
+        max_matings: int | None = None,
+        loss: str | Callable[[float, float], float] | None = None,
+        primitives: Iterable[str | gp.Primitive] | None = None,
+        max_size: int | None = None,
+        max_depth: int | None = None,
+        classic: bool = False,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.max_time, self.max_rounds, self.max_matings = max_time, max_rounds, max_matings
+        self.loss, self.primitives, self.max_size, self.max_depth = loss, primitives, max_size, max_depth
+        self.classic, self.warm_start, self.n_jobs, self.random_state = classic, warm_start, n_jobs, random_state
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_found")
+
+    def _begin_fit(self, X: Any, y: Any, sample_weight: Any, **checks: Any) -> tuple[Array, Array, dict[str, Any]]:
+        """The checked X and y, and the keywords for a problem."""
+        if self.__sklearn_is_fitted__() and not self.warm_start:
+            del self._found
+        X, y = validate_data(self, X, y, reset=not self.__sklearn_is_fitted__(), dtype=np.float64, **checks)
+        settings = {name: getattr(self, name) for name in self._problem_settings}
+        settings["variables"] = getattr(self, "feature_names_in_", None)
+        if sample_weight is not None:
+            settings["weights"] = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+        return X, y, {name: value for name, value in settings.items() if value is not None}
+
+    def _stop(self) -> gp.Stop:
+        if self.max_time is None and self.max_rounds is None and self.max_matings is None:
+            raise ValueError("at least one of max_time, max_rounds and max_matings must not be None")
+        if self.max_time is not None:
+            check_real("max_time", self.max_time, 0)
+        for name in ("max_rounds", "max_matings"):
+            if getattr(self, name) is not None:
+                check_whole(name, getattr(self, name), 1)
+        return gp.Stop(seconds=self.max_time, rounds=self.max_rounds, matings=self.max_matings)
+
+    def _seed(self) -> int | None:
+        if self.random_state is None:
+            return None
+        if isinstance(self.random_state, numbers.Integral):
+            check_whole("random_state", self.random_state, 0)
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _search(self, problems: Sequence[gp.Problem], guesses: Sequence[gp.Formula], is_single: bool) -> None:
+        """Each guess stands until its problem has an answer, so that `predict` works after any interruption."""
+        stop, seed, threads = self._stop(), self._seed(), effective_n_jobs(self.n_jobs)
+        if not self.__sklearn_is_fitted__():
+            self._found = [_Found(guess) for guess in guesses]
+        elif len(self._found) != len(problems):
+            raise ValueError(f"warm_start needs {len(self._found)} target(s) as before, not {len(problems)}")
+        self._is_single = is_single
+
+        time_left = stop.seconds
+        for index, problem in enumerate(problems):
+            if time_left is not None:
+                stop = attrs.evolve(stop, seconds=max(time_left, 0) / (len(problems) - index))
+            try:
+                result = gp.run(problem, stop=stop, seed=seed, threads=threads, initial=self._found[index].front)
+            except BaseException as interruption:
+                self._keep(index, getattr(interruption, "result", None))
+                raise
+            if not self._keep(index, result):
+                message = f"the search ended before it found a formula, so the model is {self._found[index].best}"
+                warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            if time_left is not None:
+                time_left -= result.seconds
+
+    def _keep(self, index: int, result: gp.Result | None) -> bool:
+        if result is None or result.best is None:
+            return False
+        self._found[index] = _Found(result.best, result.front)
+        return True
+
+    def _outputs(self, X: Any) -> Array:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, dtype=np.float64)
+        outputs = np.column_stack([found.best.predict(X) for found in self._found])
+        return outputs[:, 0] if self._is_single else outputs
+
+    def _each_best(self, show: Callable[[gp.Formula], Any]) -> Any:
+        check_is_fitted(self)
+        shown = [show(found.best) for found in self._found]
+        return shown[0] if self._is_single else shown
+
+    @property
+    def formula_(self) -> Any:
+        """The `Formula` that `predict` uses, or a list with one for each target."""
+        return self._each_best(lambda formula: formula)
+
+    @property
+    def front_(self) -> pd.DataFrame:
+        """The best formula at each size, smallest first. `best` marks the one that `predict` uses."""
+        check_is_fitted(self)
+        rows = [
+            (target, formula.size, formula.loss, formula, formula == found.best)
+            for target, found in enumerate(self._found)
+            for formula in found.front
+        ]
+        table = pd.DataFrame(rows, columns=["target", "size", "loss", "formula", "best"])
+        return table.drop(columns="target") if self._is_single else table
+
+    def sympy(self) -> Any:
+        """`formula_` as a sympy expression, or a list of them."""
+        return self._each_best(gp.Formula.sympy)
+
+    def latex(self) -> Any:
+        """`formula_` as LaTeX, or a list."""
+        return self._each_best(gp.Formula.latex)
+
+
+class SymbolicRegressor(MultiOutputMixin, RegressorMixin, _SymbolicEstimator):
+    """Finds a formula for each target, with the defaults of `gp.Regression` and `gp.run`.
+
+    max_time: seconds for the whole fit, shared among the targets. One-off compiling is not counted.
+    max_rounds, max_matings: work budgets, for each target. With `max_time=None` and a seed, a fit is repeatable.
+    loss, primitives, max_size, max_depth, classic: as for `gp.Regression`. None leaves its default.
+    warm_start: the next fit starts from the formulas on this one's front.
+    n_jobs: threads, which change only the speed. None is one, and -1 is one for each core.
+    random_state: a whole number is the run's seed.
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """If an exception such as Ctrl-C interrupts the search, the estimator keeps the best so far."""
+        X, y, settings = self._begin_fit(X, y, sample_weight, multi_output=True, y_numeric=True)
+        targets = np.asarray(y, np.float64).reshape(len(y), -1).T
+        problems = [gp.Regression(X, target, **settings) for target in targets]
+        means = np.average(targets, axis=1, weights=settings.get("weights"))
+        guesses = [gp.Formula.parse(repr(mean), problems[0].variables) for mean in means.tolist()]
+        self._search(problems, guesses, is_single=y.ndim == 1)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The formula's value on each row, which is NaN or infinite where the formula is undefined."""
+        return self._outputs(X)
+
+
+def model(est: SymbolicRegressor, X: Any = None) -> str:
+    """For SRBench: the one target's formula as text for sympy, in the names of X's columns if it has any."""
+    formula = est.formula_
+    if hasattr(X, "columns"):
+        formula = attrs.evolve(formula, variables=tuple(map(str, X.columns)))
+    return str(formula.sympy())
+
+
+def complexity(est: SymbolicRegressor) -> int:
+    """For SRBench: the nodes of the one target's formula."""
+    return int(est.formula_.size)

@@ -1,0 +1,169 @@
+import pickle
+import signal
+import threading
+
+import attrs
+import numpy as np
+import pandas as pd
+import pytest
+import sympy
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import asyncgp as gp
+from asyncgp.sklearn import SymbolicRegressor, complexity, model
+from tests.reference import noisy_table
+
+X, Y = noisy_table()
+NAMES = ["lambda", "E", "flow (m³/s)"]
+FRAME = pd.DataFrame(X, columns=NAMES)
+MATINGS = 1000
+
+EXPECTED_FAILURES = {
+    "check_sample_weight_equivalence_on_dense_data": (
+        "weighted and repeated rows give the same loss, but lead a random search along different paths"
+    ),
+}
+
+
+def regressor(**settings):
+    return SymbolicRegressor(**{"max_time": None, "max_matings": MATINGS, "random_state": 0} | settings)
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """The options of each run, which is made short and says that it took one second."""
+    seen, run = [], gp.run
+
+    def recorded(problem, **options):
+        seen.append(options)
+        return attrs.evolve(run(problem, **options | {"stop": gp.Stop(matings=MATINGS)}), seconds=1)
+
+    monkeypatch.setattr(gp, "run", recorded)
+    return seen
+
+
+@parametrize_with_checks([regressor()], expected_failed_checks=lambda _: EXPECTED_FAILURES)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"primitives": ["add", "mul"], "max_size": 9, "loss": "absolute", "classic": True}]
+)
+def test_it_gives_what_the_library_gives(settings):
+    result = gp.run(gp.Regression(X, Y, **settings), stop=gp.Stop(matings=MATINGS), seed=0)
+    fitted = regressor(n_jobs=2, **settings).fit(X, Y)
+    assert (fitted.formula_, list(fitted.front_.formula)) == (result.best, result.front)
+
+
+def test_names_reach_every_form_and_survive_pickling():
+    fitted = pickle.loads(pickle.dumps(regressor().fit(FRAME, Y)))
+    predicted = fitted.predict(FRAME)
+    assert np.array_equal(gp.Formula.parse(str(fitted.formula_)).predict(FRAME), predicted)
+    assert np.allclose(sympy.lambdify([sympy.Symbol(name) for name in NAMES], fitted.sympy())(*X.T), predicted)
+    assert r"\text{lambda}" in fitted.latex()
+    with pytest.raises(ValueError, match="feature names should match"):
+        fitted.predict(FRAME[NAMES[::-1]])
+
+
+def test_the_front_is_a_table():
+    fitted = regressor().fit(X, Y)
+    front = fitted.front_
+    assert list(front.columns) == ["size", "loss", "formula", "best"]
+    assert list(front.formula[front.best]) == [fitted.formula_]
+    assert list(front.loss) == pytest.approx([np.mean((each.predict(X) - Y) ** 2) for each in front.formula])
+
+
+def test_grid_search_over_a_pipeline():
+    pipeline = make_pipeline(StandardScaler(), regressor())
+    search = GridSearchCV(pipeline, {"symbolicregressor__max_size": [1, 15]}, cv=2, error_score="raise")
+    assert search.fit(X, 3 * X[:, 0] + 10).best_params_ == {"symbolicregressor__max_size": 15}
+
+
+def test_weights_decide_which_rows_count():
+    is_first = np.arange(len(X)) % 2 == 0
+    y = np.where(is_first, 2 * X[:, 0], -X[:, 1])
+    assert np.allclose(regressor().fit(X, y, sample_weight=is_first).predict(X), 2 * X[:, 0])
+    assert np.allclose(regressor().fit(X, y, sample_weight=~is_first).predict(X), -X[:, 1])
+
+
+def test_a_warm_start_keeps_what_was_found():
+    fitted = regressor(max_matings=20 * MATINGS, warm_start=True).fit(X, Y)
+    loss = fitted.front_.loss.min()
+    assert fitted.set_params(max_matings=1).fit(X, Y).front_.loss.min() <= loss * (1 + 1e-9)
+    with pytest.raises(ValueError, match=r"needs 1 target\(s\) as before, not 3"):
+        fitted.fit(X, X)
+    with pytest.raises(ValueError, match="expecting 3 features"):
+        fitted.fit(X[:, :2], Y)
+    assert fitted.set_params(warm_start=False).fit(X, Y).front_.loss.min() > loss
+
+
+def test_targets_share_the_time_and_pass_on_what_they_leave(runs):
+    targets = X * [2, -3, 4]
+    fitted = SymbolicRegressor(max_time=9, random_state=0).fit(X, targets)
+    assert [(run["stop"].seconds, run["threads"]) for run in runs] == [(3, 1), (4, 1), (7, 1)]
+    assert np.allclose(fitted.predict(X), targets)
+    assert (len(fitted.sympy()), set(fitted.front_.target)) == (3, {0, 1, 2})
+
+
+def test_it_predicts_after_a_signal_interrupts_the_fit(monkeypatch):
+    class TimeOut(Exception):
+        pass
+
+    def time_out(*_):
+        raise TimeOut
+
+    def signal_once(report):
+        if report.round == 3:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+
+    run, previous = gp.run, signal.signal(signal.SIGUSR1, time_out)
+    monkeypatch.setattr(gp, "run", lambda problem, **options: run(problem, on_round=signal_once, **options))
+    estimator = SymbolicRegressor(max_time=600, random_state=0)
+    try:
+        with pytest.raises(TimeOut):
+            estimator.fit(X, np.column_stack([Y, -Y]))
+    finally:
+        signal.signal(signal.SIGUSR1, previous)
+    searched, unreached = estimator.predict(X).T
+    assert np.var(searched - Y) < np.var(Y) / 2
+    assert np.allclose(unreached, -Y.mean())
+
+
+def test_a_search_that_finds_nothing_warns_and_leaves_the_mean(monkeypatch):
+    run = gp.run
+    monkeypatch.setattr(gp, "run", lambda problem, **options: attrs.evolve(run(problem, **options), best=None))
+    with pytest.warns(ConvergenceWarning, match="before it found a formula"):
+        assert np.allclose(regressor().fit(X, Y).predict(X), Y.mean())
+
+
+def test_srbench_gets_text_in_its_own_names(runs):
+    estimator = SymbolicRegressor()
+    estimator.max_time, estimator.random_state = 3600, 7
+    estimator.fit(X, Y)
+    assert (runs[0]["stop"].seconds, runs[0]["seed"]) == (3600, 7)
+    expression = sympy.sympify(model(estimator, pd.DataFrame(X, columns=list("abc"))))
+    assert np.allclose(sympy.lambdify(list("abc"), expression)(*X.T), estimator.predict(X))
+    assert complexity(estimator) == estimator.formula_.size
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"max_matings": None}, "at least one of max_time"),
+        ({"max_time": -1}, "max_time must be at least 0"),
+        ({"max_rounds": 0}, "max_rounds must be at least 1"),
+        ({"random_state": -1}, "random_state must be at least 0"),
+        ({"primitives": ["plus"]}, "unknown primitive"),
+    ],
+)
+def test_a_bad_setting_is_named_and_leaves_no_stale_model(settings, message):
+    estimator = regressor().fit(X, Y).set_params(**settings)
+    with pytest.raises(ValueError, match=message):
+        estimator.fit(X, Y)
+    with pytest.raises(NotFittedError):
+        estimator.predict(X)
