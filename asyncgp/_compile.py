@@ -172,6 +172,17 @@ def array_at(_: Any, address: Any) -> Any:
 
 
 @intrinsic
+def float_at(_: Any, address: Any, offset: Any) -> Any:
+    """The float64 that lies `offset` bytes past `address`."""
+
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, arguments: Any) -> Any:
+        place = builder.gep(builder.inttoptr(arguments[0], ir.IntType(8).as_pointer()), [arguments[1]])
+        return builder.load(builder.bitcast(place, ir.DoubleType().as_pointer()), align=1)
+
+    return types.float64(types.int64, types.int64), generate
+
+
+@intrinsic
 def read_as(_: Any, record: Any, dtype: Any) -> Any:
     """A record's memory as a record of another type, which must be of the same size."""
     return dtype.dtype(record, dtype), lambda context, builder, _, arguments: arguments[0]

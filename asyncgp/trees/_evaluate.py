@@ -1,5 +1,6 @@
 """Evaluating a tree on a table: translate it to steps, then run the machine."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from asyncgp._compile import (
     address_of,
     as_int,
     call,
+    float_at,
     kernel,
     new_record,
     record_type,
@@ -24,6 +26,7 @@ from asyncgp.trees._vocabulary import BUILT_IN, Vocabulary
 TABLE = record_type(machine=np.int64, cells=np.int64, column_bytes=np.int64, blocks=np.int64, single=np.bool_)
 
 _DOUBLE_LANES = DOUBLE.lanes
+_STRETCH = 320  # rows: whole blocks, and few enough to stay in the nearest cache
 
 
 def in_columns(rows: Array, precision: Precision) -> Array:
@@ -165,20 +168,68 @@ def run_tree(tree: Array, table: Record, workspace: Workspace, blocks: int, pred
     run_steps(table, workspace, 0, blocks, predictions)
 
 
+@kernel
+def _renumber_variables(tree: Array, used: Array) -> int:
+    """Numbers the columns that the tree reads from 0, lists their old numbers in `used`, and gives their count."""
+    count = 0
+    for node in tree:
+        if node.op == VARIABLE:
+            place = 0
+            while place < count and used[place] != node.column:
+                place += 1
+            used[place], node.column, count = node.column, place, max(count, place + 1)
+    return count
+
+
+@kernel
+def _copy_rows(address: int, stride: int, count: int, lanes: int, column: Array) -> None:
+    """From float64 at any stride. Copies of the last row fill the last block."""
+    if stride == 8:  # a constant stride lets the compiler use vectors
+        for row in range(count):
+            column[row] = float_at(address, 8 * row)
+    else:
+        for row in range(count):
+            column[row] = float_at(address, stride * row)
+    for row in range(count, -(-count // lanes) * lanes):
+        column[row] = column[count - 1]
+
+
 @worker_entry
-def _evaluate_blocks(tree: Array, table: Record, workspace: Workspace, predictions: int) -> None:
-    run_tree(tree, table, workspace, table.blocks, predictions)
+def _evaluate_rows(
+    tree: Array, sources: Array, used: Array, columns: Array, table: Record, workspace: Workspace, predictions: Array
+) -> None:
+    """A stretch at a time, copies the columns that the tree reads to where the machine can reach them, and runs it."""
+    inputs, stretch = _renumber_variables(tree, used), columns.shape[1]
+    lanes = stretch // table.blocks
+    translate(tree, table, workspace)
+    for first in range(0, len(predictions), stretch):
+        count = min(stretch, len(predictions) - first)
+        for place in range(inputs):
+            address, stride = sources[used[place], 0], sources[used[place], 1]
+            _copy_rows(address + first * stride, stride, count, lanes, columns[place])
+        run_steps(table, workspace, 0, -(-count // lanes), address_of(predictions[first:]))
+
+
+def _evaluate(tree: Array, sources: Array, rows: int, precision: Precision, vocabulary: Vocabulary) -> Array:
+    """`sources` has the address and the stride of each column."""
+    predictions = aligned_zeros((rows + precision.lanes,), precision.dtype)[:rows]
+    stretch = min(_STRETCH, (rows // precision.lanes + 1) * precision.lanes)
+    columns = aligned_zeros((min(len(sources), len(tree)), stretch), precision.dtype)
+    table, workspace = table_of(columns, stretch, precision), Workspace.for_trees(len(tree), vocabulary)
+    _evaluate_rows(tree.copy(), sources, np.zeros(len(tree), np.int64), columns, table, workspace, predictions)
+    vocabulary.raise_any_error()
+    return predictions
 
 
 def evaluate(tree: Array, rows: Array, precision: Precision = DOUBLE, vocabulary: Vocabulary = BUILT_IN) -> Array:
     """The tree's value on each row."""
-    tree = tree.copy()  # numba would compile the kernel again for a read-only one
-    predictions = aligned_zeros((len(rows) + precision.lanes,), precision.dtype)
-    workspace = Workspace.for_trees(len(tree), vocabulary)
-    # Rearranging a few rows at a time keeps them in the processor's cache.
-    for start in range(0, len(rows), 8192):
-        some = rows[start : start + 8192]
-        columns = in_columns(some, precision)
-        _evaluate_blocks(tree, table_of(columns, len(some), precision), workspace, predictions[start:].ctypes.data)
-    vocabulary.raise_any_error()
-    return predictions[: len(rows)]
+    rows = rows.astype(np.float64, copy=False)
+    sources = np.full((rows.shape[1], 2), rows.strides[0], np.int64)
+    sources[:, 0] = rows.ctypes.data + rows.strides[1] * np.arange(rows.shape[1])
+    return _evaluate(tree, sources, len(rows), precision, vocabulary)
+
+
+def evaluate_columns(tree: Array, columns: Sequence[Array], rows: int, vocabulary: Vocabulary) -> Array:
+    """The same, for float64 columns of that many rows that lie apart in memory."""
+    sources = np.array([(column.ctypes.data, column.strides[0]) for column in columns], np.int64).reshape(-1, 2)
+    return _evaluate(tree, sources, rows, DOUBLE, vocabulary)

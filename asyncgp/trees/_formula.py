@@ -10,8 +10,8 @@ from asyncgp._checks import check_whole, unknown
 from asyncgp._compile import Array
 from asyncgp.trees._codegen import write_function
 from asyncgp.trees._custom import Primitive
-from asyncgp.trees._evaluate import evaluate
-from asyncgp.trees._inputs import as_numbers, as_rows, checked_names, default_names, named_columns, stack_columns
+from asyncgp.trees._evaluate import evaluate, evaluate_columns
+from asyncgp.trees._inputs import as_columns, as_numbers, as_rows, checked_names, default_names, named_columns
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node
 from asyncgp.trees._parsing import parse
 from asyncgp.trees._printing import to_latex, to_sympy, to_text
@@ -130,9 +130,8 @@ class Formula(Tree):
         for name in names:
             if name not in columns:
                 raise ValueError(f"the formula needs a column that X lacks: {unknown('column', name, columns)}")
-        no_columns = np.zeros((len(next(iter(columns.values()), ())), 0))
-        rows = stack_columns({name: columns[name] for name in names}) if names else no_columns
-        return evaluate(tree, rows, vocabulary=self._vocabulary)
+        arrays = as_columns({name: columns[name] for name in names})
+        return evaluate_columns(tree, arrays, len(next(iter(arrays or columns.values()), ())), self._vocabulary)
 
     def _goes_by_position(self, columns: dict[str, Any]) -> bool:
         """A formula fitted to an array has no real names to match."""

@@ -53,12 +53,16 @@ def as_column(what: str, values: Any) -> Array:
     return array.reshape(-1)
 
 
-def stack_columns(columns: Mapping[str, Any]) -> Array:
+def as_columns(columns: Mapping[str, Any]) -> list[Array]:
     arrays = {name: as_column(f"column {name!r}", values) for name, values in columns.items()}
     lengths = {name: len(array) for name, array in arrays.items()}
     if len(set(lengths.values())) > 1:
         raise ValueError(f"all columns must have the same length, not {lengths}")
-    return np.stack(list(arrays.values())).T if arrays else np.zeros((0, 0))
+    return list(arrays.values())
+
+
+def stack_columns(columns: Mapping[str, Any]) -> Array:
+    return np.stack(as_columns(columns)).T if columns else np.zeros((0, 0))
 
 
 def as_rows(table: Any) -> Array:
