@@ -7,6 +7,7 @@ from asyncgp.engine._clock import SimulatedClock
 from asyncgp.engine._fitness import FitnessError
 from asyncgp.engine._options import usual_plan
 from asyncgp.engine._plans import Generational, Plan, Ramping, Restarts, SteadyState, VirtualRamping
+from asyncgp.engine._refit import refit
 from asyncgp.engine._replay import replay
 from asyncgp.engine._results import Report, Result
 from asyncgp.engine._rules import Members, Newcomer
@@ -65,6 +66,7 @@ __all__ = [
     "VirtualRamping",
     "evolve",
     "open_run",
+    "refit",
     "replay",
     "run",
     "usual_plan",

@@ -48,6 +48,7 @@ CASES = {
     "rounds must be at least 1, not 0": lambda: gp.Stop(rounds=0),
     "threads must be at least 1, not 0": lambda: run(threads=0),
     "seed must be at least 0, not -1": lambda: run(seed=-1),
+    "sweet=True .* classic=True": lambda: gp.run(gp.Regression(X, Y), gp.SteadyState(sweet=True)),
     "stop must be a Stop.*not 5": lambda: run(stop=5),
     "uses mul, but the primitives are add": lambda: run(initial=["x0*x1"]),
     "7 nodes, but max_size is 5": lambda: run(initial=["x0 + x0 + x0 + x0"]),

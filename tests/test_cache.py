@@ -48,7 +48,7 @@ def test_an_edit_to_any_kernel_file_changes_the_key(package, monkeypatch):
     kernel_files = [file for file in package.rglob("*.py") if marks.search(file.read_text())]
     assert len(kernel_files) > 20
     for file in kernel_files:
-        own = _cache.KERNEL_LAYERS.index(file.parent.name) if file.parent != package else 0
+        own = _cache.KERNEL_LAYERS.index(file.relative_to(package).parts[0]) if file.parent != package else 0
         before = [_cache.source_digest.__wrapped__(layer) for layer in _cache.KERNEL_LAYERS[own:]]
         file.write_text(file.read_text() + "\n")
         assert not {_cache.source_digest.__wrapped__(layer) for layer in _cache.KERNEL_LAYERS[own:]} & set(before), file
@@ -58,6 +58,7 @@ def test_a_run_works_with_nowhere_to_write(package):
     # Permissions do not bind root, but nobody can make a folder where a file is.
     (package / "__pycache__").write_text("")
     before = sorted(package.parent.rglob("*"))
-    run = "import asyncgp as gp; print(gp.run(gp.Regression([1, 2, 3], [2, 4, 6]), stop=gp.Stop(rounds=3)).best.loss)"
+    problem = "gp.Regression([1, 2, 3], [2, 4, 6], classic=True)"  # the kind that compiles sooner
+    run = f"import asyncgp as gp; print(gp.run({problem}, stop=gp.Stop(rounds=3)).best.loss)"
     assert python(package, run) == ("0.0", True)
     assert sorted(package.parent.rglob("*")) == before

@@ -61,8 +61,8 @@ def add_command(commands: Any) -> None:
 
     search = parser.add_argument_group("the search")
     search.add_argument("--primitives", type=comma_list, metavar="LIST", help="such as add,sub,mul,div,sqrt")
-    search.add_argument("--max-size", type=int, metavar="N", help="most nodes in a formula (default: 40)")
-    search.add_argument("--capacity", type=int, metavar="N", help="members of a population (default: 1000)")
-    search.add_argument("--actors", type=int, metavar="N", help="mating actors (default: 8)")
+    search.add_argument("--max-size", type=int, metavar="N", help="most nodes in a formula (default: 120)")
+    search.add_argument("--capacity", type=int, metavar="N", help="members of a population")
+    search.add_argument("--actors", type=int, metavar="N", help="mating actors")
     search.add_argument("--classic", action="store_true", help="plain Koza-style GP, with no search aids")
     add_reading_options(parser)

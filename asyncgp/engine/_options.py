@@ -23,7 +23,7 @@ from asyncgp.engine.saving._settings import as_saved
 from asyncgp.problems._genomes import Genome
 from asyncgp.problems._kind import Problem
 from asyncgp.problems._objective import Objective
-from asyncgp.problems.terms._kind import ModelSpace
+from asyncgp.problems._regression import Regression
 
 USUAL_STOP = Stop(seconds=10)
 _MOST_THREADS = 1024
@@ -50,10 +50,18 @@ def with_usual_stop(options: Options) -> Options:
     return {**options, "stop": options.get("stop") or USUAL_STOP}
 
 
-def usual_plan(problem: Problem) -> VirtualRamping:
-    """The plan that a run on `problem` follows if it is given none."""
-    if not isinstance(getattr(problem, "_space", None), ModelSpace):
-        return VirtualRamping()
+def _fits_constants(problem: Problem) -> bool:
+    return isinstance(problem, Regression) and problem._fits_constants
+
+
+def usual_plan(problem: Problem, **settings: Any) -> VirtualRamping:
+    """The plan that a run on `problem` follows if it is given none, with any of `SteadyState`'s settings changed."""
+    plan = _plan_for_models() if _fits_constants(problem) else VirtualRamping()
+    scheme = attrs.evolve(plan.scheme, **settings)
+    return attrs.evolve(plan, scheme=scheme, islands=min(plan.islands, scheme.capacity // 2))
+
+
+def _plan_for_models() -> VirtualRamping:
     scheme = SteadyState(capacity=200, only_if_better=True)
     return VirtualRamping(scheme, islands=6, first_rounds=4, max_rounds=64)
 
@@ -144,6 +152,11 @@ class Request:
         scheme = plan._scheme
         if scheme.selection == "lexicase" and not isinstance(problem, Objective):
             raise ValueError("selection='lexicase' needs an Objective that gives a loss for each case")
+        if getattr(scheme, "sweet", False) and _fits_constants(problem):
+            raise ValueError(
+                "sweet=True breeds from children that are being scored, but the default search for a table rewrites"
+                " a child as it scores it; give the problem classic=True"
+            )
         if threads is None:
             # Whoever asks for many actors on a plain function is waiting on something other than the processor.
             waits = isinstance(problem, Objective) and problem.executor == "threads"

@@ -12,7 +12,6 @@ from asyncgp.engine._deme import Deme, Setup
 from asyncgp.engine._journal import Journal
 from asyncgp.population._layout import MATE, ORIGINS, SWEEP
 from asyncgp.problems._items import Item
-from asyncgp.trees._breeding import CROSSOVER
 
 _ROWS_A_LINE = 1024
 
@@ -107,7 +106,8 @@ class Recorder:
         return row
 
     def _descend(self, row: _Row, how: int, mother: int, father: int) -> None:
-        row.operator, row.mother, row.father = self.kind.operators[how], mother, father if how == CROSSOVER else None
+        row.operator, row.mother = self.kind.operators[how], mother
+        row.father = father if row.operator in self.kind.crossovers else None
 
     def _start(self, brood: Sequence[_Row], now: float) -> None:
         worker = self._free_workers.pop()

@@ -55,7 +55,8 @@ class Simulation:
         self._finish = bind(finish_step, self._timeline)
         self._simulate = None
         needs_python = self._functions or evolution.setup.scheme._has_python_rules
-        if isinstance(kind, CompiledKind) and isinstance(order, ArrivalOrder) and not needs_python:
+        compiles = isinstance(order, ArrivalOrder) and not needs_python
+        if compiles and isinstance(kind, CompiledKind) and not kind.is_slow_to_compile:
             self._scorer, self._steps = kind.scorer(), max(1, int(_SLICE_SECONDS * 1e6 / kind.effort))
             if evolution.recorder is not None:
                 self._steps = min(self._steps, _NOTES_A_SLICE)

@@ -5,10 +5,17 @@ import numpy as np
 from asyncgp.engine._blocking import run
 from asyncgp.engine._clock import SimulatedClock
 from asyncgp.engine._plans import SteadyState, VirtualRamping
+from asyncgp.engine._refit import refit
+from asyncgp.engine._rules import Members
 from asyncgp.engine._stop import Stop
-from asyncgp.problems._losses import DISTANCES, LOSSES
+from asyncgp.problems._losses import DISTANCES, LOGISTIC, LOSSES
 from asyncgp.problems._objective import Objective
 from asyncgp.problems._regression import Regression
+
+
+def _first_member(members: Members, random: object) -> int:
+    members.solution(0)
+    return 0
 
 
 def warm_up() -> None:
@@ -21,13 +28,19 @@ def warm_up() -> None:
         plan = VirtualRamping(SteadyState(capacity=2, **scheme))  # type: ignore[arg-type]
         run(problem, plan, stop=Stop(rounds=3), seed=0)
 
+    orders = ("birth", "arrival")
     # The two sizes of table use different block widths.
-    tables = [np.linspace(1, 2, rows) for rows in (10, 100)]
-    for x, loss in itertools.product(tables, LOSSES):
-        rehearse(Regression(x, x, loss=loss))
-        for distance in DISTANCES:
-            rehearse(Regression(x, x, loss=loss, relax=0.1, distance=distance))
-    run(Regression(tables[0], tables[0]), SteadyState(capacity=2), stop=Stop(rounds=1), clock=SimulatedClock.constant())
-    for order in ("birth", "arrival"):
-        rehearse(Regression(tables[0], tables[0]), order=order, selection=lambda members, random: 0)
+    for rows, classic in itertools.product((10, 100), (False, True)):
+        x = np.linspace(1, 2, rows)
+        rehearse(Regression(x, x > 1.5, loss=LOGISTIC.name, classic=classic))
+        for loss in LOSSES:
+            rehearse(Regression(x, x, loss=loss, classic=classic))
+            for distance in DISTANCES:
+                rehearse(Regression(x, x, loss=loss, relax=0.1, distance=distance, classic=classic))
+        problem = Regression(x, x, classic=classic)
+        run(problem, SteadyState(capacity=2), stop=Stop(rounds=1), clock=SimulatedClock.constant())
+        refit(problem, "x0")
+        for order in orders:
+            rehearse(problem, order=order, selection=_first_member)
+    for order in orders:
         rehearse(Objective(lambda formula: [0.0], ["x"]), order=order, selection="lexicase")

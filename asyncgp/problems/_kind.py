@@ -15,6 +15,7 @@ class Kind(ABC):
 
     largest_size: int  # larger individuals share one place on the front
     operators: tuple[str, ...] = OPERATORS  # what each individual's `operator` stands for
+    crossovers: tuple[str, ...] = ("crossover",)  # the operators that may take something from the father
     most_work: float  # an upper bound on the nodes evaluated for one individual
     effort: float  # rough microseconds to score one, worked out from the problem and never from a clock
     exact_cost = -math.inf  # a fit this good can only be shortened
@@ -85,6 +86,8 @@ class Kind(ABC):
 
 class CompiledKind(Kind):
     """Breeds and scores inside kernels, through named tuples that have the methods below."""
+
+    is_slow_to_compile = False  # so that a seldom-used loop is better played in Python
 
     @abstractmethod
     def breeder(self, population: int) -> Any:

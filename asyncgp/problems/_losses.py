@@ -102,7 +102,7 @@ class _Rows(NamedTuple):
 
     error: Lanes
     weight: Lanes
-    aim: Callable[[], Lanes]
+    column: Callable[[int], Lanes]  # of the targets
     write: Callable[[str, Lanes], None]  # to the rows whose address is in this field of the sums
 
 
@@ -147,7 +147,7 @@ class _Pass:
             yield _Rows(
                 error=self._error(prediction, column) * unit,
                 weight=Lanes.load(builder, precision, block(weights, weight_block)),
-                aim=lambda: column(AIM),
+                column=column,
                 write=lambda name, values: values.store(block(builder.load(self._place(name)), loop.index)),
             )
 
@@ -192,11 +192,14 @@ def _emit_pulls(precision: Precision, loss: Loss, distance: str, builder: ir.IRB
             # Newton's step, but shortened where the model is sure of the wrong class.
             doubt = 1.0 / (1.0 + exp(rows.error.at_most(30.0)))
             weight = doubt * (1.0 - doubt).at_least(0.1)
-            error = (doubt / weight).with_sign_of(-rows.aim())
+            error = (doubt / weight).with_sign_of(-rows.column(AIM))
         else:
             error, weight = rows.error / unit, loss.weigh(abs(rows.error).at_least(least))
             if distance != POINT:
                 weight = error.equals(0.0).choose(_INSIDE_WEIGHT * loss.weigh(least * 1e3), weight)
+                # Steps towards the edge itself would close in on it for ever, from outside.
+                width = (rows.column(UPPER) - rows.column(LOWER)).at_most(1.0 / unit)
+                error += (4.0 * abs(error)).at_most(1e-3 * width).with_sign_of(error)
         rows.write("pull_errors", error)
         rows.write("pull_weights", weight * rows.weight)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asyncgp._compile import Array, Record, address_of, call, kernel
+from asyncgp._compile import Array, Record, address_of, call, kernel, worker_entry
 from asyncgp.problems._losses import SUMS
 from asyncgp.problems._views import Views
 from asyncgp.trees._evaluate import Workspace, run_steps, translate
@@ -64,3 +64,6 @@ def cost_of_tree(tree: Array, view: Record, workspace: Workspace, meter: Meter) 
         run_steps(view.table, workspace, first, end, predictions)
         cost += measure(view, meter, predictions, first, end)
     return cost
+
+
+measure_tree = worker_entry(cost_of_tree)

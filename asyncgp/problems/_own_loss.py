@@ -29,13 +29,14 @@ def _routines(function: Callable[[float, float], float]) -> list[CFunc]:
 
     @numba.njit
     def arrays(address: int, first: int, end: int, predicted: int) -> Any:
-        sums, rows = numba.carray(array_at(address), 1, SUMS)[0], (end - first) * _LANES
+        records, rows = numba.carray(array_at(address), 1, SUMS), (end - first) * _LANES
+        sums = records[0]  # numba cannot return a record
         targets = rows_at(sums.targets + 8 * first * _LANES, rows)
-        return sums, rows_at(predicted, rows), targets, rows_at(sums.weights, max(end, 2) * _LANES)
+        return records, rows_at(predicted, rows), targets, rows_at(sums.weights, max(end, 2) * _LANES)
 
     def total(address: int, first: int, end: int, predicted: int) -> None:
-        sums, predictions, targets, weights = arrays(address, first, end, predicted)
-        running = 0.0
+        records, predictions, targets, weights = arrays(address, first, end, predicted)
+        sums, running = records[0], 0.0
         for row in range(len(targets)):
             block = first + row // _LANES
             weight = weights[(block if sums.is_weighted else int(block == sums.last_block)) * _LANES + row % _LANES]
@@ -45,7 +46,8 @@ def _routines(function: Callable[[float, float], float]) -> list[CFunc]:
         sums.total = running
 
     def pulls(address: int, first: int, end: int, predicted: int) -> None:
-        sums, predictions, targets, weights = arrays(address, first, end, predicted)
+        records, predictions, targets, weights = arrays(address, first, end, predicted)
+        sums = records[0]
         errors, pull_weights = rows_at(sums.pull_errors, len(targets)), rows_at(sums.pull_weights, len(targets))
         least = 1e-300
         for row in range(len(targets)):

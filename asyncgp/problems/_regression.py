@@ -5,12 +5,16 @@ from asyncgp._checks import check_choice
 from asyncgp.problems._identity import answers_of, described, public_settings
 from asyncgp.problems._kind import Kind, Problem
 from asyncgp.problems._losses import DISTANCES, LOGISTIC, LOSSES, Loss
+from asyncgp.problems._measuring import Meter, measure_tree
 from asyncgp.problems._own_loss import OwnLoss
 from asyncgp.problems._targets import Targets, checked_inputs
 from asyncgp.problems._tree_kind import TreeKind
+from asyncgp.problems._views import Views
 from asyncgp.problems.terms._kind import MODEL_MAX_SIZE, MODEL_PRIMITIVES, ModelSpace, TermKind
 from asyncgp.trees._breeding import Breeding
 from asyncgp.trees._custom import Primitive
+from asyncgp.trees._evaluate import Workspace
+from asyncgp.trees._formula import Formula
 from asyncgp.trees._space import USUAL_CONSTANTS, USUAL_MAX_SIZE, USUAL_PRIMITIVES, FormulaSpace
 
 _NAMED_LOSSES = {**LOSSES, LOGISTIC.name: LOGISTIC}
@@ -87,11 +91,23 @@ class Regression(Problem):
     def _loss(self) -> Loss:
         return self._own_loss or _NAMED_LOSSES[str(self.loss)]
 
+    @property
+    def _fits_constants(self) -> bool:
+        return isinstance(self._space, ModelSpace)
+
+    def _scored(self, formula: Formula | str) -> Formula:
+        """The formula as it stands, with its loss on this problem."""
+        tree, vocabulary = self._checked(formula), self._space.vocabulary
+        views = Views(self.X, self._targets, self._loss, self.distance)
+        cost = measure_tree(tree, views.exact, Workspace.for_trees(len(tree), vocabulary), Meter.of(views))
+        vocabulary.raise_any_error()
+        return self._space.present(tree, self._loss.from_cost(cost, views.error_unit))
+
     def _checked(self, solution: Any) -> Any:
         return self._space.tree_of(solution)
 
     def _kind(self) -> Kind:
-        return TermKind(self) if isinstance(self._space, ModelSpace) else TreeKind(self)
+        return TermKind(self) if self._fits_constants else TreeKind(self)
 
     def _identity(self) -> dict[str, Any]:
         loss = answers_of(self.loss, 2) if callable(self.loss) else self.loss

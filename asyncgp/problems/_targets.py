@@ -86,8 +86,8 @@ class Targets:
         if not (kept := weights > 0).any():
             raise ValueError("weights must not all be zero")
         weights = weights[kept] / weights.max()
-        columns = [None if each is None else each[kept] for each in (self.lower, self.upper)]
-        return Targets(self.aim[kept], *columns, weights=weights / weights.mean()), kept
+        lower, upper = (None if each is None else each[kept] for each in (self.lower, self.upper))
+        return Targets(self.aim[kept], lower, upper, weights / weights.mean()), kept
 
     def as_classes(self) -> "Targets":
         """Log-odds that least squares can aim at, for targets of 0 and 1."""

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from asyncgp.engine._plans import VirtualRamping
+from asyncgp.engine._options import usual_plan
+from asyncgp.problems._kind import Problem
 from asyncgp.study._arm import RUN_COLUMNS, Arm
 from asyncgp.study._results import Results
 from asyncgp.study._trial import ROUND_COLUMNS, Outcome, Trial
@@ -23,7 +24,7 @@ def tabulate(trials: Sequence[Trial], outcomes: Mapping[Trial, Outcome]) -> Resu
         {
             "arm": arm.name,
             "problem": next((outcome.problem for _, outcome in pairs if outcome.problem), ""),
-            "plan": repr(arm.plan or VirtualRamping()),
+            "plan": _plan_of(arm),
             "stop": repr(trials[0].stop),
             "options": repr(arm.options),
         }
@@ -32,6 +33,12 @@ def tabulate(trials: Sequence[Trial], outcomes: Mapping[Trial, Outcome]) -> Resu
     pairs = [pair for each in by_arm.values() for pair in each]
     measures = dict.fromkeys(name for arm in by_arm for name in arm.measures)
     return Results(pd.DataFrame(arms), _runs(pairs, list(measures)), _rounds(pairs))
+
+
+def _plan_of(arm: Arm) -> str:
+    if arm.plan is not None:
+        return repr(arm.plan)
+    return repr(usual_plan(arm.problem)) if isinstance(arm.problem, Problem) else "the usual one for each run's problem"
 
 
 def _runs(pairs: Pairs, measures: list[str]) -> pd.DataFrame:

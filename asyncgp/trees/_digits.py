@@ -46,4 +46,4 @@ def to_digits(value: float, digits: int) -> float:
         return value
     power = _FARTHEST_POWER + math.floor(math.log10(abs(value))) + 1 - digits
     whole = np.rint(value / _POWERS_OF_TEN[power, 0])
-    return _fused(whole, _POWERS_OF_TEN[power, 0], whole * _POWERS_OF_TEN[power, 1])  # type: ignore[no-any-return]
+    return _fused(whole, _POWERS_OF_TEN[power, 0], whole * _POWERS_OF_TEN[power, 1])

@@ -34,7 +34,7 @@ class Product(Bundle):
 
 @kernel
 def allows(product: Product, op: int) -> bool:
-    return (product.state.primitives >> op) & 1 == 1  # type: ignore[no-any-return]
+    return (product.state.primitives >> op) & 1 == 1
 
 
 @kernel
@@ -149,7 +149,7 @@ def write_product(product: Product, tree: Array, is_final: bool, out: Array) -> 
 
 @kernel
 def _is_product(node: Record) -> bool:
-    return (node.op == MUL) | (node.op == DIV) | (node.op == SQUARE)  # type: ignore[no-any-return]
+    return (node.op == MUL) | (node.op == DIV) | (node.op == SQUARE)
 
 
 @subroutine

@@ -45,7 +45,7 @@ def row_map(formula: Callable[..., Lanes], lanes: int = DOUBLE.lanes) -> Callabl
 
         return types.void(types.int64, types.int64, arguments), generate
 
-    return loop  # type: ignore[no-any-return]
+    return loop
 
 
 def row_sum(formula: Callable[..., Lanes]) -> Callable[[int, tuple[Any, ...]], float]:
@@ -62,7 +62,7 @@ def row_sum(formula: Callable[..., Lanes]) -> Callable[[int, tuple[Any, ...]], f
 
         return types.float64(types.int64, arguments), generate
 
-    return loop  # type: ignore[no-any-return]
+    return loop
 
 
 copy_rows = row_map(lambda rows: rows)

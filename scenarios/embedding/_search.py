@@ -19,7 +19,8 @@ def _problem(law: Any, seed: int) -> gp.Regression:
     target = gp.Formula.parse(law, variables=["x", "y"]).predict(X)
     if not np.isfinite(target).all():
         raise ValueError(f"{law} is not finite for every x and y from 0.5 to 3")
-    return gp.Regression(X, target, variables=["x", "y"])
+    # The default search finds most laws at once, which would leave the page nothing to draw.
+    return gp.Regression(X, target, variables=["x", "y"], classic=True)
 
 
 def _extend(curve: list[tuple[int, float]], number: int, loss: float) -> None:

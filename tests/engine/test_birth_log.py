@@ -10,7 +10,7 @@ import asyncgp as gp
 from asyncgp.engine import _birth_log
 from tests.reference import noisy_table
 
-TABLE = gp.Regression(*noisy_table())
+TABLE = gp.Regression(*noisy_table(), classic=True)
 PLANS = {
     "steady": gp.SteadyState(capacity=30, actors=6, order="arrival", sweep=0.1),
     "broods": gp.VirtualRamping(gp.SteadyState(capacity=30, actors=4, brood=3, order="arrival", sweet=True)),
@@ -57,7 +57,7 @@ def test_a_table_on_threads_replays_from_its_file(plan, tmp_path):
     real = gp.run(TABLE, plan, stop=gp.Stop(matings=500), threads=4, initial=["x0*x1"], log=path)
     assert gp.replay(TABLE, plan, path, initial=["x0*x1"]) == real
     with pytest.raises(ValueError, match="parts from the log"):
-        gp.replay(gp.Regression(*noisy_table(seed=1)), plan, path, initial=["x0*x1"])
+        gp.replay(gp.Regression(*noisy_table(seed=1), classic=True), plan, path, initial=["x0*x1"])
 
 
 @plans

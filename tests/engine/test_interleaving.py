@@ -52,7 +52,7 @@ def check_cells(deme):
     for cell, holders in collections.Counter([*members["cell"].tolist(), *front[front != NOWHERE].tolist()]).items():
         assert deme.individuals["holders"][cell] >= holders
     np.testing.assert_array_equal(members["key"], deme.individuals["key"][members["cell"]])
-    np.testing.assert_array_equal(members["size"], deme.genomes["span"][members["cell"], 2])
+    np.testing.assert_array_equal(members["size"], deme.genomes["span"][members["cell"], 0])
 
 
 def interleave(order_type, plan, matings, shuffle):

@@ -198,7 +198,7 @@ async def test_leaving_does_not_wait_for_a_whole_brood_on_a_long_table(door, mon
 
     monkeypatch.setattr(_drivers, "bind", lambda *_: score)
     x = np.linspace(1, 2, 1_000_000)
-    async with door.open_run(gp.Regression(x, x), gp.SteadyState(actors=1, brood=200)):
+    async with door.open_run(gp.Regression(x, x, classic=True), gp.SteadyState(actors=1, brood=200)):
         await until(lambda: scored)
     assert len(scored) < 200
 
@@ -207,7 +207,8 @@ async def test_leaving_does_not_wait_for_a_whole_brood_on_a_long_table(door, mon
 async def test_leaving_does_not_wait_for_a_whole_hop(door, monkeypatch):
     monkeypatch.setattr(_compiled_loop, "_HOP_SECONDS", 3600)
     x, capacity = np.linspace(1, 2, 200_000), 100_000
-    async with door.open_run(gp.Regression(x, np.sin(9 * x)), gp.SteadyState(capacity=capacity, brood=1)) as run:
+    problem = gp.Regression(x, np.sin(9 * x), classic=True)
+    async with door.open_run(problem, gp.SteadyState(capacity=capacity, brood=1)) as run:
         await until(run._session.gate.hands_off.locked)
         await anyio.sleep(0.05)
     assert run.result.matings < capacity

@@ -54,13 +54,19 @@ def run(problem, plan=gp.SteadyState(capacity=4)):
     if isinstance(best, gp.Formula):
         best.predict([1.0, 2.0])
 
+def look_and_take_first(members, child, random):
+    child.solution()
+    return 0
+
 losses = ["squared", "absolute", "exponential"]
 for rows, scale, loss, classic in itertools.product([5, 300], [1, 1e40], losses, [False, True]):
     x = np.linspace(1, 2, rows) * scale
     for targets in ({"y": x}, {"lower": x}, {"y": x, "relax": 0.1}, {"y": x, "relax": 0.1, "distance": "midpoint"}):
         run(gp.Regression(x, **targets, loss=loss, classic=classic))
+    run(gp.Regression(x, x > x.mean(), loss="logistic", classic=classic))
 
 x = np.linspace(1, 2, 30)
+gp.refit(gp.Regression(x, x), "2*x0")
 run(gp.Regression(*[np.linspace(1, 2, 200_000)] * 2), gp.SteadyState(capacity=4, brood=10))
 cases = [
     gp.Objective(lambda formula: formula.predict(x), ["x"], cache=True),
@@ -68,10 +74,11 @@ cases = [
     gp.Objective(lambda values: values, genome=gp.RealVector(0, 1, length=3)),
     gp.Objective(lambda program: [program.size], genome=PROGRAMS),
 ]
-for problem, order in itertools.product([gp.Regression(x, x), *cases], ["birth", "arrival"]):
+tables = [gp.Regression(x, x, classic=classic) for classic in (False, True)]
+for problem, order in itertools.product([*tables, *cases], ["birth", "arrival"]):
     crew = {"capacity": 4, "order": order}
     run(problem, gp.VirtualRamping(gp.Generational(**crew, elitism=1), halving="draws"))
-    run(problem, gp.Ramping(gp.SteadyState(**crew, sweep=0.5, replacement=lambda members, child, random: 0)))
+    run(problem, gp.Ramping(gp.SteadyState(**crew, sweep=0.5, replacement=look_and_take_first)))
     run(problem, gp.Restarts(gp.SteadyState(**crew, selection="lexicase" if problem in cases else "tournament")))
 """
 

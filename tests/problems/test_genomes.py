@@ -103,7 +103,7 @@ def test_a_regression_breeds_from_its_seeds(classic):
     problem = gp.Regression(x, np.sin(np.exp(np.sqrt(x)) + np.log(x)) * x + x, classic=classic)
     seeded, unseeded = (
         gp.run(problem, gp.SteadyState(capacity=200), stop=gp.Stop(rounds=15), seed=1, initial=initial).best.loss
-        for initial in (["sin(exp(sqrt(x0)) + log(x0)) * x0"] * 100, [])
+        for initial in (["sin(exp(sqrt(x0)) + log(x0)) * x0 + 1"] * 100, [])
     )
     assert seeded < 1e-10 < unseeded
 

@@ -79,9 +79,8 @@ def test_one_side_may_be_left_out(side):
 @pytest.mark.parametrize("seed", range(4))
 def test_scale_and_offset_end_at_an_optimum_of_the_interval_loss(seed, one_sided):
     x, lower, upper = ragged(80, seed, one_sided)
-    copying = gp.Breeding(operators={"copy": 1})
-    problem = gp.Regression(x, lower=lower, upper=upper, variables=["x"], breeding=copying)
-    found = search(problem, 2, initial=["x**2"] * 200).front[-1]
+    lower, upper = 23.7 * lower + 100, 23.7 * upper + 100  # far from simple constants, which may be worth a worse fit
+    found = gp.refit(gp.Regression(x, lower=lower, upper=upper, variables=["x"]), "x**2")
 
     def loss_of(line):
         return reference_loss(line[0] * x**2 + line[1], lower, upper)

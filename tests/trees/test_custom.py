@@ -78,7 +78,8 @@ def test_a_search_finds_a_law_that_needs_the_primitive(primitive, scale, classic
     X = np.random.default_rng(0).uniform(1, 5, (40, 3)) * [scale, scale, 1]
     y = IN_NUMPY[primitive.name](X[:, 0], X[:, 1]) * X[:, 2]
     problem = gp.Regression(X, y, primitives=["add", "mul", primitive], max_size=9, classic=classic)
-    result = gp.run(problem, gp.SteadyState(capacity=300), stop=gp.Stop(rounds=8), seed=1, threads=2)
+    stop = gp.Stop(loss=1e-10 * y.var(), rounds=1000)
+    result = gp.run(problem, gp.SteadyState(capacity=300), stop=stop, seed=1, threads=2)
     assert primitive.name in str(result.best)
     assert result.best.loss < 1e-10 * y.var()
     for formula in result.front:

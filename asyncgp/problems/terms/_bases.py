@@ -108,7 +108,8 @@ def box_around(inputs: Array) -> Array:
     """A low and a high end for each column: a little beyond its values, but never across zero."""
     low, high = inputs.min(axis=0), inputs.max(axis=0)
     margin = 0.1 * high - 0.1 * low
-    lower, upper = low - margin, high + margin
+    with np.errstate(over="ignore"):
+        lower, upper = low - margin, high + margin
     return np.stack(
         [
             np.where(low >= 0, np.maximum(lower, low / 2), lower),

@@ -97,7 +97,7 @@ def _add_tree(breeder: TermBreeder, model: Array, tree: Array, limit: int) -> bo
         if limit and (model[term].span - 1 > limit or not _is_sensible(breeder.style, model[term + 1 :])):
             model[HEAD].span = end
         term += model[term].span
-    return model[HEAD].span > end  # type: ignore[no-any-return]
+    return model[HEAD].span > end
 
 
 @kernel

@@ -129,4 +129,4 @@ def correlation(desk: Desk, rows: int, one: Record, other: Record) -> float:
         memo.mark = mark
         memo.value = weighted_dot(rows, (frame.weights, one.values, other.values))
         memo.value /= frame.total_weight * (one.norm * other.norm)
-    return memo.value  # type: ignore[no-any-return]
+    return memo.value

@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from asyncgp._compile import Array, new_record
+from asyncgp._compile import Array, entry, new_record
 from asyncgp.problems._losses import LOGISTIC
 from asyncgp.problems._measuring import Meter
 from asyncgp.problems._table_kind import TableKind
 from asyncgp.problems.terms import _portfolio
-from asyncgp.problems.terms._assembly import Assembler
+from asyncgp.problems.terms._assembly import Assembler, assemble
 from asyncgp.problems.terms._bases import JUDGE, MAIN, Bases, box_around
 from asyncgp.problems.terms._breeding import OPERATORS, TermBreeder
 from asyncgp.problems.terms._desk import MOST_CONSTANTS, Desk
 from asyncgp.problems.terms._links import LINKS
 from asyncgp.problems.terms._model import (
+    BRED,
     HEAD,
     NOTES,
     PRINTED,
@@ -48,6 +49,8 @@ MODEL_MAX_SIZE = 120
 # What a node must explain in the formula that is recommended.
 NATS_A_NODE = 1.5
 
+_assemble = entry(assemble)
+
 
 @attrs.frozen(kw_only=True, slots=False)
 class ModelSpace(FormulaSpace):
@@ -67,6 +70,8 @@ def _without_double_signs(node: Node, arguments: list[list[Node]]) -> list[Node]
 
 class TermKind(TableKind):
     operators = OPERATORS
+    crossovers = ("change", "sprout", "invent", "borrow", "multiply")
+    is_slow_to_compile = True
 
     def __init__(self, problem: "Regression") -> None:
         super().__init__(problem)
@@ -75,6 +80,8 @@ class TermKind(TableKind):
         self._bases = Bases(self._views, problem._targets, self._loss)
         self._sides = box_around(problem.X)
         records = self._bases.records
+        if "add" not in problem.primitives:
+            records["most_terms"] = 1
         links = {SUM} if self._loss is LOGISTIC else set(range(len(LINKS)))
         self._portfolio = _portfolio.Portfolio(self._space, links, records[MAIN]["sample"]["table"])
         self._judged_rows = int(records[JUDGE]["sample"]["rows"])
@@ -128,10 +135,8 @@ class TermKind(TableKind):
             sampling_error=4 / math.sqrt(self._judged_rows) * (self._judged_rows < views.rows),
         )
         assembler = Assembler.for_models(self._length, self._portfolio.primitives)
-        levels = np.zeros(self._length, np.int32)
-        return TermScorer(
-            desk, bases.records, bases.frames, views.exact, finish, assembler, *self._scratch_trees(2), levels
-        )
+        (trial, spare), levels = self._scratch_trees(2), np.zeros(self._length, np.int32)
+        return TermScorer(desk, bases.records, bases.frames, views.exact, finish, assembler, trial, spare, levels)
 
     def first_guesses(self) -> list[Any]:
         typical = float(np.quantile(self._problem._targets.aim, 0.5, method="lower"))
@@ -152,8 +157,14 @@ class TermKind(TableKind):
     def unscored(self, genome: Array) -> Array:
         return self.encode(self._printed(genome)) if genome[NOTES]["arity"] == PRINTED else genome
 
+    def _assembled(self, genome: Array) -> Array:
+        """A member that has never come near the front has no formula yet."""
+        assembler = Assembler.for_models(self._length, self._portfolio.primitives)
+        tree = assembler.tree[_assemble(assembler, genome.copy(), True) :]
+        return tree if len(tree) else as_tree([Node(CONSTANT, value=math.nan)])
+
     def decode(self, genome: Array, cost: float) -> Formula:
-        tree = self._printed(genome).copy()
+        tree = (self._assembled(genome) if genome[NOTES]["arity"] == BRED else self._printed(genome)).copy()
         if {"add", "sub"} <= set(self._problem.primitives):
             tree = as_tree(fold(tree, _without_double_signs))
         return self._space.present(tree, self.loss_of(cost))

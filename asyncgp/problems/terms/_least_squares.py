@@ -96,7 +96,7 @@ def _read_weights(desk: Desk, count: int) -> None:
 def cost_of_pinning(desk: Desk, index: int, weight: float) -> float:
     """The share of the variance that would be lost if this column had this weight."""
     shift = (desk.columns[index].weight - weight) / desk.columns[index].scale
-    return shift * shift / abs(desk.matrix[index, index])  # type: ignore[no-any-return]
+    return shift * shift / abs(desk.matrix[index, index])
 
 
 @kernel
@@ -132,10 +132,10 @@ def share_left(desk: Desk, basis: Record) -> float:
         share = (
             _squared_distance(basis.rows, (frame.weights, frame.response, desk.state.sums, gain)) / frame.total_weight
         )
-    return share if share < math.inf else math.inf  # type: ignore[no-any-return]
+    return share if share < math.inf else math.inf
 
 
 @kernel
 def share_floor(desk: Desk) -> float:
     """What is left of an exact fit by rounding."""
-    return 1e-22 + (4e-15 / desk.entries[desk.columns[RESPONSE].entry].norm) ** 2  # type: ignore[no-any-return]
+    return 1e-22 + (4e-15 / desk.entries[desk.columns[RESPONSE].entry].norm) ** 2

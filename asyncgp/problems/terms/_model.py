@@ -9,8 +9,8 @@ exponent. The model is laid out like a tree, so `copy_tree` copies it whole or a
     each term   op: LOGGED or PLAIN; value: the weight; arity: 1 if its constants may move; type: 1 if it is negative;
                 and then its tree
 
-The formula starts at `printed_at`, with one node whose value is its charge for constants and risk. Until a child is scored, that
-space holds its population's front instead.
+The formula starts at `printed_at`, with one node whose value is its charge for constants and risk. Until a child
+is scored, that space holds its population's front instead.
 """
 
 import numpy as np
@@ -85,15 +85,13 @@ def add_terms(model: Array, tree: Array) -> None:
     while position < size:
         node, is_plain = tree[position], position < plain_until
         op, end = node.op, position + node.span
+        is_power = op == POW and tree[position + 1].span + 2 == node.span and tree[end - 1].op == CONSTANT
+        is_product = op == MUL or op == DIV or op == SQUARE or op == SQRT or is_power
         if is_plain and model[HEAD].op == PRODUCT and op == LOG:
             append_term(model, tree, position + 1, LOGGED, True)
         elif op == EXP and not is_plain:
             plain_until, end = end, position + 1
-        elif op == NEG or (is_plain and (op == ADD or op == SUB)):
-            end = position + 1
-        elif not is_plain and (op == MUL or op == DIV or op == SQUARE or op == SQRT):
-            end = position + 1
-        elif not is_plain and op == POW and tree[position + 1].span + 2 == node.span and tree[end - 1].op == CONSTANT:
+        elif op == NEG or ((op == ADD or op == SUB) if is_plain else is_product):
             end = position + 1
         elif op != CONSTANT:
             append_term(model, tree, _without_coefficient(tree, position), PLAIN if is_plain else LOGGED, True)

@@ -1,7 +1,7 @@
 """How each population searches. The saved one tries everything; each island takes a narrower bet."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,7 +58,7 @@ ISLAND_LEFT_OUT = ((), _TRANSCENDENTAL, (*_GROWTHS, *_ANGLES), (*_WAVES, *_ANGLE
 def bet_of(population: int) -> Bet:
     if population == 0:
         return SAVED
-    cycles = (ISLAND_BASES, ISLAND_LINKS, ISLAND_LEFT_OUT)
+    cycles: tuple[tuple[Any, ...], ...] = (ISLAND_BASES, ISLAND_LINKS, ISLAND_LEFT_OUT)
     basis, link, left_out = (cycle[(population - 1) % len(cycle)] for cycle in cycles)
     return ISLAND._replace(basis=basis, links={link: 1}, left_out=left_out)
 

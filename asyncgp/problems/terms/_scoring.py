@@ -14,7 +14,9 @@ from asyncgp.problems.terms._desk import Desk
 from asyncgp.problems.terms._fitting import Fit, fit_model
 from asyncgp.problems.terms._model import FIRST_TERM, HEAD, NOTES, PRINTED, SEED, printed_at, stair_at
 from asyncgp.trees._digits import to_digits
+from asyncgp.trees._machine import CALL_OUT
 from asyncgp.trees._nodes import CONSTANT, copy_tree, depth_of, mark_of
+from asyncgp.trees._products import allows
 
 FINISH = record_type(
     glance=np.int64,  # the basis for a quick look on many rows
@@ -58,11 +60,14 @@ def _cost(desk: Desk, view: Record, tree: Array) -> float:
 
 @kernel
 def _above(cost: float, share: float) -> float:
-    return cost + abs(cost) * share
+    return cost * (1.0 + math.copysign(share, cost))
 
 
 @kernel
 def _fits_limits(scorer: TermScorer, tree: Array) -> bool:
+    for node in tree:
+        if node.op < CALL_OUT and not allows(scorer.assembler.product, as_int(node.op)):
+            return False
     return 0 < len(tree) <= scorer.desk.state.max_size and depth_of(tree, scorer.levels) <= scorer.finish.max_depth
 
 
@@ -97,7 +102,7 @@ def _cost_to_beat(genome: Array, size: int, floor: float) -> float:
         return math.inf
     cost = stair_at(genome, min(size, len(genome) - printed_at(genome) - 1)).cost
     # Only a shorter formula can improve on an exact one.
-    return -math.inf if 0.0 <= cost <= floor else cost  # type: ignore[no-any-return]
+    return -math.inf if 0.0 <= cost <= floor else cost
 
 
 @kernel
@@ -124,7 +129,9 @@ def _finish(scorer: TermScorer, genome: Array, child: Record) -> None:
     cost = _cost(scorer.desk, scorer.all_rows, scorer.spare)
     if cost == math.inf and genome[NOTES].arity != SEED:
         child.key, child.tried_at = math.inf, 0
-    elif not cost > child.cost + floor and (not cost > child.cost - floor or len(tree) <= child.size):
+    elif not cost > child.cost + floor and (
+        not cost > child.cost - floor or len(tree) < child.size + (child.cost != 0)
+    ):
         copy_tree(scorer.spare, printed[1:])
         genome[NOTES].arity, child.cost, child.size = PRINTED, cost, len(tree)
         printed[0].value = fit.risk + scorer.bases[finish.judge].charge * (fit.bulk - fit.size)
@@ -139,7 +146,7 @@ def _mark(basis: Record, model: Array, key: float, fit: Fit) -> int:
             mark, term = mark + mark_of(model, term + 1), term + model[term].span
     else:
         mark = np.float64(np.floor((key - basis.charge * fit.bulk - fit.risk) / basis.grain)).view(np.uint64)
-    return scramble(mark) | np.uint64(1 << 63)  # type: ignore[no-any-return]
+    return scramble(mark) | np.uint64(1 << 63)
 
 
 @subroutine

@@ -27,7 +27,7 @@ def _list_slopes(desk: Desk, basis: Record, model: Array) -> int:
                 columns[count].term, columns[count].position, columns[count].before = index, position, node.value
                 desk.state.work += (model[term].span - 1) * basis.sample.rows
                 count += 1
-    return count  # type: ignore[no-any-return]
+    return count
 
 
 @kernel

@@ -1,0 +1,24 @@
+"""Fitting one formula's constants, without a search."""
+
+from asyncgp.engine._blocking import run
+from asyncgp.engine._options import check_type
+from asyncgp.engine._plans import SteadyState
+from asyncgp.engine._stop import Stop
+from asyncgp.problems._regression import Regression
+from asyncgp.trees._formula import Formula
+
+
+def refit(problem: Regression, formula: Formula | str) -> Formula:
+    """The formula with its constants fitted to the problem's rows and loss, which is never worse there than it was.
+
+    As in a search, a weight, an offset or a power of an input may come or go, if that pays for its size.
+    A problem that fits no constants, such as a classic one, only gives the formula its `loss`.
+    """
+    check_type("problem", problem, Regression, "a Regression")
+    check_type("formula", formula, (Formula, str), "a Formula or its text")
+    as_given = problem._scored(formula)
+    if not problem._fits_constants:
+        return as_given
+    # The first individual scored is the seed, and any work at all ends the run.
+    refitted = run(problem, SteadyState(capacity=2), initial=[formula], stop=Stop(nodes=1), seed=0, threads=1).front
+    return min([*refitted, as_given], key=lambda each: (each.loss, each.size))
