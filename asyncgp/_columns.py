@@ -55,13 +55,13 @@ def pack_rows(rows: Array, lengths: Array) -> dict[str, Array]:
 
 
 def unpack_rows(saved: dict[str, Array], rows: Array) -> Array:
-    """Undoes `pack_rows`, into `rows`, and gives their lengths."""
+    """Undoes `pack_rows`, into `rows`."""
     lengths, nodes = as_column(saved["lengths"], np.int64, "lengths"), saved["nodes"]
     require(len(lengths) == len(rows) and within(lengths, 0, rows.shape[1] + 1).all(), "a genome has a wrong length")
     require(lengths.sum() == len(nodes), "the genomes' lengths do not add up")
     nodes = nodes if nodes.dtype == rows.dtype else as_column(nodes, rows.dtype, "nodes")
     opaque(rows)[leading(rows, lengths)] = opaque(nodes)
-    return lengths
+    return rows
 
 
 def joined(pieces: Sequence[bytes]) -> dict[str, Array]:

@@ -46,9 +46,6 @@ class Kind(ABC):
     def check_genomes(self, genomes: Array) -> None:  # noqa: B027
         """Of those that were unpacked from a file. Raises a ValueError unless kernels can safely be given them."""
 
-    def check_finds(self, genomes: Array) -> None:  # noqa: B027
-        """Likewise, unless they can also be decoded."""
-
     def memory(self) -> dict[str, Any]:
         """Whatever else the kind has learnt that bears on the run's course."""
         return {}

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from asyncgp._columns import leading, pack_rows, unpack_rows
 from asyncgp._compile import Array, new_record
 from asyncgp.problems._measuring import Meter
 from asyncgp.problems._table_kind import TableKind
 from asyncgp.problems._tree_steps import FACTS, TreeBreeder, TreeScorer
+from asyncgp.trees._checking import check_trees
 from asyncgp.trees._evaluate import Workspace
 from asyncgp.trees._formula import Formula
 from asyncgp.trees._nodes import NODE
@@ -43,6 +45,16 @@ class TreeKind(TableKind):
     def scorer(self) -> TreeScorer:
         workspace = Workspace.for_trees(self.largest_size, self._space.vocabulary)
         return TreeScorer(self._rough, self._views.exact, workspace, Meter.of(self._views), self._facts)
+
+    def pack(self, genomes: Array) -> dict[str, Any]:
+        return pack_rows(genomes, genomes["span"][:, 0].astype(np.int64))
+
+    def unpack(self, saved: dict[str, Any]) -> Array:
+        return unpack_rows(saved, self.storage(len(saved["lengths"])))
+
+    def check_genomes(self, genomes: Array) -> None:
+        lengths = genomes["span"][:, 0].astype(np.int64)
+        check_trees(genomes[leading(genomes, lengths)], lengths, self._grammar)
 
     def encode(self, tree: Array) -> Array:
         genome = self.storage(1)[0]

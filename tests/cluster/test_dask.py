@@ -21,7 +21,7 @@ from asyncgp import study
 from asyncgp.cli import main
 from tests.cluster.processes import Processes, wait_until
 from tests.doors import read_rounds, until
-from tests.saving.subjects import PROBLEMS, X, Y, in_full, members, noisy_distance, table
+from tests.saving.subjects import PROBLEMS, X, Y, in_full, members, models, noisy_distance, table
 
 ISLANDS = gp.VirtualRamping(gp.SteadyState(capacity=100, sweep=0.05), islands=4, first_rounds=100, max_rounds=200)
 SLOW_PLAN = gp.VirtualRamping(gp.SteadyState(capacity=12, actors=5, order="birth"))
@@ -88,15 +88,13 @@ def test_the_manuals_example(cluster, monkeypatch):
     [
         (table(classic=True), ISLANDS, gp.Stop(matings=230_050)),
         (table(classic=True), ISLANDS, gp.Stop(nodes=6e7)),
-        (table(), attrs.evolve(ISLANDS, first_rounds=10), gp.Stop(rounds=150)),
+        (models(), attrs.evolve(ISLANDS, first_rounds=10), gp.Stop(rounds=150)),
         (table(), gp.Generational(capacity=30), gp.Stop(rounds=20)),
-        (gp.Regression(X, X[:, 0] ** 2 / X[:, 1]), None, gp.Stop(seconds=1e6)),  # which ends once it is exact
+        (models(y=X[:, 0] ** 2 / X[:, 1]), None, gp.Stop(seconds=1e6)),  # which ends once it is exact
         (gp.Objective(noisy_distance, genome=gp.RealVector(-1, 1, length=2), noisy=True), SLOW_PLAN, gp.Stop(rounds=4)),
     ],
 )
 def test_a_cluster_gives_what_threads_give(cluster, problem, plan, stop):
-    if stop.seconds and problem._kind().exact_cost < 0:
-        stop = gp.Stop(loss=1e-20)
     remote = gp.run(problem, plan, stop=stop, seed=1, scheduler=cluster.address)
     assert in_full(remote) == in_full(gp.run(problem, plan, stop=stop, seed=1, threads=2))
 
@@ -178,7 +176,7 @@ def test_failures_of_the_loss_are_treated_as_they_are_here(cluster):
 
 def test_a_study_on_the_cluster_is_the_study_here(cluster, tmp_path):
     arms = [
-        study.Arm("table", table(), gp.VirtualRamping(gp.SteadyState(capacity=30))),
+        study.Arm("table", models(), gp.VirtualRamping(gp.SteadyState(capacity=30))),
         study.Arm("own data", lambda seed: gp.Regression(X, X[:, 0] + seed % 5, classic=True), ISLANDS),
         study.Arm("simulated", PROBLEMS["bits"](), SLOW_PLAN, options={"clock": gp.SimulatedClock.uniform(1, 2)}),
         study.Arm("broken", lambda seed: 1 / 0),

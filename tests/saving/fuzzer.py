@@ -1,6 +1,6 @@
 """Resumes checkpoints and journals that have true checksums and false contents, under caps on memory and time.
 
-python -m tests.saving.fuzzer FOLDER CASES [SEED]
+python -m tests.saving.fuzzer FOLDER CASES [SEED [PROBLEM ...]]
 
 It prints how many were refused. A crash, a hang or any error but a refusal ends it, and leaves that case in FOLDER.
 With NUMBA_BOUNDSCHECK=1, a wrong index is an error even where it would not crash.
@@ -22,7 +22,7 @@ import psutil
 
 import asyncgp as gp
 from asyncgp.engine.saving._lines import as_line, read_lines
-from tests.saving.subjects import PROBLEMS, members, plans, rewrite
+from tests.saving.subjects import PROBLEMS, members, pairs, plans, rewrite
 
 SECONDS_A_CASE, MORE_MEMORY = 60, 2 * 2**30
 ODD_VALUES = [-1, 0, 1, 2, 10**9, 10**30, 0.5, math.nan, math.inf, None, True, "x", [], [0], {}]
@@ -94,11 +94,10 @@ def sample(folder, problem, plan):
     return parts, journal
 
 
-def main(folder, cases, seed=0):
+def main(folder, cases, seed=0, *only):
     logging.getLogger("asyncgp").setLevel(logging.ERROR)
     chance, path, refused = random.Random(seed), folder / "run", 0
-    runs = [plan for order in ("birth", "arrival") for plan in plans(order).values()]
-    problems = {name: make() for name, make in PROBLEMS.items()}
+    problems = {name: make() for name, make in PROBLEMS.items() if name in (only or PROBLEMS)}
     for problem in problems.values():
         for plan in (plans("birth")["islands"], plans("arrival")["islands"]):
             gp.run(problem, plan, stop=gp.Stop(rounds=1))  # compiling is under no cap
@@ -109,7 +108,8 @@ def main(folder, cases, seed=0):
         faulthandler.dump_traceback_later(SECONDS_A_CASE, exit=True)
         if case % 20 == 0:
             problem = problems[name := next(names)]
-            parts, journal = sample(folder, problem, chance.choice(runs))
+            plan = plans(chance.choice(["birth", "arrival"]))[chance.choice(pairs([name]))[1]]
+            parts, journal = sample(folder, problem, plan)
         spoil(path, parts, journal, chance)
         shutil.copy(path, folder / "case")
         (folder / "case.txt").write_text(f"{case}: {name}")
@@ -129,4 +129,4 @@ def main(folder, cases, seed=0):
 
 if __name__ == "__main__":
     faulthandler.enable()
-    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))
+    main(Path(sys.argv[1]), *map(int, sys.argv[2:4]), *sys.argv[4:])

@@ -20,8 +20,8 @@ from tests.saving.subjects import PROBLEMS, in_full, plans
 
 ISLANDS = gp.VirtualRamping(gp.SteadyState(capacity=60, actors=3, brood=2, sweep=0.1), islands=2, max_rounds=16)
 RUNS = [
-    ("classic table", ISLANDS, gp.Stop(nodes=3e7)),
-    ("table", ISLANDS, gp.Stop(rounds=250)),
+    ("classic table", ISLANDS, gp.Stop(nodes=1e7)),
+    ("models", ISLANDS, gp.Stop(rounds=60)),
     ("formulas", plans("birth")["islands"], gp.Stop(matings=900)),
     ("noisy vectors", plans("birth")["generations"], gp.Stop(rounds=50)),
 ]

@@ -19,6 +19,7 @@ X = np.array([[1 + row % 7, 2 + row % 5] for row in range(30)], float)
 Y = X[:, 0] ** 2 / X[:, 1] + np.arange(30) % 3
 SETTINGS = {"primitives": ["add", "sub", "mul", "div"], "max_size": 15}
 PROBLEMS = {
+    "models": gp.Regression(X, Y, **SETTINGS),
     "trees": gp.Regression(X, Y, classic=True, **SETTINGS),
     "words": words(cache=True),
 }

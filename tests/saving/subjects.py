@@ -16,7 +16,13 @@ Y = X[:, 0] ** 2 / X[:, 1] + np.sin(3 * X[:, 0]) + np.random.default_rng(1).norm
 
 
 def table(X=X, y=Y, **settings):
+    """Single trees."""
     return gp.Regression(X, y, **{"max_size": 15, "constants": None, **settings})
+
+
+def models(X=X, y=Y, **settings):
+    """The default search."""
+    return gp.Regression(X, y, **settings)
 
 
 def misses(function):
@@ -66,6 +72,7 @@ def programs():
 
 
 PROBLEMS = {
+    "models": models,
     "table": table,
     "classic table": lambda: table(classic=True),
     "formulas": lambda: gp.Objective(awaited(misses), ["x"], max_size=12, cache=30),
@@ -87,6 +94,11 @@ def plans(order):
         "growing": gp.Ramping(gp.SteadyState(**crew, brood=2), max_capacity=24),
         "restarts": gp.Restarts(gp.SteadyState(**crew, sweep=0.2), max_rounds=2),
     }
+
+
+def pairs(names):
+    """Each problem with each plan that it allows."""
+    return [(name, plan) for name in names for plan in plans("birth") if (name, plan) != ("models", "sweet")]
 
 
 def in_full(result):

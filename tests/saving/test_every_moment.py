@@ -14,7 +14,7 @@ from asyncgp.engine.saving._capture import capture
 from asyncgp.engine.saving._container import read_state, write_state
 from asyncgp.engine.saving._restore import restore
 from tests.saving import subjects
-from tests.saving.subjects import PROBLEMS, in_full, plans
+from tests.saving.subjects import PROBLEMS, in_full, pairs, plans
 
 LOSSES = {"noisy vectors": subjects.noisy_distance, "bits": subjects.ones}
 
@@ -58,8 +58,7 @@ def drive(name, plan, path=None, every=None, seed=1):
 
 
 @pytest.mark.parametrize("order", ["birth", "arrival"])
-@pytest.mark.parametrize("plan", plans("birth"))
-@pytest.mark.parametrize("name", ["table", *LOSSES])
+@pytest.mark.parametrize(("name", "plan"), pairs(["models", "table", *LOSSES]))
 def test_a_trip_through_a_file_changes_nothing(name, plan, order, tmp_path):
     plan = plans(order)[plan]
     assert in_full(drive(name, plan, tmp_path / "state", every=13)) == in_full(drive(name, plan))

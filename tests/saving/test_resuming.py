@@ -8,7 +8,20 @@ import pytest
 
 import asyncgp as gp
 from tests.doors import read_rounds, through_both_doors, until
-from tests.saving.subjects import PROBLEMS, X, Y, awaited, in_full, members, plans, table, word_loss, words
+from tests.saving.subjects import (
+    PROBLEMS,
+    X,
+    Y,
+    awaited,
+    in_full,
+    members,
+    models,
+    pairs,
+    plans,
+    table,
+    word_loss,
+    words,
+)
 
 PLANS = plans("birth")
 
@@ -22,8 +35,7 @@ def in_sittings(path, problem, plan, *stops, **options):
     return [gp.run(problem, plan, stop=stop, seed=3, checkpoint=path, resume=True, **options) for stop in stops][-1]
 
 
-@pytest.mark.parametrize("plan", PLANS)
-@pytest.mark.parametrize("name", PROBLEMS)
+@pytest.mark.parametrize(("name", "plan"), pairs(PROBLEMS))
 def test_a_finished_run_continues_with_a_larger_budget(name, plan, path):
     problem, stops = PROBLEMS[name](), [gp.Stop(matings=29), gp.Stop(rounds=6), gp.Stop(matings=170)]
     whole = gp.run(problem, PLANS[plan], stop=stops[-1], seed=3)
@@ -36,6 +48,26 @@ def test_in_arrival_order_the_larger_budget_is_met_exactly(plan, path):
     result = in_sittings(path, PROBLEMS["words"](), plans("arrival")[plan], *stops)
     assert result.matings == 400
     assert [report.round for report in result.history] == list(range(1, result.rounds + 1))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"loss": "absolute", "weights": X[:, 0], "max_size": 20, "max_depth": 4},
+        {"relax": 0.02, "primitives": ["mul", "sub", "sin", "abs"]},
+        {"y": np.median(Y) < Y, "loss": "logistic"},
+    ],
+    ids=["default", "absolute", "intervals", "classes"],
+)
+def test_the_default_search_and_plan(settings, path):
+    """The first stop leaves given formulas waiting, and the others fall on either side of merges."""
+    problem, options = models(**settings), {"initial": ["x0*x0 - x1", "sin(3*x0)"] * 30}
+    plan = gp.usual_plan(problem, capacity=60)
+    step = (plan.islands + 1) * plan.first_rounds
+    stops = [gp.Stop(nodes=1), gp.Stop(rounds=step), gp.Stop(matings=60 * step + 7), gp.Stop(rounds=step + 10)]
+    whole = gp.run(problem, plan, stop=stops[-1], seed=3, threads=1, **options)
+    assert in_full(in_sittings(path, problem, plan, *stops, threads=2, **options)) == in_full(whole)
 
 
 def test_a_budget_of_nodes_continues_too(path):
@@ -150,7 +182,8 @@ def test_a_state_that_an_error_left_half_changed_is_not_saved(path):
     assert in_sittings(path, table(), PLANS["islands"], gp.Stop(rounds=10)) == whole
 
 
-async def test_after_an_update_the_checkpoint_is_of_the_new_data(path):
+@pytest.mark.parametrize("table", [table, models])
+async def test_after_an_update_the_checkpoint_is_of_the_new_data(table, path):
     new = table(X, -Y)
     async with gp.open_run(table(), PLANS["islands"], checkpoint=path) as run:
         await read_rounds(run, 2)

@@ -20,7 +20,13 @@ STOP = gp.Stop(matings=110)
 
 def saved(path, name, plan):
     problem = PROBLEMS[name]()
-    gp.run(problem, plan, stop=gp.Stop(nodes=20_000 if "table" in name else 450, matings=65), seed=1, checkpoint=path)
+    gp.run(
+        problem,
+        plan,
+        stop=gp.Stop(nodes=20_000 if isinstance(problem, gp.Regression) else 450, matings=65),
+        seed=1,
+        checkpoint=path,
+    )
     return problem, members(path)
 
 
@@ -60,7 +66,7 @@ def changed_values(parts, chance):
 @pytest.mark.parametrize(
     ("name", "plan", "changes"),
     [
-        ("table", plans("birth")["steady"], changed_arrays),
+        ("models", plans("birth")["steady"], changed_arrays),
         ("classic table", plans("birth")["generations"], changed_arrays),
         ("programs", plans("arrival")["sweet"], changed_arrays),
         ("formulas", plans("arrival")["restarts"], changed_values),

@@ -13,7 +13,7 @@ from pathlib import Path
 import trio
 
 import asyncgp as gp
-from tests.saving.subjects import in_full, plans, table, words
+from tests.saving.subjects import in_full, models, plans, table, words
 
 PLAN = plans("birth")["islands"]
 
@@ -35,7 +35,7 @@ def compare(folder):
         with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
             return pool.submit(results, problems, folder / name).result()
 
-    problems = [table(), table(classic=True), gp.Objective(sum, genome=gp.BitString(9))]
+    problems = [models(), table(classic=True), gp.Objective(sum, genome=gp.BitString(9))]
     wanted = results(problems, folder / "parent")
     assert in_child("fork", "after") == wanted
     assert trio.run(fork_beside_a_run) == wanted

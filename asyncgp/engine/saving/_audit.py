@@ -71,6 +71,7 @@ def _check_queue(deme: Deme, setup: Setup, flights: Flights, out: Array) -> Arra
     queued = deme.queued()
     require(within(queued, 0, len(deme.individuals)), "the queue names no cell")
     children = deme.individuals[queued]
+    require(children["basis"] == tally["basis"], "a child in the queue has a wrong basis")
     turns = np.diff(np.flatnonzero(np.append(True, children["ends_turn"])))
     require(len(turns) == tally["turns_in_flight"] and turns.sum() == len(queued), "the turns are miscounted")
     require(turns <= setup.brood, "a brood is too large")
@@ -142,27 +143,13 @@ def _check_living(deme: Deme, setup: Setup, flights: Flights, order: str) -> Non
     require(deme.population.in_flight[places[is_listed]] == own[is_listed], "a child in flight is out of place")
 
 
-def _check_scores(deme: Deme, setup: Setup, flights: Flights) -> None:
-    """A child is scored on the basis that it names, and once it has a cost it may reach the front."""
-    individuals, front, queued = deme.individuals, deme.population.front["cell"], deme.queued()
-    out, held = (
-        _cells([cells for home, cells in broods if home is deme])
-        for broods in ([each.brood for each in flights.out.values()], flights.held)
-    )
-    require(individuals["basis"][_cells([queued, out, held])] == deme.tally["basis"], "a child has a wrong basis")
-    told = np.array([cell for home, cell in flights.told if home is deme], np.int64)
-    scored = _cells([queued[individuals["scored"][queued]], told, held])
-    setup.kind.check_finds(
-        deme.genomes[_cells([front[front != NOWHERE], scored[individuals["cost"][scored] < np.inf]])]
-    )
-
-
 def audit(living: list[Deme], retired: list[Deme], setup: Setup, flights: Flights, order: str) -> None:
     """Raises a ValueError that says what is wrong. A retired population is kept only for its children in flight."""
     broods = [*(each.brood for each in flights.out.values()), *flights.held]
     for home, cells in broods:
         require(0 < len(cells) <= setup.brood and within(cells, 0, len(home.individuals)).all(), "a wrong brood")
         require(home.individuals["holders"][cells] > 0, "a child in flight has no genome")
+        require(home.individuals["basis"][cells] == home.tally["basis"], "a child in flight has a wrong basis")
     if order == "birth":
         require(not (retired or flights.held), "it is not in birth order")
     else:
@@ -171,10 +158,7 @@ def audit(living: list[Deme], retired: list[Deme], setup: Setup, flights: Flight
         _check_ranges(deme)
         _check_rounds(deme)
     for deme in retired:
-        require(deme.tally["head"] == deme.tally["tail"], "a retired one has a queue")
         require(deme.has_ended and (deme.successor is None or deme.successor in living), "a retired one is at work")
     for deme in living:
         require(deme.successor is None, "a living population has a successor")
         _check_living(deme, setup, flights, order)
-    for deme in [*living, *retired]:
-        _check_scores(deme, setup, flights)

@@ -147,8 +147,7 @@ def _records(evolution: Evolution, state: State, genomes: Array) -> None:
 
     finds = as_column(front["finds"], FIND, "finds")
     require((finds["size"] >= 0) & ~np.isnan(finds["cost"]), "the front is wrong")
-    evolution.setup.kind.check_finds(found := _stretch(genomes, front["genomes"]))
-    pairs = zip(finds.tolist(), found, strict=True)
+    pairs = zip(finds.tolist(), _stretch(genomes, front["genomes"]), strict=True)
     archive.replace([(size, cost, (home, birth, 0), genome) for (size, cost, home, birth), genome in pairs])
     archive._reported = (float(front["reported_cost"]), count(front["reported_size"]))
     if isinstance(archive, NoisyArchive):

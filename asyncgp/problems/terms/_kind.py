@@ -31,6 +31,7 @@ from asyncgp.problems.terms._model import (
     printed_at,
 )
 from asyncgp.problems.terms._moves import Mover
+from asyncgp.problems.terms._saving import check_models, pack_models, unpack_models
 from asyncgp.problems.terms._scoring import FINISH, TermScorer
 from asyncgp.trees._bounds import Box
 from asyncgp.trees._evaluate import Workspace
@@ -93,6 +94,15 @@ class TermKind(TableKind):
 
     def storage(self, cells: int) -> Array:
         return np.zeros((cells, self._length), NODE)
+
+    def pack(self, genomes: Array) -> dict[str, Any]:
+        return pack_models(genomes)
+
+    def unpack(self, saved: dict[str, Any]) -> Array:
+        return unpack_models(saved, self.storage)
+
+    def check_genomes(self, genomes: Array) -> None:
+        check_models(genomes, self._space, self._portfolio)
 
     def basis_of(self, population: int) -> int:
         return _portfolio.bet_of(population).basis
