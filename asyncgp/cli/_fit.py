@@ -33,7 +33,7 @@ def _prepare(options: argparse.Namespace) -> gp.TableSearch:
 
 
 def _search(options: argparse.Namespace, problem: gp.Problem, stop: gp.Stop) -> gp.Result:
-    plan = gp.VirtualRamping(gp.SteadyState(**given(options, "capacity", "actors")))
+    plan = gp.usual_plan(problem, **given(options, "capacity", "actors"))
     if options.resume and options.checkpoint and options.checkpoint.exists():
         tell(f"Resuming {options.checkpoint}. What it has already used counts against the budget.")
     with contextlib.closing(Progress(stop)) as progress:

@@ -127,11 +127,10 @@ def _finish(scorer: TermScorer, genome: Array, child: Record) -> None:
         return
     _write_rounded(scorer, tree, scorer.spare)
     cost = _cost(scorer.desk, scorer.all_rows, scorer.spare)
+    wins_a_tie = len(tree) < child.size + (child.cost != 0.0)
     if cost == math.inf and genome[NOTES].arity != SEED:
         child.key, child.tried_at = math.inf, 0
-    elif not cost > child.cost + floor and (
-        not cost > child.cost - floor or len(tree) < child.size + (child.cost != 0)
-    ):
+    elif not cost > child.cost + floor and (not cost > child.cost - floor or wins_a_tie):
         copy_tree(scorer.spare, printed[1:])
         genome[NOTES].arity, child.cost, child.size = PRINTED, cost, len(tree)
         printed[0].value = fit.risk + scorer.bases[finish.judge].charge * (fit.bulk - fit.size)
