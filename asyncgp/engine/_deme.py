@@ -116,21 +116,31 @@ class Deme:
             tally["given_due"] += 1
         tally["creates_due"] = max(0, tally["creates_due"] - count)
 
-    def unscored_gifts(self) -> list[Any]:
-        """Given genomes that are not yet members, whether they are waiting or in flight."""
+    def _is_unscored_gift(self) -> Array:
         individuals = self.individuals
-        is_gift = (
+        is_gift: Array = (
             (individuals["origin"] == GIVEN) & (individuals["holders"] > 0) & (individuals["mother_slot"] == NOWHERE)
         )
         is_gift[self.members["cell"]] = False
         is_gift[self.population.front["cell"][self.population.front["cell"] != NOWHERE]] = False
-        return [*self.genomes[is_gift], *(genome for genome, seat in self.backlog if seat[0] == NOWHERE)]
+        return is_gift
+
+    def _gifts_in_backlog(self) -> list[Any]:
+        return [genome for genome, seat in self.backlog if seat[0] == NOWHERE]
+
+    @property
+    def has_unscored_gifts(self) -> bool:
+        return bool(self._is_unscored_gift().any() or self._gifts_in_backlog())
+
+    def unscored_gifts(self) -> list[Any]:
+        """Given genomes that are not yet members, whether they are waiting or in flight."""
+        return [*self.genomes[self._is_unscored_gift()], *self._gifts_in_backlog()]
 
     def waiting_gifts(self) -> list[Any]:
         """Those of the `unscored_gifts` that have not been drawn."""
         cells = self.schedule.given[: self.tally["given_due"]]
         cells = cells[self.individuals["mother_slot"][cells] == NOWHERE]
-        return [*self.genomes[cells], *(genome for genome, seat in self.backlog if seat[0] == NOWHERE)]
+        return [*self.genomes[cells], *self._gifts_in_backlog()]
 
     def adopt(self, home: "Deme", cells: Array) -> Array:
         """Copies individuals from another population, and gives their new cells."""

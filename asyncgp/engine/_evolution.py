@@ -86,9 +86,11 @@ class Evolution:
 
     @property
     def is_scoring_gifts(self) -> bool:
-        """A population that has ended its rounds does not count: its members are scored after its merge."""
-        playing = [deme for deme in self.stage if not deme.has_ended]
-        return any(deme.tally["given_due"] or deme.unscored_gifts() for deme in playing)
+        """A population that has ended its rounds does not count: its members are scored after its merge.
+
+        Nor do members that a merge scores again, since under a plan of short stages there may always be some.
+        """
+        return any(deme.has_unscored_gifts for deme in self.stage if not deme.has_ended)
 
     def next_stage(self) -> None:
         for deme in self.stage:

@@ -22,7 +22,7 @@ FRAME[TARGET] = 3 * FRAME[SCRIPT] ** 2 + 2 * (FRAME[DOLLARS] == "<b>") + RANDOM.
 @pytest.fixture(scope="module")
 def fit():
     search = gp.TableSearch(FRAME, TARGET)
-    result = gp.run(search.problem, stop=gp.Stop(rounds=8), seed=1)
+    result = gp.run(search.problem, gp.VirtualRamping(gp.SteadyState(capacity=50)), stop=gp.Stop(rounds=8), seed=1)
     texts = f"`{SCRIPT}`", f"3*`{SCRIPT}`**2 + 2*`{DOLLARS}=<b>`"
     front = [gp.Formula.parse(text, search.problem.variables) for text in texts]
     return search.conclude(attrs.evolve(result, best=front[-1], front=front))
