@@ -34,7 +34,8 @@ class CompiledLoop:
         self._evolution, self._threads, self._gate, self._scorers = evolution, threads, gate, Scorers(kind)
         self._scorers_each = max(1, min(int(kind.effort / _LEADING_MICROSECONDS), setup.actors * setup.brood))
         self._play = bind(play, deme.population, deme.schedule, deme.breeder, self._scorers.own, deme.genomes, True)
-        self._admissions_a_hop = max(1.0, _HOP_SECONDS * 1e5 / kind.effort)
+        # Hops soon grow, but one that is too long cannot be cut short.
+        self._admissions_a_hop = max(1.0, _HOP_SECONDS * 5e3 / kind.effort)
 
     async def drive(self) -> None:
         async with open_threads(self._threads, abandons=False) as workers:
