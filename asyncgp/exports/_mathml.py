@@ -10,7 +10,8 @@ from asyncgp.trees._primitives import ATOM, POWER, PRODUCT, SIGN, SUM
 
 _MINUS, _TIMES, _DOT = "\u2212", "\u00d7", "\u22c5"
 _SHOWN_DIGITS = 6
-_LONGEST_UNBROKEN = 26  # characters; about what fits across a phone
+# In characters. The second is what fits across a phone, and bounds a fraction, a root or a power's base.
+_SHORT, _LONGEST_UNBROKEN = 26, 40
 
 
 class _Typeset(NamedTuple):
@@ -18,11 +19,10 @@ class _Typeset(NamedTuple):
     binding: int
     is_negated: bool = False
 
-    @property
-    def is_short(self) -> bool:
+    def fits(self, characters: int) -> bool:
         markup = "".join(self.pieces)
         # The first test keeps a deep formula from being scanned again at each level.
-        return len(markup) < 100 * _LONGEST_UNBROKEN and len(re.sub("<[^>]*>", "", markup)) <= _LONGEST_UNBROKEN
+        return len(markup) < 100 * characters and len(re.sub("<[^>]*>", "", markup)) <= characters
 
     @property
     def whole(self) -> Markup:
@@ -30,7 +30,7 @@ class _Typeset(NamedTuple):
 
     def fenced(self) -> list[Markup]:
         """Brackets can grow to their content's height only if no line breaks between them."""
-        if self.is_short or len(self.pieces) == 1:
+        if self.fits(_SHORT) or len(self.pieces) == 1:
             return [_fenced("(", self.whole, ")")]
         left, right = (element("mo", each, stretchy="false") for each in "()")
         return [Markup(left + self.pieces[0]), *self.pieces[1:-1], Markup(self.pieces[-1] + right)]
@@ -74,16 +74,22 @@ def _apply(name: str, arguments: list[_Typeset]) -> _Typeset:
     if name == "mul":
         pieces = first.within(PRODUCT) + last.after(_DOT, PRODUCT)
         return _Typeset(pieces, PRODUCT, first.is_negated and first.binding >= PRODUCT)
+    can_stay_whole = all(each.fits(_LONGEST_UNBROKEN) for each in arguments)
+    if name == "div" and not can_stay_whole:
+        pieces = first.within(PRODUCT) + last.after("/", POWER)
+        return _Typeset(pieces, PRODUCT, first.is_negated and first.binding >= PRODUCT)
     if name == "div":
         return _Typeset([element("mfrac", first.whole, last.whole)], PRODUCT)
     if name == "neg":
         return _Typeset(_led_by(element("mo", _MINUS, form="prefix"), first.within(POWER)), SIGN, True)
     if name in ("square", "pow"):
         exponent = last.whole if name == "pow" else element("mn", 2)
-        return _Typeset([element("msup", element("mrow", *first.within(ATOM)), exponent)], POWER)
-    if name == "sqrt":
+        base = first.within(ATOM)
+        loose = [] if can_stay_whole else base[:-1]
+        return _Typeset([*loose, element("msup", element("mrow", *base[len(loose) :]), exponent)], POWER)
+    if name == "sqrt" and can_stay_whole:
         return _Typeset([element("msqrt", first.whole)], POWER)
-    if name == "abs":
+    if name == "abs" and can_stay_whole:
         return _Typeset([_fenced("|", first.whole, "|")], ATOM)
     inside = first.pieces + [piece for each in arguments[1:] for piece in _led_by(element("mo", ","), each.pieces)]
     return _Typeset(_led_by(element("mi", name), _Typeset(inside, SUM).fenced()), ATOM)
@@ -99,7 +105,7 @@ def to_mathml(formula: Formula, equals: str | None = None) -> Markup:
         if node.op == CONSTANT:
             return _number(node.value)
         result = _apply(operators[node.op].name, arguments)
-        return result._replace(pieces=[Markup("".join(result.pieces))]) if result.is_short else result
+        return result._replace(pieces=[Markup("".join(result.pieces))]) if result.fits(_SHORT) else result
 
     pieces = fold(formula._tree, typeset).pieces
     if equals is not None:

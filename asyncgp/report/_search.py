@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_PHASE_COLOURS = {"single": BLUE, "saved": BLUE, "fresh": ORANGE, "merged": GREEN}
+_PHASE_COLOURS = {"saved": BLUE, "fresh": ORANGE, "merged": GREEN}
 
 
 def plot_front(found: Fit | Result, *, axes: "Axes | None" = None) -> "Figure":
@@ -43,18 +43,19 @@ def plot_front(found: Fit | Result, *, axes: "Axes | None" = None) -> "Figure":
 
 
 def plot_convergence(found: Fit | Result, *, axes: "Axes | None" = None) -> "Figure":
-    """The best loss after each round, over each population's own best, coloured by its phase of the ramping."""
+    """The best loss after each round. Below it, a mark for each round shows its phase of the ramping."""
     axes, history = styled(axes), (found.result if isinstance(found, Fit) else found).history
     rounds, phases = np.array([each.round for each in history]), np.array([each.phase for each in history])
-    best, leaders = (
-        drawable(np.array([getattr(each, name) for each in history], float)) for name in ("best_loss", "leader_loss")
-    )
-    for phase, colour in _PHASE_COLOURS.items():
-        if (own := phases == phase).any():
-            title = "population" if phase == "single" else f"{phase} population"
-            axes.plot(rounds[own], leaders[own], ".", color=colour, markersize=4, label=title)
+    # Not each population's own best, since populations may rank on different samples and scales.
+    best = drawable(np.array([each.best_loss for each in history], float))
+    along_the_foot = axes.get_xaxis_transform()
+    for row, (phase, colour) in enumerate(_PHASE_COLOURS.items(), 1):
+        if len(own := rounds[phases == phase]):
+            heights, title = np.full(len(own), 0.035 * row), f"{phase} population"
+            axes.plot(own, heights, "|", color=colour, markersize=5, transform=along_the_foot, label=title)
     axes.plot(rounds, best, color="black", linewidth=1.2, drawstyle="steps-post", label="best so far")
-    axes.set_yscale(**scale_for(np.concatenate([best, leaders])))
+    axes.set_yscale(**scale_for(best))
+    axes.margins(y=0.2)
     axes.set(xlabel="round", ylabel="loss", xscale="log" if len(history) > 30 else "linear")
-    axes.legend(fontsize="small")
+    axes.legend(fontsize="small", loc="upper right")
     return figure_of(axes)

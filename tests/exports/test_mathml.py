@@ -8,7 +8,7 @@ import asyncgp as gp
 from asyncgp.exports._mathml import to_mathml
 from tests.reference import VARIABLES, as_calls, random_expression, value_of, value_of_text
 
-LAYOUTS = {"mfrac": "(({})/({}))", "msup": "pow({}, {})", "msqrt": "sqrt({})"}
+LAYOUTS = {"mfrac": "(({})/({}))", "msup": "{}**({})", "msqrt": "sqrt({})"}
 SIGNS = str.maketrans("\u2212\u22c5\u00d7", "-**")
 
 
