@@ -1,6 +1,8 @@
 """The `asyncgp` command. Each command imports the engine only when it runs, so that help is instant."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -26,6 +28,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:
+        # The process is ours, and collecting among the libraries' objects as they load and at exit is slow.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     options = _parser().parse_args(arguments)
     options.arguments = list(sys.argv[1:] if arguments is None else arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
