@@ -16,6 +16,7 @@ from asyncgp.engine._stop import Stop
 from asyncgp.engine._warm_up import warm_up
 from asyncgp.engine.cluster._connection import ClusterError
 from asyncgp.engine.saving._files import CheckpointError
+from asyncgp.problems._classification import Classification
 from asyncgp.problems._classifier import Classifier
 from asyncgp.problems._genomes import BitString, Genome, RealVector, Solution
 from asyncgp.problems._kind import Problem
@@ -35,6 +36,7 @@ __all__ = [
     "BitString",
     "Breeding",
     "CheckpointError",
+    "Classification",
     "Classifier",
     "ClusterError",
     "FitnessError",

@@ -12,11 +12,11 @@ import trio
 
 from asyncgp.engine._blocking import Background
 from asyncgp.engine._handover import Answer, Mailbox
+from asyncgp.engine._joint_session import new_session
 from asyncgp.engine._options import Options, Request, with_usual_stop
 from asyncgp.engine._plans import Plan
 from asyncgp.engine._results import Report, Result
 from asyncgp.engine._run import Run
-from asyncgp.engine._session import Session
 from asyncgp.problems._kind import Problem
 
 __all__ = ["evolve", "open_run"]
@@ -34,7 +34,7 @@ class _AsyncioHost:
         self._scoring: dict[Answer, asyncio.Task[None]] = {}
         if request.on_round is not None:
             request.on_round = functools.partial(self._call_and_wait, request.on_round)
-        self.session = Session(request, self._await_here)
+        self.session = new_session(request, self._await_here)
         self.background = Background(self.session)
         self.send = self.background.send
 

@@ -11,8 +11,9 @@ import pandas as pd
 
 try:
     from joblib import effective_n_jobs
-    from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+    from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
     from sklearn.exceptions import ConvergenceWarning
+    from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import _check_sample_weight, check_is_fitted, check_random_state, validate_data
 except ImportError as error:
     raise ImportError("asyncgp.sklearn needs scikit-learn 1.6 or later: install asyncgp[sklearn]") from error
@@ -20,15 +21,16 @@ except ImportError as error:
 import asyncgp as gp
 from asyncgp._checks import check_real, check_whole
 from asyncgp._compile import Array
+from asyncgp.problems._classifier import probabilities_of
 
-__all__ = ["SymbolicRegressor", "complexity", "model"]
+__all__ = ["SymbolicClassifier", "SymbolicRegressor", "complexity", "model"]
 
 
 class _Found(NamedTuple):
     """What is known for one problem."""
 
-    best: gp.Formula
-    front: Sequence[gp.Formula] = ()
+    best: Any  # a Formula or a Classifier
+    front: Sequence[Any] = ()
 
 
 class _SymbolicEstimator(BaseEstimator):
@@ -90,7 +92,7 @@ class _SymbolicEstimator(BaseEstimator):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _search(self, problems: Sequence[gp.Problem], guesses: Sequence[gp.Formula], is_single: bool) -> None:
+    def _search(self, problems: Sequence[gp.Problem], guesses: Sequence[Any], is_single: bool) -> None:
         """Each guess stands until its problem has an answer, so that `predict` works after any interruption."""
         stop, seed, threads = self._stop(), self._seed(), effective_n_jobs(self.n_jobs)
         if not self.__sklearn_is_fitted__():
@@ -120,20 +122,18 @@ class _SymbolicEstimator(BaseEstimator):
         self._found[index] = _Found(result.best, result.front)
         return True
 
-    def _outputs(self, X: Any) -> Array:
+    def _new_rows(self, X: Any) -> Any:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, dtype=np.float64)
-        outputs = np.column_stack([found.best.predict(X) for found in self._found])
-        return outputs[:, 0] if self._is_single else outputs
+        return validate_data(self, X, reset=False, dtype=np.float64)
 
-    def _each_best(self, show: Callable[[gp.Formula], Any]) -> Any:
+    def _each_best(self, show: Callable[[Any], Any]) -> Any:
         check_is_fitted(self)
         shown = [show(found.best) for found in self._found]
         return shown[0] if self._is_single else shown
 
     @property
     def formula_(self) -> Any:
-        """The `Formula` that `predict` uses, or a list with one for each target."""
+        """The `Formula` or `Classifier` that `predict` uses, or a list with one for each target."""
         return self._each_best(lambda formula: formula)
 
     @property
@@ -150,11 +150,11 @@ class _SymbolicEstimator(BaseEstimator):
 
     def sympy(self) -> Any:
         """`formula_` as a sympy expression, or a list of them."""
-        return self._each_best(gp.Formula.sympy)
+        return self._each_best(lambda best: best.sympy())
 
     def latex(self) -> Any:
         """`formula_` as LaTeX, or a list."""
-        return self._each_best(gp.Formula.latex)
+        return self._each_best(lambda best: best.latex())
 
 
 class SymbolicRegressor(MultiOutputMixin, RegressorMixin, _SymbolicEstimator):
@@ -180,7 +180,56 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, _SymbolicEstimator):
 
     def predict(self, X: Any) -> Array:
         """The formula's value on each row, which is NaN or infinite where the formula is undefined."""
-        return self._outputs(X)
+        X = self._new_rows(X)
+        outputs = np.column_stack([found.best.predict(X) for found in self._found])
+        return outputs[:, 0] if self._is_single else outputs
+
+
+class SymbolicClassifier(ClassifierMixin, _SymbolicEstimator):
+    """Finds formulas for the classes' log-odds, with the defaults of `gp.Classification` and `gp.run`.
+
+    The parameters are those of `SymbolicRegressor`, but `loss` must stay None. The classes share each budget.
+    """
+
+    classes_: Array
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """If an exception such as Ctrl-C interrupts the search, the estimator keeps the best so far."""
+        X, y, settings = self._begin_fit(X, y, sample_weight)
+        check_classification_targets(y)
+        problem = gp.Classification(X, y, **settings)
+        classes, codes = np.unique(y, return_inverse=True)
+        if self.__sklearn_is_fitted__() and not np.array_equal(classes, self.classes_):
+            raise ValueError(f"warm_start needs the classes {self.classes_} as before, not {classes}")
+        totals = np.bincount(codes, settings.get("weights"))
+        shares = np.clip(totals / totals.sum(), 1e-15, 1 - 1e-15)
+        self.classes_, self._prior_log_odds = classes, np.log(shares / (1 - shares))
+        priors = [gp.Formula.parse(repr(each), problem.variables) for each in self._prior_log_odds.tolist()]
+        guess = gp.Classifier(problem.classes, priors[len(priors) == 2 :])
+        self._search([problem], [guess], is_single=True)
+        return self
+
+    def _log_odds(self, X: Any) -> Array:
+        X = self._new_rows(X)
+        log_odds = self.formula_.log_odds(X)
+        if (is_undefined := np.isnan(log_odds)).any():
+            rows = np.count_nonzero(is_undefined.any(axis=1))
+            warnings.warn(f"a formula is NaN on {rows} row(s), so its class's base rate stands in", stacklevel=3)
+        return np.where(is_undefined, self._prior_log_odds, log_odds)
+
+    def decision_function(self, X: Any) -> Array:
+        """The log-odds of the second of two classes, or rows by `classes_`."""
+        log_odds = self._log_odds(X)
+        return log_odds[:, 1] if len(self.classes_) == 2 else log_odds
+
+    def predict_proba(self, X: Any) -> Array:
+        """Rows by `classes_`."""
+        return probabilities_of(self._log_odds(X))
+
+    def predict(self, X: Any) -> Array:
+        """Each row's likeliest class."""
+        likeliest = self._log_odds(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
 
 
 def model(est: SymbolicRegressor, X: Any = None) -> str:

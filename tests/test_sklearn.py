@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import asyncgp as gp
-from asyncgp.sklearn import SymbolicRegressor, complexity, model
+from asyncgp.sklearn import SymbolicClassifier, SymbolicRegressor, complexity, model
 from tests.reference import noisy_table
 
 X, Y = noisy_table()
@@ -33,6 +33,10 @@ def regressor(**settings):
     return SymbolicRegressor(**{"max_time": None, "max_matings": MATINGS, "random_state": 0} | settings)
 
 
+def classifier(**settings):
+    return SymbolicClassifier(**regressor(**settings).get_params())
+
+
 @pytest.fixture
 def runs(monkeypatch):
     """The options of each run, which is made short and says that it took one second."""
@@ -46,7 +50,7 @@ def runs(monkeypatch):
     return seen
 
 
-@parametrize_with_checks([regressor()], expected_failed_checks=lambda _: EXPECTED_FAILURES)
+@parametrize_with_checks([regressor(), classifier()], expected_failed_checks=lambda _: EXPECTED_FAILURES)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -167,3 +171,23 @@ def test_a_bad_setting_is_named_and_leaves_no_stale_model(settings, message):
         estimator.fit(X, Y)
     with pytest.raises(NotFittedError):
         estimator.predict(X)
+
+
+def test_the_classifier_gives_what_the_library_gives_and_starts_warm():
+    labels = np.array(["low", "middle", "top"])[np.digitize(Y, np.quantile(Y, [0.3, 0.7]))]
+    result = gp.run(gp.Classification(FRAME, labels), stop=gp.Stop(matings=MATINGS), seed=0)
+    fitted = classifier(warm_start=True).fit(FRAME, labels)
+    assert (fitted.formula_, list(fitted.front_.formula)) == (result.best, result.front)
+    np.testing.assert_array_equal(fitted.predict_proba(FRAME), result.best.predict_proba(X))
+    assert len(fitted.sympy()) == len(fitted.latex()) == 3
+    assert fitted.set_params(random_state=1).fit(FRAME, labels).front_.loss.min() <= result.front[-1].loss * (1 + 1e-9)
+    with pytest.raises(ValueError, match="warm_start needs the classes"):
+        fitted.fit(FRAME, labels == "low")
+
+
+def test_where_a_formula_is_undefined_the_classifier_gives_the_base_rate(monkeypatch):
+    found, run = gp.Classifier([0, 1], [gp.Formula.parse("log(x0)")]), gp.run
+    monkeypatch.setattr(gp, "run", lambda *given, **options: attrs.evolve(run(*given, **options), best=found))
+    fitted = classifier().fit([[1], [2], [3], [4]], [0, 1, 1, 1])
+    with pytest.warns(UserWarning, match="NaN on 1 row"):
+        np.testing.assert_allclose(fitted.predict_proba([[-1], [4]]), [[0.25, 0.75], [0.2, 0.8]])

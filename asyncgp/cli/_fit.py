@@ -15,7 +15,8 @@ from asyncgp.engine._options import USUAL_STOP
 from asyncgp.models._search import fit_so_far
 
 _COLUMN_LISTS = ("inputs", "ignore", "categories")
-_SETTINGS = ("target", "lower", "upper", "holdout", "relax", "distance", "loss", "primitives", "max_size", "classic")
+_ROLES = ("target", "lower", "upper", "weights", "classify", "holdout")
+_SETTINGS = ("relax", "distance", "loss", "primitives", "max_size", "classic")
 _RUN_OPTIONS = ("seed", "threads", "checkpoint", "resume", "overwrite", "scheduler")
 
 
@@ -27,7 +28,7 @@ def _prepare(options: argparse.Namespace) -> gp.TableSearch:
     table = gp.read_table(options.file, **reading_options(options))
     tell(*table.notes)  # now, since they may explain why a column is not found
     columns: Any = {name: _columns(lists, table) for name, lists in given(options, *_COLUMN_LISTS).items()}
-    search = gp.TableSearch(table, **columns, **given(options, *_SETTINGS))
+    search = gp.TableSearch(table, **columns, **given(options, *_ROLES, *_SETTINGS))
     tell(*search.notes[len(table.notes) :])
     return search
 
@@ -49,7 +50,7 @@ def _deliver(options: argparse.Namespace, search: gp.TableSearch, found: gp.Fit)
             found.model.save(options.save)
             tell(f"Saved the model to {options.save}.")
         if options.report:
-            gp.report.write_page(found, options.report, command=repeating_command(options, found.result))
+            gp.report.write_page(found, options.report, command=repeating_command(options, found))
             tell(f"Wrote the report to {options.report}.")
 
 

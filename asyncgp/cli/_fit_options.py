@@ -29,6 +29,8 @@ def add_command(commands: Any) -> None:
 
     targets = parser.add_argument_group("what to predict")
     targets.add_argument("--target", metavar="COLUMN", help="the column to predict, by name or position from 1")
+    targets.add_argument("--classify", action="store_true", help="its numbers are classes, as words always are")
+    targets.add_argument("--weights", metavar="COLUMN", help="how much each row counts")
     targets.add_argument("--relax", type=float, metavar="SHARE", help="accept this share of its range either way")
     targets.add_argument("--lower", metavar="COLUMN", help="instead of a target, a lower bound for each row")
     targets.add_argument("--upper", metavar="COLUMN", help="an upper bound; an empty cell is no bound")

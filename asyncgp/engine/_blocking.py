@@ -9,6 +9,7 @@ from typing import Any, Unpack
 import trio
 
 from asyncgp.engine._handover import Mailbox
+from asyncgp.engine._joint_session import new_session
 from asyncgp.engine._options import Options, Request, with_usual_stop
 from asyncgp.engine._plans import Plan
 from asyncgp.engine._results import Result
@@ -51,7 +52,7 @@ def run(problem: Problem, plan: Plan | None = None, **options: Unpack[Options]) 
 
     Ctrl-C stops the run and raises a KeyboardInterrupt whose `result` attribute holds the result so far.
     """
-    session = Session(Request(problem, plan, **with_usual_stop(options)))
+    session = new_session(Request(problem, plan, **with_usual_stop(options)))
     background = Background(session)
     try:
         background.thread.start()

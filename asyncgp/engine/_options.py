@@ -20,6 +20,7 @@ from asyncgp.engine._stop import Stop
 from asyncgp.engine.cluster._connection import check_scheduler
 from asyncgp.engine.saving._files import Place
 from asyncgp.engine.saving._settings import as_saved
+from asyncgp.problems._classification import Classification
 from asyncgp.problems._genomes import Genome
 from asyncgp.problems._kind import Problem
 from asyncgp.problems._objective import Objective
@@ -51,7 +52,7 @@ def with_usual_stop(options: Options) -> Options:
 
 
 def _fits_constants(problem: Problem) -> bool:
-    return isinstance(problem, Regression) and problem._fits_constants
+    return isinstance(problem, Regression | Classification) and problem._fits_constants
 
 
 def usual_plan(problem: Problem, **settings: Any) -> VirtualRamping:

@@ -59,7 +59,7 @@ class Result:
 class History:
     """Every report at first, then every second one, and so on. The latest is always kept."""
 
-    _MOST = 2048
+    MOST = 2048
 
     def __init__(self) -> None:
         self._kept: list[Report] = []
@@ -70,7 +70,7 @@ class History:
         self._latest = report
         if (report.round - 1) % self._stride == 0:
             self._kept.append(report)
-            if len(self._kept) > self._MOST:
+            if len(self._kept) > self.MOST:
                 self._kept, self._stride = self._kept[::2], 2 * self._stride
 
     def reports(self) -> list[Report]:

@@ -6,6 +6,7 @@ from typing import Any, Protocol, Unpack
 
 import trio
 
+from asyncgp.engine._joint_session import new_session
 from asyncgp.engine._options import Options, Request, check_type, with_usual_stop
 from asyncgp.engine._plans import Plan
 from asyncgp.engine._results import Report, Result
@@ -86,8 +87,8 @@ class Run:
         self._updates += 1
         number, session = self._updates, self._session
         self._host.send(session.update, problem)
-        await self._until(lambda: (session.updates_applied if self.paused else session.updates_done) >= number)
-        if session.updates_applied < number:
+        await self._until(lambda: session.has_updated(number, wholly=not self.paused))
+        if not session.has_updated(number, wholly=False):
             raise RuntimeError("the run ended before it could take the update, so its losses are the old ones")
 
     async def wait(self) -> Result:
@@ -163,7 +164,7 @@ async def open_run(problem: Problem, plan: Plan | None = None, **options: Unpack
     """
     if not trio.lowlevel.in_trio_task():
         raise RuntimeError("this needs trio; in asyncio or Jupyter, use asyncgp.asyncio or asyncgp.run")
-    session = Session(Request(problem, plan, **options))
+    session = new_session(Request(problem, plan, **options))
     # Callers see one plain error, not the group that a nursery raises.
     error: BaseException | None = None
     try:

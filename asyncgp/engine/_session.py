@@ -77,6 +77,9 @@ class Session:
         error = self._checkpoint_error if keeper is None else keeper.error
         return attrs.evolve(self._evolution.result(), best=self.best, checkpoint_error=error)
 
+    def has_updated(self, number: int, *, wholly: bool) -> bool:
+        return (self.updates_done if wholly else self.updates_applied) >= number
+
     def stop(self) -> None:
         self._life.cancel()
 
@@ -169,13 +172,16 @@ class Session:
         except Exception as raised:
             error = error or raised
         finally:
-            if error is not None:
-                with contextlib.suppress(AttributeError):
-                    error.result = self.result  # type: ignore[attr-defined]
-            self.error, self.has_ended = error, True
-            self._changed()
+            self._end(error)
         if error is not None:
             raise error
+
+    def _end(self, error: BaseException | None) -> None:
+        if error is not None:
+            with contextlib.suppress(AttributeError):
+                error.result = self.result  # type: ignore[attr-defined]
+        self.error, self.has_ended = error, True
+        self._changed()
 
     @contextlib.asynccontextmanager
     async def _equipped(self) -> AsyncIterator[Means]:

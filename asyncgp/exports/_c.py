@@ -10,7 +10,7 @@ from asyncgp.exports._dialect import Dialect
 from asyncgp.exports._subject import Subject
 
 _ALSO_TAKEN = (
-    "fabs pow sqrt cbrt fmod inline restrict asm typeof bool true false nullptr constexpr alignas alignof "
+    "fabs fmin log1p pow sqrt cbrt fmod inline restrict asm typeof bool true false nullptr constexpr alignas alignof "
     "static_assert thread_local linux unix i386 errno math_errhandling predict probabilities highest total top"
 )
 _RESERVED = {*reserved_words, *known_functions_C99, *_ALSO_TAKEN.split()}
@@ -39,7 +39,7 @@ def to_c(subject: Subject) -> str:
     if not subject.classes:
         lines += [f"double predict({', '.join(parameters) or 'void'})", "{", f"    return {expressions[0]};", "}"]
         return "\n".join(lines)
-    scores = ["0.0", *expressions] if len(expressions) == 1 else expressions
+    scores = subject.log_odds(expressions)
     each_class = f"    for (int k = 0; k < {len(scores)}; k++)"
     lines += [
         _comment("Returns the position of the likeliest, from 0."),
@@ -48,6 +48,8 @@ def to_c(subject: Subject) -> str:
         *(f"    probabilities[{index}] = {score};" for index, score in enumerate(scores)),
         "    int highest = 0;",
         f"{each_class} if (probabilities[k] > probabilities[highest]) highest = k;",
+        "    /* From log-odds to the log of a probability, in a form that cannot overflow. */",
+        f"{each_class} probabilities[k] = fmin(probabilities[k], 0) - log1p(exp(-fabs(probabilities[k])));",
         "    double total = 0, top = probabilities[highest];",
         f"{each_class} total += probabilities[k] = probabilities[k] == top ? 1 : exp(probabilities[k] - top);",
         f"{each_class} probabilities[k] /= total;",

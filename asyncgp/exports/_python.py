@@ -54,25 +54,26 @@ def _expressions(dialect: Dialect, subject: Subject, names: dict[str, str]) -> l
 
 
 def to_python(subject: Subject) -> str:
-    names = subject.identifiers({"numpy", "float", "scores", "odds", "CLASSES", "predict", "probabilities"})
+    names = subject.identifiers({"numpy", "float", "log_odds", "logs", "shares", "CLASSES", "predict", "probabilities"})
     expressions, parameters = _expressions(_NUMPY, subject, names), ", ".join(names.values())
     body = [f"    {name} = numpy.asarray({name}, float)" for name in names.values()]
     if not subject.classes:
         lines = ["", *_comment(subject, names), f"def predict({parameters}):", *body, f"    return {expressions[0]}"]
     else:
-        scores = ["0.0", *expressions] if len(expressions) == 1 else expressions
+        scores = subject.log_odds(expressions)
         labels = [each if type(each) in (str, int, bool) else _plain_label(each) for each in subject.classes]
         lines = [
             f"CLASSES = {labels!r}\n\n",
             *_comment(subject, names),
             f"def probabilities({parameters}):",
             *body,
-            "    scores = [",
+            "    log_odds = [",
             *(f"        {score}," for score in scores),
             "    ]",
-            "    scores = numpy.stack(numpy.broadcast_arrays(*scores), axis=-1).clip(-1e300, 1e300)",
-            "    odds = numpy.exp(scores - scores.max(axis=-1, keepdims=True))",
-            "    return odds / odds.sum(axis=-1, keepdims=True)\n\n",
+            "    log_odds = numpy.stack(numpy.broadcast_arrays(*log_odds), axis=-1).clip(-1e300, 1e300)",
+            "    logs = -numpy.logaddexp(0, -log_odds)",
+            "    shares = numpy.exp(logs - logs.max(axis=-1, keepdims=True))",
+            "    return shares / shares.sum(axis=-1, keepdims=True)\n\n",
             f"def predict({parameters}):",
             f"    return numpy.array(CLASSES)[probabilities({parameters}).argmax(axis=-1)]",
         ]
@@ -84,7 +85,7 @@ def _plain_label(label: Any) -> float | str:
 
 
 def to_sympy_source(subject: Subject) -> str:
-    names = subject.identifiers({"sympy", "formula", "scores", "probabilities", "score"})
+    names = subject.identifiers({"sympy", "formula", "log_odds", "shares", "probabilities", "sum"})
     expressions = [
         f"sympy.S({each})" if not re.search("[A-Za-df-z]", each) else each
         for each in _expressions(_SYMPY, subject, names)
@@ -93,6 +94,7 @@ def to_sympy_source(subject: Subject) -> str:
     lines += [f"{name} = sympy.Symbol({variable!r})" for variable, name in names.items()]
     if not subject.classes:
         return "\n".join([*lines, f"formula = {expressions[0]}"])
-    scores = ["0", *expressions] if len(expressions) == 1 else expressions
-    lines += ["scores = [", *(f"    {score}," for score in scores), "]"]
-    return "\n".join([*lines, "probabilities = [sympy.exp(score) / sum(map(sympy.exp, scores)) for score in scores]"])
+    scores = subject.log_odds(expressions)
+    lines += ["log_odds = [", *(f"    {score}," for score in scores), "]"]
+    lines.append("shares = [1 / (1 + sympy.exp(-each)) for each in log_odds]")
+    return "\n".join([*lines, "probabilities = [each / sum(shares) for each in shares]"])

@@ -61,7 +61,7 @@ _SHEET = Dialect(
 
 
 def to_spreadsheet(subject: Subject) -> str:
-    """Two classes give the second's probability. More give a line for each class's score."""
+    """Two classes give the second's probability. More give a line for each class's log-odds."""
     cells = {name: printable(text) for name, text in subject.cells.items()}
     expressions = [_SHEET.write(formula, cells) for formula in subject.equations.values()]
     if len(subject.classes) == 2:

@@ -26,6 +26,10 @@ class Subject:
     def classes(self) -> tuple[object, ...]:
         return self.predictor.classes if isinstance(self.predictor, Classifier) else ()
 
+    def log_odds(self, expressions: list[str]) -> list[str]:
+        """An expression for each class, from one for each formula."""
+        return [f"-({expressions[0]})", *expressions] if len(self.classes) == 2 else expressions
+
     def identifiers(self, reserved: Collection[str]) -> dict[str, str]:
         """A distinct ASCII name for each variable that is used."""
         names: dict[str, str] = {}

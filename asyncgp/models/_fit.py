@@ -74,14 +74,15 @@ class Fit:
             few = f" That takes {FEWEST_ROWS} rows, or --holdout." if len(self._held_out) < FEWEST_ROWS else ""
             return f"No rows were held out, so nothing shows how it does on new ones.{few}"
         main, rival = self._judge.main, self._judge.rival
-        missed = 1 - self._on_held_out[self.best.size][main]
+        own = self._on_held_out[self.best.size]
+        missed = 1 - own[main]
         overfits = missed > 2 * (1 - self._on_all_rows[main]) + 0.05
         warning = " It does much worse there than on all rows, so try a smaller formula." if overfits else ""
         if not rival:
             return f"{1 - missed:.0%} of its predictions for the held-out rows are inside their bounds.{warning}"
         missed_by_rival = 1 - self._of_rival[main]
-        if main == "r2" and min(missed, missed_by_rival) >= 1:
-            return "On the held-out rows, neither it nor a linear model beats a constant. Do not rely on it."
+        if not any(self._judge.beats_a_constant(each, self._held_out) for each in (own, self._of_rival)):
+            return f"On the held-out rows, neither it nor a {rival} beats a constant. Do not rely on it."
         # Less than this is rounding, or one lucky row.
         margin = 0.05 * max(missed, missed_by_rival) + (1e-12 if main == "r2" else 1.5 / self._held_out.sum())
         if abs(missed - missed_by_rival) <= margin:

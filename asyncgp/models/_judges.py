@@ -42,6 +42,9 @@ class Judge(ABC):
     def rival_predictions(self, held_out: Array) -> Array | None:
         return None
 
+    def beats_a_constant(self, scores: Scores, rows: Rows) -> bool:
+        return scores[self.main] > 0
+
 
 class NumberJudge(Judge):
     headings: ClassVar = {"r2": "R^2", "rmse": "RMS error"}
@@ -93,3 +96,8 @@ class ClassJudge(Judge):
 
     def rival_predictions(self, held_out: Array) -> Array:
         return logistic_regression(self.X, self.is_class, self.weights, ~held_out, held_out)
+
+    def beats_a_constant(self, scores: Scores, rows: Rows) -> bool:
+        """By log loss, since good probabilities of a rare class need not raise the accuracy."""
+        shares = np.array([self._mean(column, rows) for column in self.is_class[rows].T])
+        return bool(scores["log_loss"] < -np.sum(shares * np.log(shares + 1e-300)))

@@ -1,19 +1,23 @@
 """The steps around a run: choose rows and columns, hold some rows out, then judge and refit what was found."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
+import attrs
 import numpy as np
 
 from asyncgp._text import counted
 from asyncgp.engine._blocking import run
 from asyncgp.engine._options import Options
 from asyncgp.engine._plans import Plan
+from asyncgp.engine._refit import refit
 from asyncgp.engine._results import Result
 from asyncgp.models._fit import Fit
 from asyncgp.models._holdout import choose_held_out
-from asyncgp.models._judges import IntervalJudge, Judge, NumberJudge, Rows
+from asyncgp.models._judges import ClassJudge, IntervalJudge, Judge, NumberJudge, Rows
 from asyncgp.models._model import Model
+from asyncgp.problems._classification import Classification
 from asyncgp.problems._classifier import Predictor
 from asyncgp.problems._regression import Regression
 from asyncgp.tables._dataset import Columns, select
@@ -49,31 +53,37 @@ class TableSearch:
         **settings: Any,
     ) -> None:
         table, roles = as_table(table), {"target": target, "lower": lower, "upper": upper, "weights": weights}
+        if settings.get("loss") == "logistic":  # log-odds are judged as classes, not by R^2
+            classify = True
+            del settings["loss"]
         self._data = data = select(table, roles, inputs, ignore, categories, classify)
         self._settings, self._held_out = settings, choose_held_out(data, holdout)
         self.notes = [*table.notes, *data.notes]
         self.problem = self._whole = self._problem_on(slice(None))
+        if len(self._whole.X) == len(data.X):  # unless rows weigh nothing, the problem's copy can serve for both
+            self._data = attrs.evolve(data, X=self._whole.X)
         if self._held_out.any():
             self.problem = self._problem_on(~self._held_out)
             self.notes.append(f"Keeping {counted(int(self._held_out.sum()), 'row')} from the search, to judge it by.")
 
-    def _problem_on(self, rows: Rows) -> Regression:
-        outputs: Any = {"y" if role == "target" else role: values[rows] for role, values in self._data.outputs.items()}
-        variables = self._data.preparation.variables
-        return Regression(self._data.X[rows], variables=variables, **outputs, **self._settings)
+    def _problem_on(self, rows: Rows) -> Regression | Classification:
+        data = self._data
+        outputs: Any = {"y" if role == "target" else role: values[rows] for role, values in data.outputs.items()}
+        pose = Classification if data.has_classes else Regression
+        return pose(data.X[rows], variables=data.preparation.variables, **outputs, **self._settings)
 
     def _judge(self) -> Judge:
+        if isinstance(self.problem, Classification):
+            return ClassJudge(self._data, self.problem.classes)
         return NumberJudge(self._data) if "target" in self._data.outputs else IntervalJudge(self._data)
 
-    def _refit(self, formula: Any) -> Predictor:
-        predictions, targets = formula.predict(self._whole.X), self._whole._targets
-        error = predictions - targets.aim
-        if targets.lower is not None:
-            outside = predictions - np.clip(predictions, targets.lower, targets.upper)
-            error = outside if self._whole.distance == "edge" else np.where(outside == 0, 0, error)
-        with np.errstate(all="ignore"):
-            losses = {"squared": error**2, "absolute": abs(error), "exponential": 2 ** abs(error) - 1}
-            return self._whole._space.present(formula._tree, float(losses[str(self._whole.loss)].mean()))
+    def _refitted(self, front: Iterable[Any]) -> dict[Predictor, Predictor]:
+        whole = self._whole
+        if isinstance(whole, Regression):
+            return {each: refit(whole, each) for each in front}
+        # Neighbours on a front differ in one formula.
+        once = functools.cache(refit)
+        return {each: whole._joined(map(once, whole._parts, each.formulas)) for each in front}
 
     def conclude(self, result: Result) -> Fit:
         """Scores the front on the held-out rows, and then fits its constants to all rows."""
@@ -85,7 +95,7 @@ class TableSearch:
         if self._held_out.any():
             X = data.X[self._held_out]
             tried = {each: judge.predictions(each, X) for each in front}
-            refitted = {each: self._refit(each) for each in front if np.isfinite(tried[each]).all()}
+            refitted = self._refitted(each for each in front if np.isfinite(tried[each]).all())
             if not refitted:
                 raise ValueError("no formula found is finite on the held-out rows; allow more time, or --holdout 0")
             if best not in refitted:

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import attrs
@@ -15,6 +15,12 @@ def softmax(scores: Array) -> Array:
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
+def probabilities_of(log_odds: Array) -> Array:
+    """Each class's own probability against the rest, scaled so that a row's add up to 1."""
+    with np.errstate(invalid="ignore"):
+        return softmax(-np.logaddexp(0, -log_odds))
+
+
 def _as_tuple(items: Iterable[Any]) -> tuple[Any, ...]:
     return tuple(items)
 
@@ -24,8 +30,8 @@ class Classifier:
     """Formulas that tell classes apart.
 
     With two classes there is one formula: the log-odds of the second. With more, each class has a formula for its
-    score, and the probabilities are in proportion to `exp(score)`.
-    `loss` is the mean of -log(the true class's probability), or None for a classifier that no run has scored.
+    log-odds against the rest, and the probabilities that they give are scaled to add up to 1.
+    `loss` is the mean of the formulas' log losses, or None for a classifier that no run has scored.
     """
 
     classes: tuple[Any, ...] = attrs.field(converter=_as_tuple)
@@ -56,26 +62,35 @@ class Classifier:
     @property
     def equations(self) -> dict[str, Formula]:
         """Each formula under a name for what it gives."""
-        if len(self.classes) == 2:
-            return {f"log-odds of {self.classes[1]}": self.formulas[0]}
-        return {f"score of {label}": formula for label, formula in zip(self.classes, self.formulas, strict=True)}
+        labels = self.classes[-len(self.formulas) :]
+        return {f"log-odds of {label}": formula for label, formula in zip(labels, self.formulas, strict=True)}
 
-    def scores(self, X: Any) -> Array:
-        """Rows by classes. The first of two classes scores 0."""
+    def log_odds(self, X: Any) -> Array:
+        """Rows by classes."""
         columns = [formula.predict(X) for formula in self.formulas]
-        return np.column_stack(columns if len(columns) > 1 else [np.zeros_like(columns[0]), columns[0]])
+        return np.column_stack(columns if len(columns) > 1 else [-columns[0], columns[0]])
 
     def predict_proba(self, X: Any) -> Array:
         """Rows by classes. A row on which a formula is NaN is all NaN."""
-        return softmax(self.scores(X))
+        return probabilities_of(self.log_odds(X))
 
     def predict(self, X: Any) -> Array:
         """Each row's likeliest class, or None where a formula is NaN."""
-        scores = self.scores(X)
+        scores = self.log_odds(X)
         is_known = ~np.isnan(scores).any(axis=1)
         is_plain = is_known.all() and len(set(map(type, self.classes))) == 1 and np.isscalar(self.classes[0])
         labels = np.array(self.classes) if is_plain else np.fromiter((*self.classes, None), object)
         return np.asarray(labels[np.where(is_known, scores.argmax(axis=1), -1)])
+
+    def sympy(self) -> Any:
+        """The one formula of two classes, or a list."""
+        return self._each(Formula.sympy)
+
+    def latex(self) -> Any:
+        return self._each(Formula.latex)
+
+    def _each(self, show: Callable[[Formula], Any]) -> Any:
+        return show(self.formulas[0]) if len(self.formulas) == 1 else list(map(show, self.formulas))
 
     def rounded(self, digits: int) -> "Classifier":
         return Classifier(self.classes, [formula.rounded(digits) for formula in self.formulas])

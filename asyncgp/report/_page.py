@@ -51,7 +51,8 @@ def _answer(fit: Fit) -> Markup:
     remarks = [f"{name} is {meanings[name]}." for name in fit.best.used_variables if meanings[name]]
     if classes := fit.model.classes:
         two = f"The probability of {classes[1]}, against {classes[0]}, is 1/(1 + exp(\u2212log-odds))."
-        remarks.append(two if len(classes) == 2 else "The probabilities are in proportion to exp(score).")
+        more = "The probabilities are 1/(1 + exp(\u2212log-odds)), scaled to add up to 1."
+        remarks.append(two if len(classes) == 2 else more)
     remarks.append("Constants are shortened here, and are in full under \u201cUse it\u201d.")
     formula = element("div", typeset(fit.best, fit.model.target), class_="answer scrolls")
     return element("section", formula, element("p", " ".join(remarks), class_="aside"))
@@ -83,7 +84,7 @@ def _effects(fit: Fit) -> Markup:
 
 
 def _search(fit: Fit) -> Markup:
-    phases = "Ramping evolves a fresh population, merges it with the saved one, and repeats for twice as long."
+    phases = "Ramping evolves fresh populations, merges them with the saved one, and repeats for longer."
     figures = (
         _figure(plot_front(fit), "Error against size", "Each dot is a formula in the table below."),
         _figure(plot_convergence(fit), "Convergence", phases),

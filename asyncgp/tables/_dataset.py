@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asyncgp._text import counted, listed, quoted
+from asyncgp.problems._classification import MOST_CLASSES
 from asyncgp.tables._cells import DATE, EMPTY, NUMBER, WORD
-from asyncgp.tables._choosing import MOST_CATEGORIES, choose_input, is_row_number, suspect_marker
+from asyncgp.tables._choosing import choose_input, is_row_number, suspect_marker
 from asyncgp.tables._column import Column
 from asyncgp.tables._inputs import Category, Input, Number
 from asyncgp.tables._limits import check_shape
@@ -55,9 +56,9 @@ class _Selection:
 
     def add_classes(self, column: Column) -> None:
         codes, labels = column.categories()
-        if not 2 <= len(labels) <= min(MOST_CATEGORIES, max(2, len(codes) / 2)):
+        if not 2 <= len(labels) <= min(MOST_CLASSES, max(2, len(codes) / 2)):
             raise ValueError(
-                f"to classify, the target needs from 2 to {MOST_CATEGORIES} classes that recur, "
+                f"to classify, the target needs from 2 to {MOST_CLASSES} classes that recur, "
                 f"but {column.name!r} has {len(labels):,} in {counted(len(codes), 'row')}: {quoted(labels, 4)}"
             )
         self.outputs["target"], self.gaps[column.name] = np.array(labels, object)[codes], codes < 0

@@ -110,3 +110,19 @@ def test_a_long_file_is_written_in_slices_and_to_the_last_bit(predict, monkeypat
     out = predict(frame.to_csv(index=False, na_rep="NA", **style), "--size", "3").out
     written = [row[-1].replace(mark, ".") or "nan" for row in csv.reader(io.StringIO(out), delimiter=separator)]
     np.testing.assert_array_equal(list(map(float, written[1:])), 2 * areas)
+
+
+@pytest.mark.parametrize(("labels", "flags"), [(["=no", "yes"], []), ([3, 10, 20], ["--classify"])])
+def test_classes_go_from_a_file_to_probabilities(command, labels, flags):
+    x, noise = np.random.default_rng(0).uniform(0, 1, (2, 120))
+    kind = np.array(labels)[((0.9 * x + 0.1 * noise) * len(labels)).astype(int)]
+    pd.DataFrame({"x": x, "kind": kind}).to_csv("old.csv", index=False)
+    flags = [*flags, "--rounds", "6", "--seed", "1", "--json", "--save", "m.json", "--report", "page.html"]
+    summary = json.loads(command("fit", "old.csv", "--target", "kind", *flags).out)
+    assert sorted(summary["classes"]) == sorted(map(str, labels))
+    assert min(summary["holdout_accuracy"], summary["linear_holdout_accuracy"]) > 0.75
+    assert "Calibration" in Path("page.html").read_text()
+    written = pd.read_csv(io.StringIO(command("predict", "m.json", "old.csv").out))
+    assert np.mean(written.prediction == written.kind) == summary["accuracy"]
+    of_truth = [written[f"probability of {label}"][row] for row, label in enumerate(kind)]
+    assert -np.mean(np.log(of_truth)) == pytest.approx(summary["log_loss"])

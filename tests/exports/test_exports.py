@@ -12,7 +12,7 @@ import openpyxl
 import pytest
 import sympy
 from openpyxl.formula.translate import Translator
-from scipy.special import softmax
+from scipy.special import expit
 
 import asyncgp as gp
 from tests.reference import FUNCTIONS, VARIABLES, as_calls, random_expression, value_of
@@ -44,9 +44,8 @@ CLASSIFIERS = [
     gp.Classifier([3, 5, 8], [gp.Formula.parse(text, VARIABLES) for text in ("2*a - b*c", "0.5", "900*b")]),
 ]
 SCORE = 2 * X[:, 0] - X[:, 1] * X[:, 2]
-PROBABILITIES = [
-    softmax(np.column_stack(scores), axis=1) for scores in ([0 * SCORE, SCORE], [SCORE, 0 * SCORE + 0.5, 900 * X[:, 1]])
-]
+SHARES = [expit(np.column_stack(each)) for each in ([-SCORE, SCORE], [SCORE, 0 * SCORE + 0.5, 900 * X[:, 1]])]
+PROBABILITIES = [each / each.sum(axis=1, keepdims=True) for each in SHARES]
 
 
 def needs(program):

@@ -2,6 +2,10 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import asyncgp as gp
 from tests.reference import noisy_table
@@ -81,3 +85,30 @@ def test_the_share_held_out_can_be_set():
     assert [len(gp.TableSearch(FRAME, "y", holdout=share).problem.X) for share in (0, 0.5)] == [100, 50]
     with pytest.raises(ValueError, match="under two"):
         gp.TableSearch(FRAME, "y", holdout=0.001)
+
+
+def test_the_final_constants_are_those_of_all_rows_with_their_weights():
+    unseen = unseen_by(gp.TableSearch(FRAME, "y"))
+    y, weights = Y + 3 * unseen, 1 + 3.0 * unseen
+    search = gp.TableSearch(FRAME.assign(y=y, w=weights), "y", weights="w", primitives=["add", "sub", "mul"])
+    fit, terms = concluded(search, "2*(a*b) + 3*c + 4"), with_ones(np.column_stack([X[:, 0] * X[:, 1], X[:, 2]]))
+    slopes = np.linalg.lstsq(terms * np.sqrt(weights)[:, np.newaxis], y * np.sqrt(weights))[0]
+    assert fit.best.loss == pytest.approx(np.average((terms @ slopes - y) ** 2, weights=weights), rel=0.03)
+    assert fit.scores["rmse"] == pytest.approx(np.sqrt(fit.best.loss))
+
+
+@pytest.mark.parametrize("cuts", [[0.5], [0.3, 0.6]])
+def test_classes_are_judged_beside_scikit_learns_logistic_regression(cuts):
+    labels = np.digitize(Y, np.quantile(Y, cuts))
+    search = gp.TableSearch(FRAME.assign(y=labels), "y", classify=True)
+    fit, unseen = search.conclude(gp.run(search.problem, stop=gp.Stop(rounds=3), seed=1)), unseen_by(search)
+    rival = make_pipeline(StandardScaler(), LogisticRegression(tol=1e-8)).fit(X[~unseen], labels[~unseen])
+    expected = log_loss(labels[unseen], rival.predict_proba(X[unseen]))
+    assert fit.scores["linear_holdout_log_loss"] == pytest.approx(expected, rel=1e-2)
+    assert np.bincount(labels[unseen]).tolist() == (np.bincount(labels) // 5).tolist()
+
+
+def test_classes_that_no_input_explains_are_not_to_be_relied_on():
+    search = gp.TableSearch(FRAME.assign(y=np.arange(100) % 2), "y", loss="logistic")
+    fit = search.conclude(gp.run(search.problem, stop=gp.Stop(rounds=2), seed=1))
+    assert (fit.model.classes, "Do not rely on it" in fit.verdict) == (("0", "1"), True)
