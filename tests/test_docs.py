@@ -1,3 +1,4 @@
+import importlib
 import re
 import shlex
 import shutil
@@ -12,6 +13,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 WITH_EXAMPLES = [
     "checkpoint-format",
     "checkpoints",
+    "classes",
     "command-line",
     "files",
     "models",
@@ -19,6 +21,10 @@ WITH_EXAMPLES = [
     "plans",
     "sklearn",
     "tables",
+    "tutorial-fitness",
+    "tutorial-python",
+    "tutorial-research",
+    "tutorial-spreadsheet",
 ]
 
 
@@ -42,3 +48,10 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
     assert not [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()]
+
+
+@pytest.mark.parametrize("module", ["", ".asyncio", ".dask", ".report", ".sklearn", ".study"])
+def test_the_reference_has_every_public_name(module):
+    package = importlib.import_module(f"asyncgp{module}")
+    names = {*package.__all__, *getattr(package, "_HOMES", ())}
+    assert names - set(re.findall(r"`(\w+)`", (ROOT / "docs" / "reference.md").read_text(encoding="utf-8"))) == set()
