@@ -50,7 +50,7 @@ def _deliver(options: argparse.Namespace, search: gp.TableSearch, found: gp.Fit)
             found.model.save(options.save)
             tell(f"Saved the model to {options.save}.")
         if options.report:
-            gp.report.write_page(found, options.report, command=repeating_command(options, found))
+            gp.report.write_page(found, options.report, command=repeating_command(options, found.result))
             tell(f"Wrote the report to {options.report}.")
 
 

@@ -94,12 +94,15 @@ def test_a_name_cannot_steer_the_terminal(fit):
     assert "\x1b" not in out + err
 
 
-def test_the_reports_command_repeats_a_timed_run(fit, command):
+@pytest.mark.parametrize("budget", ["--seconds=0.05", "--rounds=9", "--matings=1234"])
+def test_the_reports_command_repeats_the_run_or_says_that_it_may_not(command, budget):
     Path("my table.csv").write_text(noisy_csv(60))
-    first = command("fit", "my table.csv", "--target", "y", "--seconds=0.2", "--json", "--report", "page.html")
-    program, *arguments = shlex.split(unescape(Path("page.html").read_text().rpartition("<pre>")[2].split("</pre>")[0]))
-    assert (program, "--matings" in arguments) == ("asyncgp", True)
-    assert json.loads(command(*arguments).out)["front"] == json.loads(first.out)["front"]
+    first = json.loads(command("fit", "my table.csv", "--target", "y", budget, "--json", "--report", "page.html").out)
+    line = unescape(Path("page.html").read_text().rpartition("<pre>")[2].split("</pre>")[0])
+    program, *arguments = shlex.split(line, comments=True)
+    again = json.loads(command(*arguments).out)
+    assert (program, again["seed"], again["matings"]) == ("asyncgp", first["seed"], max(first["matings"], 1))
+    assert "may differ" in line if "seconds" in budget else again["front"] == first["front"]
 
 
 @pytest.mark.parametrize(
