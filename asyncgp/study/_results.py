@@ -9,6 +9,7 @@ import attrs
 import pandas as pd
 
 from asyncgp._checks import check_choice
+from asyncgp._csv import read_csv
 
 WORKS = ("nodes_evaluated", "matings", "rounds", "seconds")
 
@@ -72,7 +73,7 @@ class Results:
             path, texts = Path(folder, f"{name}.csv"), _TEXT_COLUMNS[name]
             numbers = [column for column in pd.read_csv(path, nrows=0) if column not in texts]
             # Types are not guessed, so that an arm called "NA" or "1" stays text.
-            table = pd.read_csv(
+            table = read_csv(
                 path, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values=dict.fromkeys(numbers, "")
             )
             return _with_text(table, name, _unescaped)

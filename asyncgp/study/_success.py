@@ -36,7 +36,7 @@ def _spending(results: Results, arm: str, loss: float, work: str) -> tuple[Array
     reached = runs["lowest_loss"] <= loss
     first = rounds[rounds["best_loss"] <= loss].groupby("run")[round_column(work)].min().reindex(runs.index)
     # A success can come in a last, unfinished round. A search that failed is charged as the arm's longest.
-    spent = first.where(reached).fillna(runs[work]).fillna(runs[work].max())
+    spent = first.astype(float).where(reached).fillna(runs[work]).fillna(runs[work].max())
     return spent.to_numpy(float), reached.to_numpy(bool)
 
 

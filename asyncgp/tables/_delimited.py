@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from asyncgp._csv import read_csv
 from asyncgp._text import counted
 from asyncgp.tables._cells import NUMBER, USUAL_MISSING, kind_of
 from asyncgp.tables._layout import TAIL_ROWS, Layout, Record
@@ -15,10 +16,6 @@ from asyncgp.tables._options import WHITESPACE, ReadingOptions
 from asyncgp.tables._separators import ONE_COLUMN, find_separator, split
 from asyncgp.tables._table import Grid
 from asyncgp.tables._text import Text
-
-# From 3.1, pandas reads floats exactly by itself, and deprecates the option.
-_PANDAS = tuple(int(part) for part in pd.__version__.split(".")[:2])
-_EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 _SAMPLED_CELLS = 3000
 
@@ -58,7 +55,7 @@ def _parse(text: Text, lines: range, separator: str, decimal: str | None, width:
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
             # A column that turns to words part of the way down is read again cell by cell.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            cells = pd.read_csv(
+            cells = read_csv(
                 **text.for_pandas(lines),
                 sep=r"\s+" if separator == WHITESPACE else separator,
                 decimal="," if decimal == "," != separator else ".",
@@ -70,7 +67,6 @@ def _parse(text: Text, lines: range, separator: str, decimal: str | None, width:
                 keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
-                **_EXACT_FLOATS,
             )
     except (pd.errors.ParserError, pd.errors.ParserWarning):
         raise _too_wide(text.lines[lines.start - 1 :], separator, lines.start, width) from None
