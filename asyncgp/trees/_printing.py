@@ -56,14 +56,16 @@ def to_text(tree: Array, variables: Sequence[str], operators: Sequence[Operator]
 
 
 @contextlib.contextmanager
-def _within_the_stack() -> Iterator[None]:
+def _within_sympys_reach() -> Iterator[None]:
     try:
         yield
     except RecursionError:
         raise ValueError("the formula is nested too deeply for sympy; choose a smaller one") from None
+    except OverflowError:
+        raise ValueError("a constant part of the formula is too large for sympy") from None
 
 
-@_within_the_stack()
+@_within_sympys_reach()
 def to_sympy(tree: Array, variables: Sequence[str], operators: Sequence[Operator]) -> Any:
     import sympy
 
@@ -87,7 +89,7 @@ _LATEX_ESCAPES = str.maketrans(
 )
 
 
-@_within_the_stack()
+@_within_sympys_reach()
 def to_latex(tree: Array, variables: Sequence[str], operators: Sequence[Operator]) -> str:
     import sympy
 
