@@ -89,7 +89,7 @@ class Scheme(Plan):
         default="tournament", validator=_rule(("tournament", "lexicase"), "members", "random")
     )
     tournament: int = attrs.field(default=3, validator=whole(1, MAX_CAPACITY))
-    parsimony: bool = False
+    parsimony: bool = attrs.field(default=False, converter=bool)
     sweep: float = attrs.field(default=0.0, validator=real(0, 1))
 
     def __attrs_post_init__(self) -> None:
@@ -140,9 +140,9 @@ class SteadyState(Scheme):
     replacement: str | Callable[..., int | None] = attrs.field(
         default="tournament", validator=_rule(REPLACEMENTS, "members", "newcomer", "random")
     )
-    only_if_better: bool = False
-    barrier: bool = attrs.field(default=False)
-    sweet: bool = attrs.field(default=False)
+    only_if_better: bool = attrs.field(default=False, converter=bool)
+    barrier: bool = attrs.field(default=False, converter=bool)
+    sweet: bool = attrs.field(default=False, converter=bool)
 
     @sweet.validator
     def _check_sweet(self, _: Any, sweet: bool) -> None:
@@ -231,7 +231,7 @@ class VirtualRamping(_Doubling):
     """
 
     islands: int = attrs.field(default=1, validator=whole(1, MAX_ISLANDS), kw_only=True)
-    overlap: bool = attrs.field(default=True, kw_only=True)
+    overlap: bool = attrs.field(default=True, converter=bool, kw_only=True)
     halving: str = attrs.field(default="pairs", validator=one_of(HALVINGS), kw_only=True)
 
     max_capacity: ClassVar[int] = 0
