@@ -33,7 +33,7 @@ def _request_for(whole: Request, problem: Classification, index: int) -> Request
     request.problem, request.initial = problem._parts[index], [trees[index] for trees in whole.initial]
     request.stop = whole.stop and _share(whole.stop, index, len(problem._parts))
     if index and (place := whole.place):
-        request.place = Place.of(beside(place.path, str(index + 1)), place.resume, place.overwrite)
+        request.place = Place.of(beside(place.path, f"class-{index + 1}"), place.resume, place.overwrite)
     return request
 
 

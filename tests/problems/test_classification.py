@@ -81,7 +81,7 @@ def test_a_run_resumes_from_a_file_for_each_class(result, tmp_path):
     problem, path = gp.Classification(X, Y), tmp_path / "run"
     gp.run(problem, stop=gp.Stop(rounds=6), seed=1, checkpoint=path)
     assert gp.run(problem, stop=STOP, checkpoint=path, resume=True).front == result.front
-    assert {"run", "run.2", "run.3"} <= {each.name for each in tmp_path.iterdir()}
+    assert {"run", "run.class-2", "run.class-3"} <= {each.name for each in tmp_path.iterdir()}
 
 
 def test_asyncio_gives_the_same(result):
