@@ -27,6 +27,9 @@ from asyncgp.engine.cluster._player import Parcel, Player
 _STRETCH_SECONDS = 4.0
 # A population goes back to the queue after each stint, so that all of a stretch's end at about the same time.
 _STINT_SECONDS = 0.25
+# With no queue there is nobody to make way for, and a stint only bounds the wait to pause and the work that a dying
+# worker takes with it.
+_UNRIVALLED_SECONDS = 1.0
 # A large one stays away for longer, so that its journeys stay a small part of its time.
 _MEMBERS_A_SECOND_AWAY = 4000
 
@@ -131,13 +134,16 @@ class RemoteLoop:
 
     async def _play(self, call: Calls, parcels: dict[Deme, Parcel], is_for_real: bool) -> None:
         """Plays each to its limit, and leaves the outcome in `parcels`."""
+        playing, threads = set(parcels), sum(call.threads.values())
 
         async def play(deme: Deme) -> None:
-            has_met_limit = False
-            while not has_met_limit:
+            while deme in playing:
                 await self._gate.wait()
-                seconds = max(_STINT_SECONDS, deme.spell.capacity / _MEMBERS_A_SECOND_AWAY)
+                seconds = _STINT_SECONDS if len(playing) > threads else _UNRIVALLED_SECONDS
+                seconds = max(seconds, deme.spell.capacity / _MEMBERS_A_SECOND_AWAY)
                 parcels[deme], has_met_limit = await self._stint(call, parcels[deme], seconds)
+                if has_met_limit:
+                    playing.remove(deme)
                 if is_for_real:
                     with self._evolution.flights:
                         parcels[deme].unpack_into(deme, self._kind)
