@@ -14,11 +14,13 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 import asyncgp as gp
 from asyncgp import study
+from scenarios.benchmarks.quality.laws import Law, scales
 from scenarios.papers._session import print_table
 
 BITS = gp.BitString(64)
@@ -31,10 +33,6 @@ def hard_table(rows: int, seed: int = 0) -> tuple[NDArray[np.float64], NDArray[n
     X = random.uniform(0, 1, (rows, 5))
     y = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2 + 10 * X[:, 3] + 5 * X[:, 4]
     return X, y + random.normal(0, 0.1, rows)
-
-
-def ramping(islands: int, rounds: int = 64) -> gp.Plan:
-    return gp.VirtualRamping(gp.SteadyState(capacity=200), islands=islands, first_rounds=rounds, max_rounds=rounds)
 
 
 def zeros(bits: NDArray[np.bool_]) -> int:
@@ -146,41 +144,51 @@ def _processor_seconds(problem: gp.Problem, plan: gp.Plan, address: str, path: P
 def speedup(quick: bool) -> None:
     """Each way does the same work, and must give the same result."""
     rows, table = [], hard_table(2000)
-    subjects = {"default": (gp.Regression(*table), 64), "`classic=True`": (gp.Regression(*table, classic=True), 256)}
+    subjects = {"`classic=True`": (gp.Regression(*table, classic=True), 256), "default": (gp.Regression(*table), 64)}
     with contextlib.ExitStack() as stack:
         one, two = (stack.enter_context(gp.dask.open_local_cluster(workers)) for workers in (1, 2))
         for name, (problem, rounds) in subjects.items():
-            plan = ramping(8, 2 if quick else rounds)
+            rounds = 2 if quick else rounds
+            plan = attrs.evolve(gp.usual_plan(problem), islands=8, first_rounds=rounds, max_rounds=rounds)
             pace = gp.run(problem, plan, stop=gp.Stop(seconds=0.1 if quick else 1), seed=1, threads=1)
-            # Whole stages, of about eight seconds in all on one core.
-            stop = gp.Stop(rounds=9 * plan.first_rounds * max(1, round(8 * pace.rounds / (9 * plan.first_rounds))))
+            # Whole stages, of about twelve seconds in all on one core.
+            stop = gp.Stop(rounds=9 * rounds * max(1, round(12 * pace.rounds / (9 * rounds))))
             ways = [{"scheduler": one}, {"scheduler": two}, {"threads": 2}]
             results = [gp.run(problem, plan, stop=stop, seed=1, **way) for way in ways]
             rates = [result.nodes_evaluated / result.seconds / 1e9 for result in results]
             same = "yes" if results[0] == results[1] == results[2] else "NO"
             rows.append([name, *(f"{rate:.2f}" for rate in rates), f"{rates[1] / rates[0]:.2f}", same])
     header = ["search", "one worker", "two workers", "two local threads", "two workers over one", "same result"]
-    print_table("Billion node-rows a second: 8 islands of 200, 2,000 rows", header, rows)
+    print_table("Billion node-rows a second: 8 islands, 2,000 rows", header, rows)
+
+
+def _arm(law: Law, islands: int) -> study.Arm:
+    problem, (X, y) = gp.Regression(*law.sample(seed=1)), law.sample(seed=2)
+
+    def error(result: gp.Result) -> float:
+        with np.errstate(all="ignore"):
+            share = np.sqrt(np.mean((result.best.predict(X) - y) ** 2)) / y.std()
+        return float(share) if share < 1 else 1.0
+
+    plan = attrs.evolve(gp.usual_plan(problem), islands=islands)
+    return study.Arm(law.name, problem, plan, measures={"miss": error})
 
 
 def islands(quick: bool) -> None:
-    """Equal time on one core each, and equal rounds for each population, as if each had a core of its own."""
-    X_test, y_test = hard_table(2000, seed=2**32)
-    measures = {"error": lambda result: float(np.sqrt(np.mean((result.best.predict(X_test) - y_test) ** 2)))}
-    seconds, rows = 0.05 if quick else 0.4, []
+    """Equal time on one core; and that time for every two populations, as if each had a core and none waited."""
+    laws, seconds, rows = scales()[: 2 if quick else None], 0.05 if quick else 0.3, []
 
     def errors(count: int, seconds: float) -> str:
-        plan = gp.VirtualRamping(gp.SteadyState(capacity=200), islands=count, max_rounds=32)
-        arm = study.Arm(f"{count}", lambda seed: gp.Regression(*hard_table(300, seed)), plan)
-        design = study.Study([arm], stop=gp.Stop(seconds=seconds), runs=2 if quick else 12, measures=measures)
-        low, median, high = design.run(workers=2, progress=False).runs["error"].quantile([0.25, 0.5, 0.75])
-        return f"{median:.3f} ({low:.3f} to {high:.3f})"
+        design = study.Study([_arm(law, count) for law in laws], stop=gp.Stop(seconds=seconds), runs=1)
+        found = design.run(workers=2, progress=False).runs["miss"].fillna(1)
+        return f"{(found < 1e-6).sum()}; {np.exp(np.log(found.clip(lower=1e-6)).mean()):.1e}"
 
-    for count in (1, 4, 8):
-        same_cores = errors(count, seconds)
-        rows.append([str(count), same_cores, same_cores if count == 1 else errors(count, seconds * (count + 1) / 2)])
-    header = ["islands", "the same processor time", "simulated: the same time, a core for each population"]
-    print_table("Test RMSE: median and quartiles; the noise is 0.1", header, rows)
+    for count in (1, 6, 12):
+        one_core = errors(count, seconds)
+        rows.append([str(count), one_core, one_core if count == 1 else errors(count, seconds * (count + 1) / 2)])
+    header = ["islands", f"{seconds} s of one core", "simulated: the same time, with a core for each population"]
+    title = f"Of {len(laws)} laws, those fitted to 1e-6; the geometric mean of test RMSE over the spread, at least 1e-6"
+    print_table(title, header, rows)
 
 
 PARTS = {part.__name__: part for part in (checkpoints, busy, coordinator, speedup, islands)}
@@ -191,6 +199,8 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="part", help=f"of {', '.join(PARTS)}; by default all")
     parser.add_argument("--quick", action="store_true", help="only shows that it runs")
     options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()!r}")
     for name in options.parts or PARTS:
         PARTS[name](options.quick)
 
