@@ -21,7 +21,7 @@ from asyncgp import study
 from asyncgp.cli import main
 from tests.cluster.processes import Processes, wait_until
 from tests.doors import read_rounds, until
-from tests.saving.subjects import PROBLEMS, X, Y, in_full, members, models, noisy_distance, table
+from tests.saving.subjects import PROBLEMS, X, Y, classes, in_full, members, models, noisy_distance, table
 
 ISLANDS = gp.VirtualRamping(gp.SteadyState(capacity=100, sweep=0.05), islands=4, first_rounds=100, max_rounds=200)
 SLOW_PLAN = gp.VirtualRamping(gp.SteadyState(capacity=12, actors=5, order="birth"))
@@ -89,6 +89,7 @@ def test_the_manuals_example(cluster, monkeypatch):
         (table(classic=True), ISLANDS, gp.Stop(matings=230_050)),
         (table(classic=True), ISLANDS, gp.Stop(nodes=6e7)),
         (models(), attrs.evolve(ISLANDS, first_rounds=10), gp.Stop(rounds=150)),
+        (classes(), gp.VirtualRamping(gp.SteadyState(capacity=30), islands=2), gp.Stop(rounds=30)),
         (table(), gp.Generational(capacity=30), gp.Stop(rounds=20)),
         (models(y=X[:, 0] ** 2 / X[:, 1]), None, gp.Stop(seconds=1e6)),  # which ends once it is exact
         (gp.Objective(noisy_distance, genome=gp.RealVector(-1, 1, length=2), noisy=True), SLOW_PLAN, gp.Stop(rounds=4)),
@@ -146,6 +147,16 @@ async def test_a_scoring_that_runs_twice_counts_once(cluster, tmp_path):
     assert repeated == {genome for pid, genome in calls if pid == doomed} != set()
     assert result.nodes_evaluated == len(calls) - len(repeated)
     assert (result.failures, result) == ({}, await gp.evolve(problem, SLOW_PLAN, stop=stop, seed=1))
+
+
+async def test_islands_take_new_members_and_new_data(cluster):
+    law, new = "x0*x0/x1 + sin(3*x0)", table(y=X[:, 0] - X[:, 1])
+    async with gp.open_run(table(), ISLANDS, seed=1, scheduler=cluster.client) as run:
+        await read_rounds(run, 1)
+        run.add(law)
+        await until(lambda: run.result.front[-1].loss < 0.005)
+        await run.update(new)
+        assert run.best.loss == pytest.approx(np.mean((run.best.predict(X) - X[:, 0] + X[:, 1]) ** 2))
 
 
 async def test_cancelling_clears_the_tasks(cluster, tmp_path):

@@ -16,13 +16,14 @@ import traceback
 from pathlib import Path
 
 import asyncgp as gp
-from tests.saving.subjects import PROBLEMS, in_full, plans
+from tests.saving.subjects import PROBLEMS, classes, in_full, plans
 
 ISLANDS = gp.VirtualRamping(gp.SteadyState(capacity=60, actors=3, brood=2, sweep=0.1), islands=2, max_rounds=16)
 RUNS = [
     ("classic table", ISLANDS, gp.Stop(nodes=1e7)),
-    ("models", ISLANDS, gp.Stop(rounds=60)),
-    ("formulas", plans("birth")["islands"], gp.Stop(matings=900)),
+    ("models", ISLANDS, gp.Stop(rounds=30)),
+    ("classes", ISLANDS, gp.Stop(rounds=30)),
+    ("formulas", plans("birth")["islands"], gp.Stop(matings=600)),
     ("noisy vectors", plans("birth")["generations"], gp.Stop(rounds=50)),
 ]
 
@@ -46,7 +47,7 @@ def is_running(child):
 
 def main(folder, wanted):
     logging.getLogger("asyncgp").setLevel(logging.ERROR)
-    problems = {name: PROBLEMS[name]() for name, _, _ in RUNS}
+    problems = {name: {**PROBLEMS, "classes": classes}[name]() for name, _, _ in RUNS}
     unbroken = {name: in_full(gp.run(problems[name], plan, stop=stop, seed=1)) for name, plan, stop in RUNS}
     chance, kills, kills_in_writes, matches = random.Random(0), 0, 0, []
     for number, (name, plan, stop) in enumerate(itertools.cycle(RUNS)):

@@ -25,6 +25,10 @@ def models(X=X, y=Y, **settings):
     return gp.Regression(X, y, **settings)
 
 
+def classes():
+    return gp.Classification(X, np.digitize(Y, np.quantile(Y, [0.3, 0.7])), max_size=15)
+
+
 def misses(function):
     return [abs(function(x) - (x * x + 1)) for x in (-1.0, 0.5, 2.0)]
 

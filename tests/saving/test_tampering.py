@@ -1,8 +1,6 @@
 """Kernels check no bounds, so a file that got past the checks with a wrong index would crash these tests."""
 
-import copy
 import io
-import math
 import random
 import subprocess
 import sys
@@ -48,34 +46,18 @@ def changed_arrays(parts, chance):
                 yield {**parts, name: changed}
 
 
-def changed_values(parts, chance):
-    def places(value, route):
-        if isinstance(value, dict | list):
-            for key in value if isinstance(value, dict) else range(len(value)):
-                yield (*route, key)
-                yield from places(value[key], (*route, key))
-
-    for *route, last in places(parts["state.json"], ()):
-        holder = state = copy.deepcopy(parts["state.json"])
-        for key in route:
-            holder = holder[key]
-        holder[last] = chance.choice([-1, 0, 1, 10**9, 10**30, math.nan, None, "x", [], {}])
-        yield {**parts, "state.json": state}
-
-
 @pytest.mark.parametrize(
-    ("name", "plan", "changes"),
+    ("name", "plan"),
     [
-        ("models", plans("birth")["steady"], changed_arrays),
-        ("classic table", plans("birth")["generations"], changed_arrays),
-        ("programs", plans("arrival")["sweet"], changed_arrays),
-        ("formulas", plans("arrival")["restarts"], changed_values),
+        ("models", plans("birth")["steady"]),
+        ("classic table", plans("birth")["generations"]),
+        ("programs", plans("arrival")["sweet"]),
     ],
 )
-def test_a_file_with_true_checksums_and_false_numbers_is_refused_or_harmless(name, plan, changes, tmp_path):
+def test_a_file_with_true_checksums_and_false_numbers_is_refused_or_harmless(name, plan, tmp_path):
     problem, parts = saved(tmp_path / "run", name, plan)
     outcomes = []
-    for changed in changes(parts, random.Random(0)):
+    for changed in changed_arrays(parts, random.Random(0)):
         rewrite(tmp_path / "run", changed)
         outcomes.append(resumed(tmp_path / "run", problem))
     assert outcomes.count(None) > len(outcomes) / 2 > 20

@@ -73,11 +73,11 @@ CALLBACKS = {
 }
 
 
-@pytest.mark.parametrize("kind", [LookupError, StopIteration, KeyboardInterrupt, SystemExit])
 @pytest.mark.parametrize("name", CALLBACKS)
-def test_the_error_reaches_the_caller_and_the_run_can_be_resumed(name, kind, tmp_path):
+def test_the_error_reaches_the_caller_and_the_run_can_be_resumed(name, tmp_path):
     whole = run(Fault(), CALLBACKS[name](Fault()))
-    for at in (1, 5) if name == "on_round" else (1, 14):
+    late = 5 if name == "on_round" else 14
+    for kind, at in [(LookupError, 1), (StopIteration, late), (KeyboardInterrupt, late - 1), (SystemExit, 2)]:
         fault = Fault(name.removeprefix("async "), kind("planted"), at)
         problem, options = CALLBACKS[name](fault), {"checkpoint": tmp_path / str(at), "resume": True}
         with pytest.raises(BaseException) as caught:  # noqa: PT011

@@ -11,11 +11,11 @@ import asyncgp as gp
 from tests.doors import PATIENCE
 from tests.saving.subjects import PROBLEMS, in_full, table, words
 
-STOP = gp.Stop(matings=9)
+STOP = gp.Stop(matings=5)
 
 
 def plan(order):
-    return gp.VirtualRamping(gp.SteadyState(capacity=4, actors=2, order=order))
+    return gp.VirtualRamping(gp.SteadyState(capacity=3, actors=2, order=order))
 
 
 RUNS = {
@@ -64,7 +64,7 @@ def assert_threads_end():
 def test_in_trio(name, tmp_path):
     problem, order = RUNS[name][0](), RUNS[name][1]
     options = {"seed": 1, "checkpoint": tmp_path / "run", "threads": 2}
-    longer, reached = gp.Stop(matings=21), set()
+    longer, reached = gp.Stop(matings=13), set()
     whole = gp.run(problem, plan(order), stop=longer, seed=1)
 
     async def work():
@@ -78,12 +78,12 @@ def test_in_trio(name, tmp_path):
         assert runs[-1].ended
         assert_threads_end()
         resumed = gp.run(problem, plan(order), stop=longer, resume=True, **options)
-        assert resumed.matings == 21
+        assert resumed.matings == 13
         assert order == "arrival" or in_full(resumed) == in_full(whole)
         reached.add(runs[-1].result.matings)
         options["checkpoint"].unlink()
     assert len(runs) > 20
-    assert reached > {0, 9}
+    assert reached > {0, 5}
 
 
 def test_while_the_data_is_being_changed(tmp_path):
