@@ -24,8 +24,9 @@ def _in_pieces(function: Callable[..., Lanes]) -> Callable[..., Lanes]:
     def piecewise(x: Lanes, *options: Any) -> Lanes:
         if x.value.type.count <= 2 * x.precision.register_lanes:
             return function(x, *options)
-        low, high = x.halves()
-        return piecewise(low, *options).joined(piecewise(high, *options))
+        halves = (each.halves() if isinstance(each, Lanes) else (each, each) for each in (x, *options))
+        low, high = zip(*halves, strict=True)
+        return piecewise(*low).joined(piecewise(*high))
 
     return piecewise
 
@@ -97,8 +98,8 @@ def tanh(x: Lanes) -> Lanes:
     return grown / (grown + 2.0)
 
 
-@_in_pieces
-def _log_of_normal(x: Lanes) -> Lanes:
+def _log_parts(x: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """x is `mantissa * 2**exponent`, and the mantissa's logarithm is `2 * ratio + curve * ratio**3`."""
     precision = x.precision
     root_half = _bits_of(math.sqrt(0.5), precision)
     # The offset moves the exponent's step to the square root of two, so the mantissa lies around one.
@@ -109,6 +110,12 @@ def _log_of_normal(x: Lanes) -> Lanes:
     exponent = biased - (rounder + precision.exponent_bias)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
     curve = _series(ratio * ratio, lambda n: 2 / (2 * n + 3), 0.0, 0.0295, (3, 8))
+    return exponent, mantissa, ratio, curve
+
+
+@_in_pieces
+def _log_of_normal(x: Lanes) -> Lanes:
+    exponent, _, ratio, curve = _log_parts(x)
     return exponent.fma(float(_LN2), ratio * (ratio * ratio).fma(curve, 2.0))
 
 
@@ -211,14 +218,49 @@ def acos(x: Lanes) -> Lanes:
     return 2.0 * atan(((1.0 - x) / (1.0 + x)).sqrt())
 
 
+def _long_log(x: Lanes) -> tuple[Lanes, Lanes]:
+    """The logarithm of a normal float64, as a sum of two, since a power multiplies its error."""
+    exponent, mantissa, ratio, curve = _log_parts(x)
+    twice, excess = ratio + ratio, mantissa - 1.0
+    lost_in_ratio = (-ratio).fma(excess, excess - twice) * (1.0 - ratio)
+    short_ln2 = Fraction(round(_LN2 * 2**40), 2**40)  # so that any exponent times it is exact
+    whole = exponent * float(short_ln2)
+    high = whole + twice
+    low = (ratio * ratio * ratio).fma(curve, exponent.fma(float(_LN2 - short_ln2), lost_in_ratio))
+    low += twice - (high - whole)
+    total = high + low
+    return total, low - (total - high)
+
+
+@_in_pieces
+def _ordinary_power(base: Lanes, exponent: Lanes) -> Lanes:
+    """In float64. NaN wherever it cannot be trusted."""
+    size = abs(base)
+    high, low = _long_log(size)
+    product = exponent * high
+    scale, small = _exp_parts(product, -700.0, 700.0)
+    value = scale * (1.0 + (small + 1.0).fma(exponent.fma(low, exponent.fma(high, -product)), small))
+    # 2**3 should be exactly 8, so a value within a few bits of a short number is in doubt.
+    is_long = ((value.bits() + 4) & (2**14 - 1)) >= 9
+    is_normal = size.at_least(float(np.finfo(float).tiny)).at_most(float(np.finfo(float).max)).equals(size)
+    for is_safe in (is_long, is_normal, abs(product) < 700.0, abs(exponent) < 64.0):
+        value = is_safe.choose(value, np.nan)
+    return _with_sign_of_power(value, base, exponent, (base < 0.0).choose(np.nan, value))
+
+
+def _with_sign_of_power(value: Lanes, base: Lanes, exponent: Lanes, if_fractional: Lanes) -> Lanes:
+    half = exponent * 0.5
+    signed = half.floor().equals(half).choose(value, value.with_sign_of(base))
+    return exponent.floor().equals(exponent).choose(signed, if_fractional)
+
+
 @out_of_line
 def power(base: Lanes, exponent: Lanes) -> Lanes:
     if base.precision is DOUBLE:
-        # Predictions should give 2**3 as exactly 8, which exp and log cannot promise.
-        return base.from_libm("pow", exponent)
+        usual = _ordinary_power(base, exponent)
+        in_doubt = usual.unordered(usual).any()
+        return usual.branch(in_doubt, lambda: base.from_libm("pow", exponent, where=usual), lambda: usual)
     size = abs(base)
     value = size.equals(1.0).choose(1.0, exp(exponent * log(size)))
-    half = exponent * 0.5
-    signed = half.floor().equals(half).choose(value, value.with_sign_of(base))
     fractional = (base > -np.inf).choose((base < 0.0).choose(np.nan, value), value)
-    return exponent.equals(0.0).choose(1.0, exponent.floor().equals(exponent).choose(signed, fractional))
+    return exponent.equals(0.0).choose(1.0, _with_sign_of_power(value, base, exponent, fractional))

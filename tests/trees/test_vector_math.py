@@ -50,3 +50,24 @@ def test_float64_exp_reaches_both_ends_of_the_range():
     x = np.array([709.78, 709.79, -708.5, -740.0, -745.0, -746.0])
     with np.errstate(over="ignore"):
         np.testing.assert_allclose(evaluate(parse("exp(x)", ["x"])[0], x[:, None]), np.exp(x), rtol=1e-15)
+
+
+def power(bases, exponents):
+    return evaluate(parse("x**y", ["x", "y"])[0], np.column_stack([bases, exponents]))
+
+
+def test_float64_powers_are_within_two_epsilons():
+    random = np.random.default_rng(0)
+    bases = np.append(spread(1e-300, 1e300, signed=False), random.uniform(0.6, 1.5, 1500))
+    exponents = random.uniform(-1, 1, len(bases)) * np.minimum(80, 705 / abs(np.log(bases)))
+    with mpmath.workprec(120):
+        rows = zip(power(bases, exponents).tolist(), bases.tolist(), exponents.tolist(), strict=True)
+        errors = [abs(got / mpmath.mpf(base) ** mpmath.mpf(exponent) - 1) for got, base, exponent in rows]
+    assert max(errors) < 2 * np.finfo(float).eps
+
+
+def test_short_float64_powers_are_exact():
+    cases = [(base, n) for base in range(-300, 300) for n in range(39) if abs(base**n) < 2**39]
+    assert power(*np.transpose(cases)).tolist() == [base**n for base, n in cases]
+    roots = np.arange(1.0, 5000) / 8
+    assert power(roots**2, np.full(len(roots), 1.5)).tolist() == (roots**3).tolist()
