@@ -194,15 +194,31 @@ def _copy_rows(address: int, stride: int, count: int, lanes: int, column: Array)
         column[row] = column[count - 1]
 
 
+@kernel
+def _read_in_place(sources: Array, used: Array, table: Record, steps: Array) -> bool:
+    """Points translated steps at the columns' own memory, if the machine can read them as they lie."""
+    for column in used:
+        if sources[column, 1] != 8 or table.single:
+            return False
+    for step in steps:
+        if step.in_table:
+            step.operand = sources[used[(step.operand - table.cells) // table.column_bytes], 0]
+    return True
+
+
 @worker_entry
 def _evaluate_rows(
     tree: Array, sources: Array, used: Array, columns: Array, table: Record, workspace: Workspace, predictions: Array
 ) -> None:
-    """A stretch at a time, copies the columns that the tree reads to where the machine can reach them, and runs it."""
+    """Rows that cannot be read in place are copied to `columns`, a stretch at a time."""
     inputs, stretch = _renumber_variables(tree, used), columns.shape[1]
-    lanes = stretch // table.blocks
+    lanes, done = stretch // table.blocks, 0
     translate(tree, table, workspace)
-    for first in range(0, len(predictions), stretch):
+    if _read_in_place(sources, used[:inputs], table, workspace.steps):
+        done = len(predictions) // lanes * lanes
+        run_steps(table, workspace, 0, done // lanes, address_of(predictions))
+        translate(tree, table, workspace)
+    for first in range(done, len(predictions), stretch):
         count = min(stretch, len(predictions) - first)
         for place in range(inputs):
             address, stride = sources[used[place], 0], sources[used[place], 1]
@@ -212,7 +228,7 @@ def _evaluate_rows(
 
 def _evaluate(tree: Array, sources: Array, rows: int, precision: Precision, vocabulary: Vocabulary) -> Array:
     """`sources` has the address and the stride of each column."""
-    predictions = aligned_zeros((rows + precision.lanes,), precision.dtype)[:rows]
+    predictions = np.empty(rows + precision.lanes, precision.dtype)[:rows]  # the machine writes whole blocks
     stretch = min(_STRETCH, (rows // precision.lanes + 1) * precision.lanes)
     columns = aligned_zeros((min(len(sources), len(tree)), stretch), precision.dtype)
     table, workspace = table_of(columns, stretch, precision), Workspace.for_trees(len(tree), vocabulary)

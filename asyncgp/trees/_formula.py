@@ -1,6 +1,6 @@
 import functools
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar
 
 import attrs
@@ -133,9 +133,9 @@ class Formula(Tree):
         arrays = as_columns({name: columns[name] for name in names})
         return evaluate_columns(tree, arrays, len(next(iter(arrays or columns.values()), ())), self._vocabulary)
 
-    def _goes_by_position(self, columns: dict[str, Any]) -> bool:
+    def _goes_by_position(self, columns: Mapping[str, Any]) -> bool:
         """A formula fitted to an array has no real names to match."""
-        return self.variables == default_names(len(columns)) and columns.keys().isdisjoint(self.variables)
+        return self.variables == default_names(len(columns)) and set(columns).isdisjoint(self.variables)
 
     def sympy(self) -> Any:
         return to_sympy(self._tree, self.variables, self._vocabulary.operators)

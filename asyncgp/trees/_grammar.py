@@ -96,12 +96,15 @@ def least_sizes(symbols: Sequence[Symbol]) -> dict[int, int]:
 def build_grammar(symbols: Sequence[Symbol], breeding: Breeding, max_size: int, max_depth: int | None) -> Grammar:
     least = least_sizes(symbols)
     table = np.zeros(len(symbols), SYMBOL)
-    for row, symbol in zip(table, sorted(symbols, key=lambda each: (each.type, not each.takes)), strict=True):
-        for name in ("op", "column", "type", "low", "high", "whole"):
-            row[name] = getattr(symbol, name)
-        row["arity"] = len(symbol.takes)
-        row["takes"][: len(symbol.takes)] = symbol.takes
-        row["least_size"] = 1 + sum(least[wanted] for wanted in symbol.takes)
+    symbols = sorted(symbols, key=lambda each: (each.type, not each.takes))
+    for name in ("op", "column", "type", "low", "high", "whole"):
+        table[name] = [getattr(symbol, name) for symbol in symbols]
+    table["least_size"] = 1
+    for place, symbol in enumerate(symbols):
+        if symbol.takes:
+            table["arity"][place] = len(symbol.takes)
+            table["takes"][place, : len(symbol.takes)] = symbol.takes
+            table["least_size"][place] += sum(least[wanted] for wanted in symbol.takes)
     is_constant = table["op"] == CONSTANT
     table["column"][is_constant] = np.flatnonzero(is_constant)
 

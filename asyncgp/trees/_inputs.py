@@ -1,7 +1,7 @@
 """Users' arrays and data frames, as float64 with names."""
 
 import collections
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -26,14 +26,30 @@ def default_names(count: int) -> tuple[str, ...]:
     return checked_names(f"x{column}" for column in range(count))
 
 
-def named_columns(table: Any) -> dict[str, Any] | None:
+class _Columns(Mapping[str, Any]):
+    """Fetches a column only when asked, since that is slow and a formula reads few of a wide frame's."""
+
+    def __init__(self, table: Any, labels: list[Any]) -> None:
+        self._table, self._labels = table, dict(zip(checked_names(labels), labels, strict=True))
+
+    def __getitem__(self, name: str) -> Any:
+        return self._table[self._labels[name]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._labels)
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+
+def named_columns(table: Any) -> Mapping[str, Any] | None:
     """The columns of a data frame or a dict. None for an array, or a frame whose columns are just numbered."""
     if not isinstance(table, Mapping) and not hasattr(table, "columns"):
         return None
     labels = list(table if isinstance(table, Mapping) else table.columns)
     if labels == list(range(len(labels))) and not isinstance(table, Mapping):
         return None
-    return {name: table[label] for name, label in zip(checked_names(labels), labels, strict=True)}
+    return _Columns(table, labels)
 
 
 def as_numbers(what: str, values: Any) -> Array:

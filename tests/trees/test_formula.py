@@ -142,9 +142,10 @@ def test_a_negative_power_of_zero_is_infinite_in_sympy_too():
 @pytest.mark.parametrize("rows", [0, 1, 31, 320, 321, 1000])
 def test_predict_reads_columns_wherever_they_lie_in_memory(rows):
     wide = np.random.default_rng(rows).uniform(1, 5, (2 * rows, 8))
-    formula = Formula.parse("d/a + d*b", variables=["a", "b", "c", "d"])
+    formula = Formula.parse("ifgtz(a - 3, d/a, b) + d*b", variables=["a", "b", "c", "d"])
     one_row = np.broadcast_to([1.0, 2.0, 3.0, 4.0], (rows, 4))
     for table in (wide[:rows, :4].copy(), np.asfortranarray(wide[:rows, :4]), wide[::-2, ::-2], one_row):
         a, b, _, d = table.T
-        np.testing.assert_array_equal(formula.predict(table), d / a + d * b)
-        np.testing.assert_array_equal(formula.predict({"d": d, "b": b.tolist(), "a": a}), d / a + d * b)
+        expected = np.where(a > 3, d / a, b) + d * b
+        np.testing.assert_array_equal(formula.predict(table), expected)
+        np.testing.assert_array_equal(formula.predict({"d": d, "b": b.tolist(), "a": a}), expected)
