@@ -19,9 +19,9 @@ DOORS = {
 }
 
 
-def seconds(arguments: list[str], cache: str) -> float:
+def seconds(arguments: list[str], cache: str | None = None) -> float:
     started = time.perf_counter()
-    environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
+    environment = os.environ | ({"NUMBA_CACHE_DIR": cache} if cache else {})
     subprocess.run([sys.executable, *arguments], env=environment, check=True, capture_output=True)
     return time.perf_counter() - started
 

@@ -136,7 +136,7 @@ def test_resuming_prints_the_same_without_running_again(tmp_path, capsys, monkey
 
 def test_the_interval_benchmark_in_quick_mode(capsys):
     intervals.main(["--quick"])
-    assert "| default | 30 |" in capsys.readouterr().out
+    assert "\n| 30 |" in capsys.readouterr().out
 
 
 def test_the_scenarios_use_only_public_names():
