@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import gc
 import json
 import os
 import re
@@ -22,6 +23,7 @@ from asyncgp.cli import main
 from tests.cluster.processes import Processes, wait_until
 from tests.doors import read_rounds, until
 from tests.saving.subjects import PROBLEMS, X, Y, classes, in_full, members, models, noisy_distance, table
+from tests.strain.moments import cancelled_at_each_step
 
 ISLANDS = gp.VirtualRamping(gp.SteadyState(capacity=100, sweep=0.05), islands=4, first_rounds=100, max_rounds=200)
 SLOW_PLAN = gp.VirtualRamping(gp.SteadyState(capacity=12, actors=5, order="birth"))
@@ -171,6 +173,22 @@ async def test_cancelling_clears_the_tasks(cluster, tmp_path):
     hold.unlink()
     assert cluster.client.submit(int, "7").result() == 7
     assert len(calls_in(tmp_path)) == 4
+
+
+def test_cancelling_at_any_moment_leaves_no_client_and_no_data(cluster):
+    def clients():
+        return cluster.client.run_on_scheduler(lambda dask_scheduler: set(dask_scheduler.clients))
+
+    async def work():
+        await gp.evolve(table(), gp.SteadyState(capacity=2), stop=gp.Stop(matings=1), scheduler=cluster.address)
+
+    before = clients()
+    gc.disable()  # or it might close a client that was merely dropped
+    try:
+        assert len(list(cancelled_at_each_step(work))) > 20
+        wait_until(lambda: clients() <= before)
+    finally:
+        gc.enable()
 
 
 def test_failures_of_the_loss_are_treated_as_they_are_here(cluster):

@@ -5,11 +5,11 @@ import itertools
 import threading
 
 import pytest
-import trio
 
 import asyncgp as gp
 from tests.doors import PATIENCE
 from tests.saving.subjects import PROBLEMS, in_full, table, words
+from tests.strain.moments import cancelled_at_each_step
 
 STOP = gp.Stop(matings=5)
 
@@ -24,33 +24,6 @@ RUNS = {
     "threads": (words, "birth"),
     "async": (PROBLEMS["noisy vectors"], "birth"),
 }
-
-
-class CancelAt(trio.abc.Instrument):
-    """Every await that lets another task run ends a step of its own."""
-
-    def __init__(self, step):
-        self.scope, self._left = trio.CancelScope(), step
-
-    def after_task_step(self, _):
-        self._left -= 1
-        if self._left == 0:
-            self.scope.cancel()
-
-
-def cancelled_at_each_step(work):
-    """Yields after each run that was cancelled, and ends with the first that was over too soon for that."""
-
-    async def main():
-        with trio.fail_after(PATIENCE), canceller.scope:
-            await work()
-        return canceller.scope.cancelled_caught
-
-    for step in itertools.count(2):  # the first two start trio and enter the scope
-        canceller = CancelAt(step)
-        if not trio.run(main, instruments=[canceller]):
-            return
-        yield step
 
 
 def assert_threads_end():

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 import trio
@@ -20,8 +21,17 @@ async def _to_its_end(step: Callable[..., T], *arguments: Any) -> T:
 
 @contextlib.asynccontextmanager
 async def open_cluster(scheduler: Any) -> AsyncIterator[Cluster]:
-    # If cancelled, a client that connects after all closes when it is dropped.
-    cluster = await trio.to_thread.run_sync(Cluster, scheduler, abandon_on_cancel=True, limiter=trio.CapacityLimiter(1))
+    connected: Future[Cluster] = Future()
+
+    def connect() -> None:
+        connected.set_result(Cluster(scheduler))
+
+    try:
+        await trio.to_thread.run_sync(connect, abandon_on_cancel=True, limiter=trio.CapacityLimiter(1))
+    except trio.Cancelled:
+        connected.add_done_callback(lambda _: connected.result().close())  # if it gets through after all
+        raise
+    cluster = connected.result()
     try:
         yield cluster
     finally:
