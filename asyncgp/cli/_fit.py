@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import logging
 from typing import Any
 
 import asyncgp as gp
@@ -37,6 +38,8 @@ def _search(options: argparse.Namespace, problem: gp.Problem, stop: gp.Stop) -> 
     plan = gp.usual_plan(problem, **given(options, "capacity", "actors"))
     if options.resume and options.checkpoint and options.checkpoint.exists():
         tell(f"Resuming {options.checkpoint}. What it has already used counts against the budget.")
+    # Dask would bury the one line about a lost scheduler under tracebacks.
+    logging.getLogger("distributed.client").disabled = True
     with contextlib.closing(Progress(stop)) as progress:
         return gp.run(problem, plan, stop=stop, on_round=progress.show, **given(options, *_RUN_OPTIONS))
 
