@@ -1,3 +1,5 @@
+import random
+
 import attrs
 import numpy as np
 import pandas as pd
@@ -5,6 +7,8 @@ import pytest
 
 import asyncgp as gp
 from asyncgp import study
+from asyncgp.engine.saving._lines import as_line, read_lines
+from tests.saving.fuzzer import with_an_odd_value
 
 X = np.linspace(1, 3, 20)
 
@@ -92,6 +96,19 @@ def test_refusals(path):
         Subject().run(path, resume=True)
     (subject := Subject()).run(path, overwrite=True)
     assert len(subject.done) == 8
+
+
+def test_lines_with_true_checksums_and_false_contents_are_refused_or_harmless(tmp_path):
+    subject, path, chance, refused = Subject(), tmp_path / "study", random.Random(0), 0
+    subject.run(path, {"runs": 1})
+    lines = read_lines(path)[0]
+    for _ in range(60):
+        path.write_bytes(b"".join(map(as_line, with_an_odd_value(lines, chance))))
+        try:
+            assert len(subject.run(path, {"runs": 1}, resume=True).runs) == 2
+        except gp.CheckpointError:
+            refused += 1
+    assert 0 < refused < 60
 
 
 def test_an_arm_cannot_have_a_checkpoint_of_its_own():
