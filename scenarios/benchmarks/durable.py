@@ -144,15 +144,13 @@ def _processor_seconds(problem: gp.Problem, plan: gp.Plan, address: str, path: P
 def speedup(quick: bool) -> None:
     """Each way does the same work, and must give the same result."""
     rows, table = [], hard_table(2000)
-    subjects = {"`classic=True`": (gp.Regression(*table, classic=True), 256), "default": (gp.Regression(*table), 64)}
+    subjects = {"`classic=True`": (gp.Regression(*table, classic=True), 256), "default": (gp.Regression(*table), 48)}
     with contextlib.ExitStack() as stack:
         one, two = (stack.enter_context(gp.dask.open_local_cluster(workers)) for workers in (1, 2))
         for name, (problem, rounds) in subjects.items():
             rounds = 2 if quick else rounds
             plan = attrs.evolve(gp.usual_plan(problem), islands=8, first_rounds=rounds, max_rounds=rounds)
-            pace = gp.run(problem, plan, stop=gp.Stop(seconds=0.1 if quick else 1), seed=1, threads=1)
-            # Whole stages, of about twelve seconds in all on one core.
-            stop = gp.Stop(rounds=9 * rounds * max(1, round(12 * pace.rounds / (9 * rounds))))
+            stop = gp.Stop(rounds=2 * 9 * rounds)  # two whole stages
             ways = [{"scheduler": one}, {"scheduler": two}, {"threads": 2}]
             results = [gp.run(problem, plan, stop=stop, seed=1, **way) for way in ways]
             rates = [result.nodes_evaluated / result.seconds / 1e9 for result in results]
@@ -176,7 +174,7 @@ def _arm(law: Law, islands: int) -> study.Arm:
 
 def islands(quick: bool) -> None:
     """Equal time on one core; and that time for every two populations, as if each had a core and none waited."""
-    laws, seconds, rows = scales()[: 2 if quick else None], 0.05 if quick else 0.3, []
+    laws, seconds, rows = scales()[: 2 if quick else None], 0.05 if quick else 0.25, []
 
     def errors(count: int, seconds: float) -> str:
         design = study.Study([_arm(law, count) for law in laws], stop=gp.Stop(seconds=seconds), runs=1)
