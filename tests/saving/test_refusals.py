@@ -127,6 +127,7 @@ def test_a_disk_that_is_full_from_the_start_is_an_error_before_the_search(tmp_pa
     disk(15_000)
     with pytest.raises(gp.CheckpointError, match="cannot write"):
         gp.run(problem, PLAN, stop=STOP, checkpoint=tmp_path / "run")
+    disk(None)  # before pytest reports, since its own output may be a long file
     assert (calls, (tmp_path / "run").exists()) == ([], False)
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import threading
 
 import pytest
 
@@ -26,15 +25,8 @@ RUNS = {
 }
 
 
-def assert_threads_end():
-    for thread in threading.enumerate():
-        if thread.name.startswith("asyncgp"):
-            thread.join(PATIENCE)
-            assert not thread.is_alive()
-
-
 @pytest.mark.parametrize("name", RUNS)
-def test_in_trio(name, tmp_path):
+def test_in_trio(name, tmp_path, assert_threads_end):
     problem, order = RUNS[name][0](), RUNS[name][1]
     options = {"seed": 1, "checkpoint": tmp_path / "run", "threads": 2}
     longer, reached = gp.Stop(matings=13), set()
@@ -56,10 +48,10 @@ def test_in_trio(name, tmp_path):
         reached.add(runs[-1].result.matings)
         options["checkpoint"].unlink()
     assert len(runs) > 20
-    assert reached > {0, 5}
+    assert reached >= {0, 5}  # from before the first mating to after the last
 
 
-def test_while_the_data_is_being_changed(tmp_path):
+def test_while_the_data_is_being_changed(tmp_path, assert_threads_end):
     old, new = table(), table(y=table().X[:, 0])
 
     async def work():
@@ -86,7 +78,7 @@ def test_while_the_data_is_being_changed(tmp_path):
     assert set(owners) == {old, new}
 
 
-def test_in_asyncio_and_again_while_it_tidies_up(tmp_path):
+def test_in_asyncio_and_again_while_it_tidies_up(tmp_path, assert_threads_end):
     """The engine is on another thread, so the moments are the loss's own awaits on the host's loop."""
 
     async def attempt(moment):

@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from tests.saving.subjects import PROBLEMS, in_full, plans, table, words
 PLAN = plans("birth")["islands"]
 
 
-def test_a_thousand_runs_leave_nothing_behind(tmp_path):
+def test_a_thousand_runs_leave_nothing_behind(tmp_path, assert_threads_end):
     problems, plan = [table(), words(), PROBLEMS["bits"]()], gp.SteadyState(capacity=4)
 
     async def runs(count):
@@ -29,19 +28,14 @@ def test_a_thousand_runs_leave_nothing_behind(tmp_path):
             async with gp.open_run(problems[number % 3], plan, stop=stop, seed=number, **saving) as run:
                 await (run.wait() if number % 5 else trio.lowlevel.checkpoint())
 
-    def held():
-        threads = [each for each in threading.enumerate() if each.name.startswith("asyncgp")]
-        for thread in threads:
-            thread.join(PATIENCE)
+    def held_after(count):
+        trio.run(runs, count)
+        assert_threads_end()
         gc.collect()
-        return psutil.Process().num_fds(), sum(each.is_alive() for each in threads), len(gc.get_objects())
+        return psutil.Process().num_fds(), len(gc.get_objects())
 
-    trio.run(runs, 60)
-    files, threads, objects = held()
-    trio.run(runs, 1000)
-    files_now, threads_now, objects_now = held()
+    (files, objects), (files_now, objects_now) = held_after(60), held_after(1000)
     assert files_now <= files
-    assert threads_now == threads == 0
     assert objects_now - objects < 500
 
 
