@@ -56,14 +56,16 @@ def test_tidy_keeps_the_value_and_the_primitives_and_stays_in_its_room():
         expression, allowed = tame_expression(random, names, 4), {OPCODES[name] for name in names}
         product, space = Product.for_trees(400, sum(1 << op for op in allowed)), np.zeros(402, NODE)
         room = 400 if case % 4 else int(random.integers(1, 20))
-        start = tidied(product, tree_of(expression), case % 2 == 0, space[1 : room + 1])
+        start = tidied(product, tree_of(expression), is_final := case % 3 > 0, space[1 : room + 1])
         assert not space["span"][0]
         assert not space["span"][room + 1 :].any()
         assert start != NO_ROOM or room < 400
         if start != NO_ROOM:
             tree = space[1 + start : room + 1]
             assert set(tree["op"][tree["arity"] > 0].tolist()) <= allowed
-            np.testing.assert_allclose(gp.Formula(tree, VARIABLES).predict(X), value_of(expression, X), rtol=1e-6)
+            ratios = gp.Formula(tree, VARIABLES).predict(X) / value_of(expression, X)
+            # During the search, a term's weight takes up any positive factor.
+            np.testing.assert_allclose(ratios, 1 if is_final else abs(ratios[0]), rtol=1e-6)
 
 
 def test_bounds_hold_every_value_and_see_poles():
@@ -88,7 +90,9 @@ def random_model(kind, random, link, count):
     genome, columns, weights = kind.storage(1)[0], [], random.choice([-2, -1, -0.5, 0.5, 1, 2, 3, 1.37, -0.61], count)
     end = _model.FIRST_TERM
     for weight in weights:
-        expression = tame_expression(random, ALGEBRA, 2)
+        # Least squares never leaves a constant term in a model.
+        while np.ptp(value_of(expression := tame_expression(random, ALGEBRA, 2), X)) < 1e-6 and link != _model.SUM:
+            pass
         tree, values = tree_of(expression), value_of(expression, X)
         is_logged = link == _model.PRODUCT and (values > 0).all() and random.random() < 0.7
         genome[end] = (_model.LOGGED if is_logged else _model.PLAIN, 1 + len(tree), 0, 0, 0, weight)
