@@ -20,7 +20,7 @@ async def main() -> gp.Formula:
     async with gp.open_run(problem, stop=gp.Stop(rounds=200), seed=1) as run:
         async for report in run.rounds:
             if report.round % 25 == 0:
-                print(f"round {report.round:3}  {report.phase:6} population  median loss {report.median_loss:.3g}")
+                print(f"round {report.round:3}  {report.phase:6} population  best loss so far {report.best_loss:.3g}")
 
     best = run.result.best
     print(f"period = {best}")

@@ -2,13 +2,15 @@ import gc
 import tracemalloc
 
 import numpy as np
+import pytest
 
 import asyncgp as gp
 
 
-def test_a_finished_run_frees_its_populations_without_a_garbage_collection():
+@pytest.mark.parametrize("classic", [True, False])
+def test_a_finished_run_frees_its_populations_without_a_garbage_collection(classic):
     x = np.linspace(1, 3, 20)
-    problem = gp.Regression(x, np.sin(5 * x), max_size=1000, classic=True)
+    problem = gp.Regression(x, np.sin(5 * x), max_size=1000, classic=classic)
 
     def search():
         gp.run(problem, gp.VirtualRamping(gp.SteadyState(capacity=100)), stop=gp.Stop(rounds=4), seed=1, threads=1)
