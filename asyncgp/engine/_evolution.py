@@ -22,7 +22,7 @@ from asyncgp.population._replacement import seat_all
 from asyncgp.problems._kind import Kind
 from asyncgp.problems._objective_kind import ObjectiveKind
 
-_MATINGS_TO_SHORTEN = 50_000
+_MATINGS_TO_SHORTEN = 5_000  # for each node of an exact fit
 
 
 class Evolution:
@@ -166,7 +166,7 @@ class Evolution:
     def _watch_for_exact_fit(self) -> None:
         size, matings = self.archive.size_within(self.setup.kind.exact_cost), self.ledger.matings
         if size is not None and size != self._exact_size and self.ends_when_exact:
-            self._exact_size, self._solved_at = size, matings + max(_MATINGS_TO_SHORTEN, matings // 4)
+            self._exact_size, self._solved_at = size, matings + max(_MATINGS_TO_SHORTEN * size, matings // 4)
 
     def note(self, deme: Deme) -> None:
         """Takes in a population's counts and discoveries. No worker may be playing it."""

@@ -64,7 +64,7 @@ def usual_plan(problem: Problem, **settings: Any) -> VirtualRamping:
 
 def _plan_for_models() -> VirtualRamping:
     scheme = SteadyState(capacity=200, only_if_better=True)
-    return VirtualRamping(scheme, islands=6, first_rounds=4, max_rounds=64)
+    return VirtualRamping(scheme, islands=8, first_rounds=4, max_rounds=96)
 
 
 def usable_cores() -> int:

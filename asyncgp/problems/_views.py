@@ -48,6 +48,7 @@ class Views:
         bounds = [] if targets.lower is None or targets.upper is None else [targets.lower, targets.upper]
         self._columns = np.stack([targets.aim, *bounds]).T
         self._kept: list[Array] = []
+        self._cells_of: dict[bytes, Array] = {}
 
         largest = float(abs(targets.aim).max())
         degree = loss.degree
@@ -57,7 +58,7 @@ class Views:
         self.noise *= loss.of_error is not None  # nothing is known of a user's own loss
         is_wide = bounds and (bounds[1] - bounds[0]).min() > _SINGLE_RESOLUTION * largest
         self.rough_floor = 0.0 if is_wide else (_SINGLE_RESOLUTION * largest * self.error_unit) ** (degree or 1)
-        self.exact = self._view(inputs, self._columns, self._weights, DOUBLE)
+        self.exact = self._view(in_columns(inputs, DOUBLE), self._columns, self._weights, DOUBLE)
 
     def rough(self) -> Record:
         """All rows in float32, if that is safe."""
@@ -65,18 +66,20 @@ class Views:
             return self.exact
         precision = SINGLE if self.rows > SHORT_SINGLE.lanes else SHORT_SINGLE
         with np.errstate(over="ignore"):  # a far bound becomes no bound
-            return self._view(self._inputs, self._columns, self._weights, precision)
+            return self._view(in_columns(self._inputs, precision), self._columns, self._weights, precision)
 
     def sample(self, rows: Array, weights: Array) -> Record:
         """Some rows in float64, for fitting constants on. The weights' mean is 1."""
-        view = self._view(self._inputs[rows], self._columns[rows], weights, DOUBLE)
+        if (key := rows.tobytes()) not in self._cells_of:
+            self._cells_of[key] = in_columns(self._inputs[rows], DOUBLE)
+        view = self._view(self._cells_of[key], self._columns[rows], weights, DOUBLE)
         view["pulls"] = self._loss.pulls(self._distance).address
         view["changes_sign"] = bool(self._columns[rows, 0].min() < 0 < self._columns[rows, 0].max())
         return view
 
-    def _view(self, inputs: Array, columns: Array, weights: Array | None, precision: Precision) -> Record:
-        rows, lanes = len(inputs), precision.lanes
-        cells, targets = in_columns(inputs, precision), in_columns(columns, precision)
+    def _view(self, cells: Array, columns: Array, weights: Array | None, precision: Precision) -> Record:
+        rows, lanes = len(columns), precision.lanes
+        targets = in_columns(columns, precision)
         filled = padded(np.ones(lanes + (rows - 1) % lanes + 1) if weights is None else weights, precision)
         self._kept += [cells, targets, filled]
         return new_record(

@@ -14,10 +14,12 @@ from asyncgp._compile import Array, Record, address_of, subroutine
 from asyncgp.trees._evaluate import Workspace, run_tree, table_of
 from asyncgp.trees._lanes import DOUBLE, aligned_zeros
 from asyncgp.trees._nodes import CONSTANT, NODE, VARIABLE
-from asyncgp.trees._primitives import MOST_ARGUMENTS
+from asyncgp.trees._primitives import COS, MOST_ARGUMENTS, SIN
 
 _POINTS = DOUBLE.lanes
 _AT_ZERO = -1.0
+# A faster wave can fit any few distinct values, and says as little about those between them as a pole does.
+_MOST_RADIANS = 60.0
 
 
 def _grid_shares() -> Array:
@@ -62,6 +64,8 @@ def bounds_of(tree: Array, box: Box, workspace: Workspace) -> tuple[float, float
             for argument in range(node.arity):
                 low, high = stack[top, 0], stack[top, 1]
                 top -= 1
+                if (node.op == SIN or node.op == COS) and high - low > _MOST_RADIANS:
+                    return -math.inf, math.inf
                 for point in range(_POINTS):
                     share = _SHARES[node.arity - 1, argument, point]
                     grid[argument, point] = min(max(0.0, low), high) if share < 0 else low + share * (high - low)

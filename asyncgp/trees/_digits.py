@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 
 from asyncgp._compile import kernel, subroutine
 
-_LARGEST_SIMPLE = 12.0
+_LARGEST_SIMPLE = 5.0
 _FARTHEST_POWER = 290
 
 

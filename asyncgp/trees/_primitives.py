@@ -114,6 +114,6 @@ PRIMITIVES = (
 )
 
 OPCODES = {primitive.name: opcode for opcode, primitive in enumerate(PRIMITIVES)}
-ADD, SUB, MUL, DIV, NEG, SQUARE, POW, SQRT, EXP, LOG = (
-    OPCODES[name] for name in ("add", "sub", "mul", "div", "neg", "square", "pow", "sqrt", "exp", "log")
+ADD, SUB, MUL, DIV, NEG, SQUARE, POW, SQRT, EXP, LOG, SIN, COS = (
+    OPCODES[name] for name in ("add", "sub", "mul", "div", "neg", "square", "pow", "sqrt", "exp", "log", "sin", "cos")
 )

@@ -8,28 +8,31 @@ import numpy as np
 from asyncgp._bundle import Bundle
 from asyncgp._compile import Array, Record, as_int, kernel, new_record, record_type, subroutine
 from asyncgp.trees._nodes import CONSTANT, NODE, VARIABLE, copy_nodes, mark_of, measure_spans, put, put_constant
-from asyncgp.trees._primitives import ADD, DIV, MUL, NEG, POW, SQRT, SQUARE, SUB
+from asyncgp.trees._primitives import DIV, MUL, NEG, POW, SQRT, SQUARE
 
-FACTOR = record_type(position=np.int64, rank=np.uint64, exponent=np.float64)
-PRODUCT = record_type(primitives=np.int64, coefficient=np.float64, count=np.int64)
+# A factor and its exponent, or an addend and its coefficient.
+PART = record_type(position=np.int64, rank=np.uint64, amount=np.float64)
+PRODUCT = record_type(primitives=np.int64, coefficient=np.float64, count=np.int64, offset=np.float64, addends=np.int64)
 NO_ROOM = -1
 
 
 @attrs.frozen(eq=False)
 class Product(Bundle):
-    """Scratch. Its factors are positions in a tree that the caller keeps."""
+    """Scratch for a product, and for a sum of products. Their parts are positions in a tree that the caller keeps."""
 
     state: Record
     factors: Array
+    addends: Array
     powers: Array
-    is_inside: Array
+    signs: Array
+    roles: Array
     spare: Array
 
     @classmethod
     def for_trees(cls, room: int, primitives: int) -> "Product":
         """`primitives` has a bit for each opcode that may be written."""
         state = new_record(PRODUCT, primitives=primitives)
-        return cls(state, np.zeros(room, FACTOR), np.zeros(room), np.zeros(room, np.bool_), np.zeros(room, NODE))
+        return cls(state, *(np.zeros(room, each) for each in (PART, PART, float, float, np.uint8, NODE)))
 
 
 @kernel
@@ -43,22 +46,39 @@ def start_product(product: Product, coefficient: float) -> None:
 
 
 @subroutine
-def add_factor(state: Record, factors: Array, tree: Array, position: int, exponent: float) -> None:
-    """Keeps the factors in order: variables by column, and then the rest by size."""
+def add_part(parts: Array, count: int, position: int, rank: np.uint64, amount: float) -> int:
+    """Keeps the parts in order of rank, and gathers those of the same rank. Gives their new count."""
+    place = 0
+    while place < count and parts[place].rank < rank:
+        place += 1
+    if place < count and parts[place].rank == rank:
+        parts[place].amount += amount
+        return count
+    for later in range(count, place, -1):
+        parts[later] = parts[later - 1]
+    parts[place].position, parts[place].rank, parts[place].amount = position, rank, amount
+    return count + 1
+
+
+@kernel
+def add_factor(product: Product, tree: Array, position: int, exponent: float) -> None:
+    """Variables come first, by column, and then the rest by size."""
     node = tree[position]
     rank = np.uint64(node.column)
     if node.op != VARIABLE:
         rank = np.uint64(node.span) << np.uint64(50) | mark_of(tree, position) >> np.uint64(14)
-    place = 0
-    while place < state.count and factors[place].rank < rank:
-        place += 1
-    if place < state.count and factors[place].rank == rank:
-        factors[place].exponent += exponent
-        return
-    for later in range(state.count, place, -1):
-        factors[later] = factors[later - 1]
-    factors[place].position, factors[place].rank, factors[place].exponent = position, rank, exponent
-    state.count += 1
+    product.state.count = add_part(product.factors, product.state.count, position, rank, exponent)
+
+
+@kernel
+def is_fixed_power(tree: Array, position: int) -> bool:
+    return tree[position].op == POW and tree[position + 1 + tree[position + 1].span].op == CONSTANT
+
+
+@subroutine
+def raised(value: float, power: float) -> float:
+    """A call of its own, or the compiler would work it out ahead of the test that spares it."""
+    return 1.0 / value if power == -1.0 else value**power
 
 
 @subroutine
@@ -73,16 +93,18 @@ def gather(product: Product, tree: Array, position: int) -> None:
             top += 1
         elif node.op == SQUARE:
             powers[top] *= 2.0
+        elif node.op == SQRT and power % 2.0 == 0.0:
+            powers[top] /= 2.0
         elif node.op == NEG:
             state.coefficient *= -1.0 if abs(power) == 1.0 else 1.0
         else:
             last = tree[position + node.span - 1]
             if node.op == CONSTANT:
-                state.coefficient *= node.value if power == 1.0 else node.value**power
-            elif node.op == POW and tree[position + 1].span + 2 == node.span and last.op == CONSTANT:
-                add_factor(state, product.factors, tree, position + 1, power * last.value)
+                state.coefficient *= node.value if power == 1.0 else raised(node.value, power)
+            elif is_fixed_power(tree, position):
+                add_factor(product, tree, position + 1, power * last.value)
             else:
-                add_factor(state, product.factors, tree, position, power)
+                add_factor(product, tree, position, power)
             position += node.span - 1
             top -= 1
         position += 1
@@ -121,8 +143,10 @@ def write_product(product: Product, tree: Array, is_final: bool, out: Array) -> 
     factors, coefficient = product.factors[: product.state.count], product.state.coefficient
     above = below = 0
     for factor in factors:
-        above += factor.exponent > 0.0
-        below += factor.exponent < 0.0
+        above += factor.amount > 0.0
+        below += factor.amount < 0.0
+    if coefficient == 0.0:
+        return put_constant(out, 0, 0.0)
     if len(out) < above + below + 4 or not math.isfinite(coefficient):
         return NO_ROOM
     negates = coefficient == -1.0 and above > 0 and is_final and allows(product, NEG)
@@ -139,52 +163,9 @@ def write_product(product: Product, tree: Array, is_final: bool, out: Array) -> 
         elif side > 0 and negates:
             at = put(out, at, NEG, 1)
         for factor in factors:
-            if side * factor.exponent > 0.0:
-                at = _write_power(product, tree, factor.position, abs(factor.exponent), is_final, out, at)
+            if side * factor.amount > 0.0:
+                at = _write_power(product, tree, factor.position, abs(factor.amount), is_final, out, at)
                 if at == NO_ROOM:
                     return NO_ROOM
     measure_spans(out, at)
     return at
-
-
-@kernel
-def _is_product(node: Record) -> bool:
-    return (node.op == MUL) | (node.op == DIV) | (node.op == SQUARE)
-
-
-@subroutine
-def tidy(product: Product, tree: Array, is_final: bool, out: Array) -> int:
-    """Rewrites every product in `tree`, and drops each `+ 0`. The result ends `out`: gives its start, or NO_ROOM."""
-    size, is_inside = as_int(tree[0].span), product.is_inside
-    is_inside[0] = False
-    for position in range(size):
-        argument = position + 1
-        for _ in range(tree[position].arity):
-            is_inside[argument] = _is_product(tree[position])
-            argument += tree[argument].span
-    top = len(out)
-    for position in range(size - 1, -1, -1):
-        if top == 0:
-            return NO_ROOM
-        top -= 1
-        out[top] = tree[position]
-        span = 1
-        for _ in range(out[top].arity):
-            span += out[top + span].span
-        out[top].span, end = span, top + span
-        if _is_product(out[top]) and not is_inside[position]:
-            start_product(product, 1.0)
-            gather(product, out, top)
-            span = write_product(product, out, is_final, product.spare)
-            if span == NO_ROOM or span > end:
-                return NO_ROOM
-        elif (out[top].op == ADD or out[top].op == SUB) and out[top + 1].span + 2 == span:
-            if out[end - 1].op != CONSTANT or out[end - 1].value != 0.0:
-                continue
-            span -= 2
-            copy_nodes(out, top + 1, span, product.spare, 0)
-        else:
-            continue
-        top = end - span
-        copy_nodes(product.spare, 0, span, out, top)
-    return top

@@ -28,10 +28,14 @@ def noisy_task(rows: int, primitives: tuple[str, ...], seconds: int, seed: int) 
     return Task(X, law + random.normal(size=rows), primitives, seconds, seed)
 
 
-def run_asyncgp(task: Task, threads: int = 1, ramping: bool = False, rounds: int | None = None) -> Speed:
+def run_asyncgp(
+    task: Task, threads: int = 1, ramping: bool = False, rounds: int | None = None, classic: bool = True
+) -> Speed:
     scheme = gp.SteadyState(capacity=CAPACITY)
 
     def search(stop: gp.Stop) -> gp.Result:
+        if not classic:
+            return gp.run(gp.Regression(task.X, task.y), stop=stop, seed=task.seed, threads=threads)
         problem = gp.Regression(task.X, task.y, primitives=task.primitives, max_size=MAX_SIZE, classic=True)
         plan = gp.VirtualRamping(scheme) if ramping else scheme
         return gp.run(problem, plan, stop=stop, seed=task.seed, threads=threads)
@@ -91,6 +95,7 @@ def main() -> None:
             ("one population", 100_000, {"rounds": 15 * options.seconds}),
             ("one population", 1_000, {"rounds": 400 * options.seconds}),
             ("Virtual Ramping", 1_000, {"rounds": 400 * options.seconds, "ramping": True}),
+            ("the default search", 1_000, {"rounds": 1200 * options.seconds, "classic": False}),
         ]:
             two, one = (functools.partial(run_asyncgp, threads=threads, **settings) for threads in (2, 1))
             compare(f"{label}, {rows:,} rows", tasks(rows), two, one)

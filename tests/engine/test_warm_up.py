@@ -111,6 +111,7 @@ def test_ctrl_c_while_the_command_compiles_ends_it_cleanly(tmp_path):
     # A shell starts background jobs with Ctrl-C ignored, and their children inherit that.
     command = "import signal; signal.signal(2, signal.default_int_handler); from asyncgp.cli import main; exit(main())"
     process = python(tmp_path, "-c", command, "fit", PLANETS, "--target", "period")
+    assert "Predicting" in process.stderr.readline()
     assert "compiling" in process.stderr.readline()
     process.send_signal(signal.SIGINT)
     assert (*process.communicate(), process.returncode) == ("", "asyncgp: interrupted\n", 130)

@@ -5,4 +5,5 @@ from scenarios import kepler
 
 async def test_the_law_holds_for_pluto():
     best = await kepler.main()
+    assert best.size <= 5
     assert best.predict([kepler.PLUTO_DISTANCE])[0] == pytest.approx(kepler.PLUTO_PERIOD, rel=0.002)

@@ -8,11 +8,11 @@ import numpy as np
 from asyncgp._bundle import Bundle
 from asyncgp._compile import Array, as_int, kernel, subroutine
 from asyncgp.problems.terms._model import FIRST_TERM, HEAD, LOGGED, PRODUCT, RECIPROCAL, ROOT
-from asyncgp.trees._nodes import NODE, copy_nodes, copy_tree, measure_spans, put, put_constant
-from asyncgp.trees._primitives import ADD, DIV, EXP, MUL, SQRT, SUB
-from asyncgp.trees._products import NO_ROOM, Product, add_factor, allows, gather, start_product, tidy, write_product
-
-_NO_TERM = -1
+from asyncgp.trees._nodes import NODE, copy_nodes, copy_tree, put, put_constant
+from asyncgp.trees._primitives import DIV, EXP, MUL, SQRT, SUB
+from asyncgp.trees._products import NO_ROOM, Product, add_factor, start_product, write_product
+from asyncgp.trees._sums import add_addend, start_sum, write_sum
+from asyncgp.trees._tidying import tidy
 
 
 @attrs.frozen(eq=False)
@@ -28,55 +28,15 @@ class Assembler(Bundle):
 
 
 @kernel
-def _leading_term(model: Array) -> tuple[int, int]:
-    """The first plain term with a positive weight, or else the first of all; and how many there are."""
-    leader, count, term = _NO_TERM, 0, as_int(FIRST_TERM)
+def _write_sum(product: Product, model: Array, offset: float, out: Array) -> int:
+    """The plain terms and the offset. Gives the size, or NO_ROOM."""
+    start_sum(product, offset)
+    term = as_int(FIRST_TERM)
     while term < model[HEAD].span:
         if model[term].op != LOGGED:
-            count += 1
-            if leader == _NO_TERM or model[leader].value < 0.0 < model[term].value:
-                leader = term
+            add_addend(product, model, term + 1, model[term].value)
         term += model[term].span
-    return leader, count
-
-
-@kernel
-def _write_term(product: Product, model: Array, term: int, weight: float, out: Array, at: int) -> int:
-    start_product(product, weight)
-    gather(product, model, term + 1)
-    size = write_product(product, model, True, out[at:])
-    return NO_ROOM if size == NO_ROOM or at + size + 2 > len(out) else at + size
-
-
-@subroutine
-def _write_sum(product: Product, model: Array, offset: float, out: Array) -> int:
-    """The plain terms and the offset, led by something positive if there is any. Gives the size, or NO_ROOM."""
-    leader, count = _leading_term(model)
-    subtracts = allows(product, SUB)
-    if count == 0 or (model[leader].value < 0.0 < offset and subtracts):
-        leader = _NO_TERM
-    trailing_offset = offset != 0.0 and leader != _NO_TERM
-    # The operators come first, the last one outermost.
-    operator = at = count - (leader != _NO_TERM) + trailing_offset
-    if leader == _NO_TERM:
-        at = put_constant(out, at, offset)
-    else:
-        at = _write_term(product, model, leader, model[leader].value, out, at)
-    term = as_int(FIRST_TERM)
-    while term < model[HEAD].span and at != NO_ROOM:
-        weight = model[term].value
-        if model[term].op != LOGGED and term != leader:
-            operator -= 1
-            put(out, operator, SUB if weight < 0.0 and subtracts else ADD, 2)
-            at = _write_term(product, model, term, abs(weight) if subtracts else weight, out, at)
-        term += model[term].span
-    if at == NO_ROOM:
-        return NO_ROOM
-    if trailing_offset:
-        put(out, 0, ADD, 2)
-        at = put_constant(out, at, offset)
-    measure_spans(out, at)
-    return at
+    return write_sum(product, model, True, out)
 
 
 @kernel
@@ -96,26 +56,26 @@ def _write_negated(model: Array, position: int, out: Array) -> int:
 def _write_powers(assembler: Assembler, model: Array) -> int:
     product, parts = assembler.product, assembler.parts
     copy_tree(model, parts)
-    exponential, size = as_int(model[HEAD].span), 0
-    if _leading_term(model)[1]:
-        size = _write_sum(product, model, 0.0, parts[exponential + 1 : exponential + len(parts) // 4])
-        if size == NO_ROOM:
-            return NO_ROOM
+    exponential = as_int(model[HEAD].span)
+    size = _write_sum(product, model, 0.0, parts[exponential + 1 : exponential + len(parts) // 4])
+    if size == NO_ROOM:
+        return NO_ROOM
+    start_product(product, math.exp(model[HEAD].value) * (-1.0 if model[HEAD].type else 1.0))
+    if product.state.addends:
         put(parts, exponential, EXP, 1)
         parts[exponential].span = size + 1
-    start_product(product, math.exp(model[HEAD].value) * (-1.0 if model[HEAD].type else 1.0))
-    if size:
-        add_factor(product.state, product.factors, parts, exponential, 1.0)
+        add_factor(product, parts, exponential, 1.0)
     term, end = as_int(FIRST_TERM), exponential + size + 1
     while term < model[HEAD].span:
         if model[term].op == LOGGED:
             position, exponent = term + 1, model[term].value
-            if model[term].type and exponent % 2.0 != 0.0:
-                if model[position].op != SUB and exponent % 2.0 == 1.0:
-                    product.state.coefficient *= -1.0
-                else:
-                    position, end = end, end + _write_negated(model, position, parts[end:])
-            add_factor(product.state, product.factors, parts, position, exponent)
+            is_odd, is_turned = exponent % 2.0 == 1.0, model[term].type != 0 and exponent % 2.0 != 0.0
+            # A sign goes wherever it costs no node.
+            if is_odd and (product.state.coefficient < 0.0 if model[position].op == SUB else is_turned):
+                product.state.coefficient, is_turned = -product.state.coefficient, not is_turned
+            if is_turned:
+                position, end = end, end + _write_negated(model, position, parts[end:])
+            add_factor(product, parts, position, exponent)
         term += model[term].span
     return write_product(product, parts, True, assembler.draft) if product.state.coefficient else NO_ROOM
 

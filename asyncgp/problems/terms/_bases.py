@@ -1,7 +1,5 @@
 """The samples of a table that models are fitted to, and the first least-squares frame for each link on each."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from asyncgp._compile import Array
@@ -10,39 +8,14 @@ from asyncgp.problems._targets import Targets
 from asyncgp.problems._views import Views, padded
 from asyncgp.problems.terms._desk import BASIS, FRAME
 from asyncgp.problems.terms._links import LINKS
-from asyncgp.problems.terms._model import MOST_TERMS, ROOT, SUM
-
-
-class Sample(NamedTuple):
-    rows: int
-    # An error counts against its own target plus this many typical ones. Small targets give a law away, unless noise
-    # drowns them. None is the plain loss.
-    relative_to: float | None = None
-    nats: float = 1.5  # what a node must explain, over all these rows
-    constant: float = 1.0
-    exponent: float = 2.5
-    most_terms: int = MOST_TERMS - 12
-    is_cautious: bool = False
-    steps: int = 3
-    reweighings: int = 1
-    slack: float = 1.0
-    grain: float = 0.1  # as a share of the charge for a node
-
-
-_ISLAND = Sample(64, 0.3, nats=3.0, exponent=1.0, most_terms=4, reweighings=0, slack=1.5)
-SAMPLES = [
-    Sample(2048, is_cautious=True, steps=2),
-    Sample(16_384, is_cautious=True, steps=10, reweighings=30),
-    _ISLAND,
-    _ISLAND._replace(relative_to=1.0),
-    _ISLAND._replace(rows=128, relative_to=3.0, nats=2.0, reweighings=1),
-    _ISLAND._replace(rows=256, relative_to=None, nats=2.0, reweighings=1, most_terms=8),
-]
-# The saved population's, and the one for finished formulas. The rest are islands'.
-MAIN, JUDGE = range(2)
+from asyncgp.problems.terms._model import ROOT, SUM
+from asyncgp.problems.terms._samples import FIRST_ISLAND, JUDGE, SAMPLES, Sample
 
 # An error this small, as a share of the targets' spread, is what rounding leaves of an exact fit.
 _EXACT = 1e-11
+_LEAD_ON_LONG_TABLES = 0.005  # where each finished formula costs a pass over all the rows
+_GRAIN = 0.1  # of the charge for a node
+_AS_GIVEN = ("constant", "exponent", "largest_power", "has_simple_powers", "is_cautious", "steps", "slack", "lead")
 
 
 class Bases:
@@ -55,8 +28,13 @@ class Bases:
         self.shelf_rows: list[int] = []
         self._kept: list[Array] = []
         random = np.random.default_rng(0)
+        self.rows: list[Array] = []
         for index, sample in enumerate(SAMPLES):
-            self._add(index, sample, random.choice(views.rows, min(views.rows, sample.rows), replace=False))
+            count = min(views.rows, sample.rows)
+            # Large samples of one size share their rows, and so their memory.
+            same = [rows for rows in self.rows if len(rows) == count and (index < FIRST_ISLAND or count == views.rows)]
+            self.rows.append(same[0] if same else random.choice(views.rows, count, replace=False))
+            self._add(index, sample, self.rows[index])
         self.frames["salt"] = random.integers(2**64, size=self.frames.shape, dtype=np.uint64)
 
     def _add(self, index: int, sample: Sample, rows: Array) -> None:
@@ -79,16 +57,23 @@ class Bases:
         basis["shelf"] = self.shelf_rows.index(filled)
         spread = np.average(abs(sizes - np.average(sizes, weights=weights)), weights=weights) * abs(aim).max()
         basis["floor"] = (_EXACT * spread * views.error_unit) ** (loss.degree or 1) + 100 * views.noise + 1e-300
+        if loss.degree and spread:
+            basis["log_unit"] = loss.degree * np.log(spread * views.error_unit)
+            basis["cushion"] = sample.negligible ** (loss.degree / 2) * np.exp(basis["log_unit"])
+            basis["negligible"], basis["taper"] = sample.negligible, sample.taper
         if loss is LOGISTIC:
             # Classes that can be told apart perfectly would pay for any size.
             basis["floor"], basis["cushion"] = 1e-3, 0.3
         basis["charge"] = 2 * sample.nats / max(len(rows), min(sample.rows, 64))
-        basis["grain"] = sample.grain * basis["charge"]
+        basis["grain"] = _GRAIN * basis["charge"]
         basis["reweighings"] = sample.reweighings if self.is_least_squares else max(sample.reweighings, 3)
         basis["reweighings"][SUM] *= not self.is_least_squares
+        if views.rows > SAMPLES[JUDGE].rows:
+            sample = sample._replace(lead=max(sample.lead, _LEAD_ON_LONG_TABLES))
         # A formula that can pass through every row says nothing.
-        basis["most_terms"] = min(sample.most_terms, max(1, len(rows) // 3))
-        for name in ("constant", "exponent", "is_cautious", "steps", "slack"):
+        for name in ("most_terms", "most_factors"):
+            basis[name] = min(getattr(sample, name), max(1, len(rows) // 3))
+        for name in _AS_GIVEN:
             basis[name] = getattr(sample, name)
 
     def _add_frame(self, frame: Array, link: int, aim: Array, sizes: Array, weights: Array) -> None:
@@ -102,18 +87,3 @@ class Bases:
         self._kept += [response, weights]
         frame["response"], frame["weights"] = response.ctypes.data, weights.ctypes.data
         frame["total_weight"] = weights.sum()
-
-
-def box_around(inputs: Array) -> Array:
-    """A low and a high end for each column: a little beyond its values, but never across zero."""
-    low, high = inputs.min(axis=0), inputs.max(axis=0)
-    margin = 0.1 * high - 0.1 * low
-    with np.errstate(over="ignore"):
-        lower, upper = low - margin, high + margin
-    return np.stack(
-        [
-            np.where(low >= 0, np.maximum(lower, low / 2), lower),
-            np.where(high <= 0, np.minimum(upper, high / 2), upper),
-        ],
-        axis=1,
-    )

@@ -4,17 +4,19 @@ import math
 
 import numpy as np
 
-from asyncgp._compile import Array, kernel, subroutine
-from asyncgp.problems.terms._desk import DROPPED, FIRST_COLUMN, OFFSET, Desk
+from asyncgp._compile import Array, Record, kernel, subroutine
+from asyncgp.problems.terms._desk import DROPPED, FIRST_COLUMN, OFFSET, RESPONSE, Desk
 from asyncgp.problems.terms._model import HEAD, LOGGED, RECIPROCAL, ROOT
 from asyncgp.trees._bounds import bounds_of
 from asyncgp.trees._nodes import mark_of
 
-# Against the logarithm of the squared error. A true law wins by far more, whatever poles it has.
+# Against the logarithm of the squared error.
 _FOR_A_POLE = 0.25
 _FOR_EACH_E_FOLD = 0.04
 # A term that swings the sum by this many of its standard deviations is still tame.
 _TAME = 25.0
+# A short formula that leaves so little is likely to be a law, whose poles are real. It is charged only a few nodes.
+_LAWS_SIZE, _LAWS_SHARE, _LAWS_NODES = 28, 0.02, 2.0
 
 
 @kernel
@@ -36,7 +38,7 @@ def _range_of(desk: Desk, model: Array, term: int) -> tuple[float, float]:
 
 
 @subroutine
-def risk_of(desk: Desk, model: Array) -> float:
+def risk_of(desk: Desk, basis: Record, model: Array, size: int) -> float:
     """For a model that has just been pruned."""
     risk, lowest, highest = 0.0, model[HEAD].value, model[HEAD].value
     for column in desk.columns[FIRST_COLUMN : desk.state.columns]:
@@ -50,4 +52,5 @@ def risk_of(desk: Desk, model: Array) -> float:
     link = model[HEAD].op
     if (link == ROOT and not lowest >= 0.0) or (link == RECIPROCAL and not lowest * highest > 0.0):
         risk += _FOR_A_POLE
-    return risk
+    is_like_a_law = size <= _LAWS_SIZE and desk.matrix[RESPONSE, RESPONSE] < _LAWS_SHARE
+    return min(risk, _LAWS_NODES * basis.charge) if is_like_a_law else risk

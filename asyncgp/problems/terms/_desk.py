@@ -28,14 +28,21 @@ BASIS = record_type(
     shelf=np.int64,  # where its columns are kept
     floor=np.float64,  # a cost this low is exact
     cushion=np.float64,  # added to a cost before its logarithm is taken
+    log_unit=np.float64,  # of the cost of a constant
+    negligible=np.float64,  # a share of the variance that no node is spent on
+    taper=np.float64,  # each halving of the error counts for less than the last by this power of two
     charge=np.float64,  # for each node, against the logarithm of a squared error
     constant=np.float64,  # the nodes that a free constant is charged on top of its own
     exponent=np.float64,  # and a free exponent
-    most_terms=np.int64,  # not counting powers of inputs
+    largest_power=np.float64,  # of anything but an input
+    has_simple_powers=np.bool_,  # of those too
+    most_terms=np.int64,
+    most_factors=np.int64,  # the same for a product, not counting powers of inputs
     is_cautious=np.bool_,  # charges for poles and for wild values near the data
     steps=np.int64,  # of Levenberg-Marquardt
     reweighings=(np.int64, len(LINKS)),
     slack=np.float64,  # a child is refined if it may come within this factor of its mother's error
+    lead=np.float64,  # the share by which a child must beat its population's best of that size, to be finished
     grain=np.float64,  # logarithms of costs this close are twins
 )
 
@@ -64,7 +71,7 @@ COLUMN = record_type(
     scale=np.float64,  # turns its coefficient into a weight
     weight=np.float64,
     size=np.int64,
-    constants=np.int64,  # that are not simple
+    constants=np.float64,  # that are not simple; a function such as sin counts as a half
     before=np.float64,  # a constant's value before a step
 )
 STATE = record_type(

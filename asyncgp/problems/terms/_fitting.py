@@ -18,6 +18,7 @@ from asyncgp.problems.terms._least_squares import add_up
 from asyncgp.problems.terms._links import apply_link, link_slopes
 from asyncgp.problems.terms._model import HEAD, LOGGED, NOTES, PRODUCT, SUM
 from asyncgp.problems.terms._pruning import prune
+from asyncgp.problems.terms._ranking import tapered
 from asyncgp.problems.terms._tuning import tune
 from asyncgp.trees._nodes import copy_tree
 from asyncgp.trees._rows import copy_rows, row_map, row_sum
@@ -76,14 +77,14 @@ def _settle(desk: Desk, basis: Record, model: Array, share: float) -> Fit:
         if model[HEAD].op == PRODUCT and not basis.is_cautious and (has_signs or view.changes_sign):
             _with_signs(basis.rows, state.raw, (state.predictions, view.targets))
             ranked = min(cost, _WRONG_SIGNS * measure(view, desk.meter, state.raw, 0, view.table.blocks))
-    risk = risk_of(desk, model) if basis.is_cautious and cost < math.inf else 0.0
+    risk = risk_of(desk, basis, model, size) if basis.is_cautious and cost < math.inf else 0.0
     # A user's own loss may be negative.
     error = (
         math.log(max(ranked, basis.floor) + basis.cushion)
         if ranked >= 0.0
         else 2.0 * math.log(basis.floor) - math.log(-ranked)
     )
-    key = error * 2.0 / state.degree + basis.charge * bulk + risk
+    key = tapered(basis, (error - basis.log_unit) * 2.0 / state.degree + risk) + basis.charge * bulk
     return Fit(key if size <= state.max_size and key < math.inf else math.inf, cost, size, bulk, risk)
 
 

@@ -7,17 +7,22 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
+from asyncgp._columns import opaque
 from asyncgp._compile import Array, entry, new_record
 from asyncgp.problems._losses import LOGISTIC
 from asyncgp.problems._measuring import Meter
 from asyncgp.problems._table_kind import TableKind
 from asyncgp.problems.terms import _portfolio
 from asyncgp.problems.terms._assembly import Assembler, assemble
-from asyncgp.problems.terms._bases import JUDGE, MAIN, Bases, box_around
-from asyncgp.problems.terms._breeding import OPERATORS, TermBreeder
+from asyncgp.problems.terms._bases import Bases
+from asyncgp.problems.terms._breeding import TermBreeder
+from asyncgp.problems.terms._choosing import shortest_description
 from asyncgp.problems.terms._desk import MOST_CONSTANTS, Desk
+from asyncgp.problems.terms._finishing import FINISH
+from asyncgp.problems.terms._growing import OPERATORS
 from asyncgp.problems.terms._links import LINKS
 from asyncgp.problems.terms._model import (
+    APPRAISAL,
     BRED,
     HEAD,
     NOTES,
@@ -30,14 +35,16 @@ from asyncgp.problems.terms._model import (
     genome_length,
     printed_at,
 )
-from asyncgp.problems.terms._moves import Mover
+from asyncgp.problems.terms._mover import FAVOURITES, Mover
+from asyncgp.problems.terms._samples import JUDGE, MAIN
 from asyncgp.problems.terms._saving import check_models, pack_models, unpack_models
-from asyncgp.problems.terms._scoring import FINISH, TermScorer
+from asyncgp.problems.terms._scoring import TermScorer
+from asyncgp.problems.terms._survey import box_around, favourites
 from asyncgp.trees._bounds import Box
 from asyncgp.trees._evaluate import Workspace
 from asyncgp.trees._formula import Formula
 from asyncgp.trees._lanes import DOUBLE, aligned_zeros
-from asyncgp.trees._nodes import CONSTANT, NODE, Node, as_tree, branch, fold
+from asyncgp.trees._nodes import CONSTANT, NODE, Node, as_tree
 from asyncgp.trees._primitives import ADD, DIV, MUL, POW, SQRT, SUB
 from asyncgp.trees._space import USUAL_PRIMITIVES, FormulaSpace
 
@@ -47,8 +54,6 @@ if TYPE_CHECKING:
 MODEL_PRIMITIVES = (*USUAL_PRIMITIVES, "neg", "pow", "tanh", "asin", "atan")
 MODEL_MAX_SIZE = 120
 
-# What a node must explain in the formula that is recommended.
-NATS_A_NODE = 1.5
 
 _assemble = entry(assemble)
 
@@ -56,17 +61,6 @@ _assemble = entry(assemble)
 @attrs.frozen(kw_only=True, slots=False)
 class ModelSpace(FormulaSpace):
     """The same formulas, held as models. Its genomes cannot be exchanged with single trees."""
-
-
-def _without_double_signs(node: Node, arguments: list[list[Node]]) -> list[Node]:
-    """Turns `a + -2*b` into `a - 2*b`, which has the same size and the same value to the last bit."""
-    if node.op in (ADD, SUB):
-        left, right = arguments
-        first = next(index for index, each in enumerate(right) if each.op not in (MUL, DIV))
-        if right[first].op == CONSTANT and right[first].value < 0:
-            right[first] = right[first]._replace(value=-right[first].value)
-            return branch(SUB if node.op == ADD else ADD, left, right)
-    return branch(node.op, *arguments) if arguments else [node._replace(column=node.column * (node.op != CONSTANT))]
 
 
 class TermKind(TableKind):
@@ -82,9 +76,11 @@ class TermKind(TableKind):
         self._sides = box_around(problem.X)
         records = self._bases.records
         if "add" not in problem.primitives:
-            records["most_terms"] = 1
+            records["most_terms"] = records["most_factors"] = 1
         links = {SUM} if self._loss is LOGISTIC else set(range(len(LINKS)))
-        self._portfolio = _portfolio.Portfolio(self._space, links, records[MAIN]["sample"]["table"])
+        rows = self._bases.rows[MAIN]
+        useful = favourites(problem.X[rows], problem._targets.aim[rows], FAVOURITES)
+        self._portfolio = _portfolio.Portfolio(self._space, links, records[MAIN]["sample"]["table"], useful)
         self._judged_rows = int(records[JUDGE]["sample"]["rows"])
         passes = (records["steps"] * 4 * (records["reweighings"].max(axis=1) + 1) * records["rows"]).sum()
         self.most_work = float(self._length * (MOST_CONSTANTS * int(passes) + 2 * self._views.rows))
@@ -139,8 +135,6 @@ class TermKind(TableKind):
         )
         finish = new_record(
             FINISH,
-            glance=MAIN,
-            judge=JUDGE,
             max_depth=problem.max_size if problem.max_depth is None else problem.max_depth,
             sampling_error=4 / math.sqrt(self._judged_rows) * (self._judged_rows < views.rows),
         )
@@ -175,14 +169,15 @@ class TermKind(TableKind):
 
     def decode(self, genome: Array, cost: float) -> Formula:
         tree = (self._assembled(genome) if genome[NOTES]["arity"] == BRED else self._printed(genome)).copy()
-        if {"add", "sub"} <= set(self._problem.primitives):
-            tree = as_tree(fold(tree, _without_double_signs))
         return self._space.present(tree, self.loss_of(cost))
 
     def choose(self, sizes: Sequence[int], costs: Sequence[float], genomes: Sequence[Any]) -> int:
-        """The shortest description of the targets: the formula's nodes and constants, and then its errors."""
         if not self._weighs_size:
             return super().choose(sizes, costs, genomes)
-        charges = np.array([genome[self._printed_at]["value"] for genome in genomes])
-        errors = self._error_lengths(costs, self._bases.records[JUDGE]["floor"])
-        return int(np.argmin(self._judged_rows * (errors + charges / 2) + NATS_A_NODE * np.array(sizes)))
+        appraisals = np.concatenate([opaque(genome)[self._printed_at :][:1] for genome in genomes]).view(APPRAISAL)
+        records, degree = self._bases.records, self._loss.degree or 1
+        errors = self._error_lengths(costs, records[JUDGE]["floor"]) - records[MAIN]["log_unit"] / degree
+        is_exact = np.array(costs) <= records[JUDGE]["floor"]
+        return shortest_description(
+            np.array(sizes), 2 * errors, is_exact, appraisals, self._judged_rows, records[MAIN]["taper"], degree == 2
+        )

@@ -7,21 +7,20 @@ of the variance that is left. The free columns' own block holds minus the invers
 import math
 
 from asyncgp._compile import Array, Record, address_of, as_int, kernel, subroutine
-from asyncgp.problems.terms._columns import correlation, response_column, term_column
+from asyncgp.problems.terms._columns import correlation, response_column, term_column, weighted_dot
 from asyncgp.problems.terms._desk import DROPPED, FIRST_COLUMN, FREE, OFFSET, PINNED, RESPONSE, Desk
 from asyncgp.problems.terms._model import FIRST_TERM, HEAD, MOST_TERMS
-from asyncgp.trees._rows import row_map, row_sum
+from asyncgp.trees._rows import row_map
 
 # A column with less than this share of its own adds only rounding error.
 _COLLINEAR = 1e-9
-# The matrix cannot resolve a smaller share of the variance, so the residuals are then added up.
+# The matrix cannot resolve a smaller share of the variance, so the solution is then refined on its residuals.
 _RESOLVED = 1e-9
 
 _less_multiple = row_map(lambda row, factor, pivots: row - factor * pivots, lanes=4)
 _copy_short = row_map(lambda row: row, lanes=4)
 _plus_multiple = row_map(lambda sums, factor, values: values.fma(factor, sums))
 _constant = row_map(lambda value: value)
-_squared_distance = row_sum(lambda total, weights, a, b, gain: ((a - b) * gain * ((a - b) * gain)).fma(weights, total))
 
 
 @subroutine
@@ -81,7 +80,34 @@ def solve(desk: Desk, basis: Record, count: int, damping: float) -> None:
             _sweep(matrix, count, pivot)
         else:
             columns[pivot].state = DROPPED
+    if matrix[RESPONSE, RESPONSE] < _RESOLVED:
+        _refine(desk, basis, count)
     _read_weights(desk, count)
+
+
+@subroutine
+def _refine(desk: Desk, basis: Record, count: int) -> None:
+    """One step of iterative refinement, which wins back the digits that squaring the columns lost."""
+    matrix, frame, residuals, rows = desk.matrix, desk.state.frame, desk.state.sums, basis.rows
+    _constant(rows, residuals, (0.0,))
+    for index in range(count):
+        if index != OFFSET and desk.columns[index].state == FREE:
+            entry, coefficient = desk.entries[desk.columns[index].entry], -matrix[RESPONSE, index] if index else 1.0
+            _plus_multiple(rows, residuals, (residuals, coefficient / entry.norm, entry.values))
+    share = weighted_dot(rows, (frame.weights, residuals, residuals)) / frame.total_weight
+    for index in range(FIRST_COLUMN, count):
+        if desk.columns[index].state == FREE:
+            entry = desk.entries[desk.columns[index].entry]
+            pull = weighted_dot(rows, (frame.weights, residuals, entry.values)) / (frame.total_weight * entry.norm)
+            for other in range(OFFSET, count):
+                matrix[RESPONSE, other] -= matrix[index, other] * pull
+            matrix[len(matrix) - 1, index] = pull
+    for index in range(FIRST_COLUMN, count):
+        if desk.columns[index].state == FREE:
+            share -= (matrix[RESPONSE, index] - matrix[index, RESPONSE]) * matrix[len(matrix) - 1, index]
+    matrix[RESPONSE, RESPONSE] = share
+    for index in range(OFFSET, count):
+        matrix[index, RESPONSE] = matrix[RESPONSE, index]
 
 
 @kernel
@@ -122,17 +148,11 @@ def add_up(desk: Desk, basis: Record) -> None:
             _plus_multiple(basis.rows, state.sums, (state.sums, column.weight / entry.unit, entry.values))
 
 
-@subroutine
-def share_left(desk: Desk, basis: Record) -> float:
+@kernel
+def share_left(desk: Desk) -> float:
     """The share of the frame's variance that the solved model leaves."""
-    share, frame = desk.matrix[RESPONSE, RESPONSE], desk.state.frame
-    if share < _RESOLVED:
-        add_up(desk, basis)
-        gain = 1.0 / desk.columns[OFFSET].scale
-        share = (
-            _squared_distance(basis.rows, (frame.weights, frame.response, desk.state.sums, gain)) / frame.total_weight
-        )
-    return share if share < math.inf else math.inf
+    share = desk.matrix[RESPONSE, RESPONSE]
+    return max(share, 0.0) if share < math.inf else math.inf
 
 
 @kernel

@@ -5,19 +5,21 @@ exponent. The model is laid out like a tree, so `copy_tree` copies it whole or a
 
     HEAD        op: the link; value: the offset; type: 1 if a product is negative
     NOTES       value: the share of the first frame's variance that is left, which until scoring is the mother's;
-                span: the nodes added to hers; arity: BRED, PRINTED or SEED
+                span, column: the nodes added to hers, and removed; arity: BRED, PRINTED or SEED;
+                type: how many times over to quadruple the price of a node when pruning
     each term   op: LOGGED or PLAIN; value: the weight; arity: 1 if its constants may move; type: 1 if it is negative;
                 and then its tree
 
-The formula starts at `printed_at`, with one node whose value is its charge for constants and risk. Until a child
-is scored, that space holds its population's front instead.
+The formula starts at `printed_at`, after an APPRAISAL. Until a child is scored, that space holds its population's
+front instead.
 """
 
 import numpy as np
 
 from asyncgp._compile import Array, Record, as_int, kernel, read_as, record_type, subroutine
 from asyncgp.trees._nodes import CONSTANT, copy_nodes
-from asyncgp.trees._primitives import ADD, DIV, EXP, LOG, MUL, NEG, POW, SQRT, SQUARE, SUB
+from asyncgp.trees._primitives import ADD, DIV, EXP, LOG, MUL, NEG, OPCODES, SQRT, SQUARE, SUB
+from asyncgp.trees._products import is_fixed_power
 
 HEAD, NOTES, FIRST_TERM = range(3)
 SUM, PRODUCT, RECIPROCAL, ROOT = range(4)
@@ -25,14 +27,26 @@ PLAIN, LOGGED = range(2)
 # A SEED has a formula and no model yet. It is scored as it stands too.
 BRED, PRINTED, SEED = range(3)
 
+# Functions of a pure number.
+WAVES, GROWTHS, ANGLES = ("sin", "cos"), ("exp", "log", "tanh"), ("asin", "acos", "atan")
+TRANSCENDENTAL = (*WAVES, *GROWTHS, *ANGLES)
+_TRANSCENDENTAL_BITS = sum(1 << OPCODES[name] for name in TRANSCENDENTAL)
+
 MOST_TERMS = 40
 _SPARE_NODES = 120  # for the terms' own nodes, and for those that a child has before it is pruned
 
 STAIR = record_type(bar=np.float64, cost=np.float64)  # the size of a node
+# What choosing among formulas needs besides their sizes and costs. `extra` is a charge in nodes.
+APPRAISAL = record_type(risk=np.float64, extra=np.float32, evenness=np.float32)
 
 
 def genome_length(max_size: int) -> int:
     return 2 * (max_size + 1) + _SPARE_NODES
+
+
+@kernel
+def is_transcendental(op: int) -> bool:
+    return op < 64 and (_TRANSCENDENTAL_BITS >> op) & 1 == 1
 
 
 @kernel
@@ -44,6 +58,12 @@ def printed_at(genome: Array) -> int:
 def stair_at(genome: Array, size: int) -> Record:
     """The front at this size, as it was when the child was bred."""
     return read_as(genome[printed_at(genome) + size], STAIR)
+
+
+@kernel
+def appraise(printed: Array, risk: float, extra: float, evenness: float) -> None:
+    appraisal = read_as(printed[0], APPRAISAL)
+    appraisal.risk, appraisal.extra, appraisal.evenness = risk, extra, evenness
 
 
 @kernel
@@ -85,8 +105,7 @@ def add_terms(model: Array, tree: Array) -> None:
     while position < size:
         node, is_plain = tree[position], position < plain_until
         op, end = node.op, position + node.span
-        is_power = op == POW and tree[position + 1].span + 2 == node.span and tree[end - 1].op == CONSTANT
-        is_product = op == MUL or op == DIV or op == SQUARE or op == SQRT or is_power
+        is_product = op == MUL or op == DIV or op == SQUARE or op == SQRT or is_fixed_power(tree, position)
         if is_plain and model[HEAD].op == PRODUCT and op == LOG:
             append_term(model, tree, position + 1, LOGGED, True)
         elif op == EXP and not is_plain:

@@ -2,76 +2,19 @@
 
 import math
 
-import attrs
-import numpy as np
-
-from asyncgp._bundle import Bundle
-from asyncgp._compile import Array, Record, address_of, as_int, kernel, record_type, subroutine
+from asyncgp._compile import Array, Record, as_int, kernel, subroutine
 from asyncgp._random import below, normal, uniform
+from asyncgp.problems.terms._mover import MOVES, Mover, draw, draw_input, draw_operand, either, look_at
 from asyncgp.trees._digits import is_simple, nearest_simple
-from asyncgp.trees._evaluate import TABLE, Workspace, run_tree
-from asyncgp.trees._grammar import Grammar
-from asyncgp.trees._lanes import DOUBLE
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, copy_nodes, copy_tree, measure_spans, put, put_constant, splice
-from asyncgp.trees._primitives import ADD, DIV, MUL, POW, SQUARE, SUB
-from asyncgp.trees._products import Product, allows
+from asyncgp.trees._primitives import ADD, DIV, EXP, LOG, MUL, POW, SUB
+from asyncgp.trees._products import allows
+from asyncgp.trees._sums import is_sum
 from asyncgp.trees._variation import vary
 
-MOVES = ("multiply", "add", "shift", "wrap", "scale", "power", "snap", "rename", "echo", "vary")
-MULTIPLY, ADD_ON, SHIFT, WRAP, SCALE, POWER, SNAP, RENAME, ECHO, VARY = range(len(MOVES))
-MOST_FUNCTIONS = 64
-
-HABITS = record_type(
-    probe=TABLE,
-    inputs=np.int64,
-    move_totals=(np.float64, len(MOVES)),
-    functions=(np.int64, MOST_FUNCTIONS),  # of one argument, each as often as it is to be drawn
-    function_count=np.int64,
-    plain=np.float64,  # how often values near 1 are left unscaled
-    centred=np.float64,  # how often a function's argument is centred
-)
+MULTIPLY, ADD_ON, SHIFT, WRAP, SCALE, POWER, SNAP, RENAME, ECHO, SHRINK, REBASE, VARY = range(len(MOVES))
 # Values within this factor of each other may meet without a constant between them.
 _COMPARABLE = 30.0
-_PROBE_ROWS = DOUBLE.lanes
-
-
-@attrs.frozen(eq=False)
-class Mover(Bundle):
-    habits: Record
-    grammar: Grammar
-    product: Product
-    workspace: Workspace
-    values: Array
-    operand: Array
-    graft: Array
-
-
-@kernel
-def draw(stream: Record, totals: Array) -> int:
-    """An index, given the running totals of the chances."""
-    drawn, index = uniform(stream), 0
-    for total in totals[:-1]:
-        index += drawn >= total
-    return index
-
-
-@kernel
-def put_variable(tree: Array, at: int, column: int) -> int:
-    put(tree, at, VARIABLE, 0)
-    tree[at].column = column
-    return at + 1
-
-
-@subroutine
-def _look_at(mover: Mover, stream: Record, tree: Array) -> tuple[float, float, float]:
-    """The tree's value on a random row, its typical size, and its typical distance from that value."""
-    values = mover.values
-    run_tree(tree, mover.habits.probe, mover.workspace, 1, address_of(values))
-    one, size, spread = values[below(stream, _PROBE_ROWS)], 0.0, 0.0
-    for row in range(_PROBE_ROWS):
-        size += abs(values[row])
-        spread += abs(values[row] - one)
-    return one, size / _PROBE_ROWS, spread / _PROBE_ROWS
 
 
 @kernel
@@ -91,31 +34,10 @@ def _put_scaled(graft: Array, at: int, factor: float, tree: Array, position: int
 
 
 @kernel
-def _either(mover: Mover, stream: Record, usual: int, other: int) -> int:
-    return other if allows(mover.product, other) and below(stream, 2) else usual
-
-
-@subroutine
-def draw_operand(mover: Mover, stream: Record, donor: Array, out: Array) -> None:
-    """An input, its square, a product or ratio of two, or a part of the donor."""
-    inputs, shape, at = mover.habits.inputs, below(stream, 10), 0
-    if shape >= 8:
-        position = below(stream, as_int(donor[0].span))
-        if donor[position].arity:
-            copy_tree(donor[position:], out)
-            return
-    elif shape == 7 and allows(mover.product, SQUARE):
-        at = put(out, at, SQUARE, 1)
-    elif shape >= 5:
-        at = put_variable(out, put(out, at, _either(mover, stream, MUL, DIV), 2), below(stream, inputs))
-    measure_spans(out, put_variable(out, at, below(stream, inputs)))
-
-
-@kernel
 def _multiply(mover: Mover, stream: Record, tree: Array, cut: int) -> int:
-    op, factor = _either(mover, stream, MUL, DIV), 1.0
+    op, factor = either(mover, stream, MUL, DIV), 1.0
     if cut:
-        size = _look_at(mover, stream, mover.operand)[1]
+        size = look_at(mover, stream, mover.operand)[1]
         if not 1.0 / _COMPARABLE < size < _COMPARABLE or uniform(stream) > mover.habits.plain:
             factor = size if op == DIV else 1.0 / size
     at = _put_scaled(mover.graft, put(mover.graft, 0, op, 2), factor, tree, cut)
@@ -124,15 +46,15 @@ def _multiply(mover: Mover, stream: Record, tree: Array, cut: int) -> int:
 
 @kernel
 def _add(mover: Mover, stream: Record, tree: Array, cut: int) -> int:
-    ratio = _look_at(mover, stream, tree[cut:])[1] / _look_at(mover, stream, mover.operand)[1]
-    at = _put_scaled(mover.graft, put(mover.graft, 0, _either(mover, stream, ADD, SUB), 2), 1.0, tree, cut)
+    ratio = look_at(mover, stream, tree[cut:])[1] / look_at(mover, stream, mover.operand)[1]
+    at = _put_scaled(mover.graft, put(mover.graft, 0, either(mover, stream, ADD, SUB), 2), 1.0, tree, cut)
     factor = _factor_for(mover, stream, ratio)
     return _put_scaled(mover.graft, at, factor if factor == 1.0 else 0.4 * factor, mover.operand, 0)
 
 
 @kernel
 def _shift(mover: Mover, stream: Record, tree: Array, cut: int) -> int:
-    one, size, _ = _look_at(mover, stream, tree[cut:])
+    one, size, _ = look_at(mover, stream, tree[cut:])
     constant = (
         -one
         if uniform(stream) < mover.habits.centred
@@ -147,14 +69,22 @@ def _shift(mover: Mover, stream: Record, tree: Array, cut: int) -> int:
 def _wrap(mover: Mover, stream: Record, tree: Array, cut: int) -> int:
     habits, graft = mover.habits, mover.graft
     function = habits.functions[below(stream, habits.function_count)]
-    one, size, spread = _look_at(mover, stream, tree[cut:])
-    at, sign = put(graft, 0, abs(function) - 1, 1), 1.0 - 2.0 * below(stream, 2)
+    one, size, spread = look_at(mover, stream, tree[cut:])
+    op = abs(function) - 1
+    at, sign = put(graft, 0, op, 1), 1.0 - 2.0 * below(stream, 2)
     is_far_from_zero = spread * _COMPARABLE < size
     if allows(mover.product, ADD) and uniform(stream) < (0.8 if is_far_from_zero else habits.centred):
         if function < 0:
             at = put_constant(graft, put(graft, at, MUL, 2), sign * math.exp(normal(stream)) / spread)
         return put_constant(graft, _put_scaled(graft, put(graft, at, ADD, 2), 1.0, tree, cut), -one)
-    factor = _factor_for(mover, stream, 1.0 / size) if function < 0 else 1.0
+    # log(1 + x) and exp(x) - 1 both start out as x.
+    if (op == LOG or op == EXP) and allows(mover.product, ADD) and below(stream, 3) == 0:
+        at = put(graft, at, ADD, 2) if op == LOG else put(graft, put(graft, 0, ADD, 2), EXP, 1)
+        at = _put_scaled(graft, at, _factor_for(mover, stream, 1.0 / size) * (1.0 if op == LOG else sign), tree, cut)
+        return put_constant(graft, at, 1.0 if op == LOG else -1.0)
+    # A wave may go round a few times.
+    reach = 1.0 if below(stream, 4) else 5.0
+    factor = _factor_for(mover, stream, reach / size) if function < 0 else 1.0
     if function < 0 and factor == 1.0:
         factor = (1.0, 1.0, 1.0, 0.5, 2.0, -1.0)[below(stream, 6)]
     elif function < 0:
@@ -189,16 +119,57 @@ def _rename(mover: Mover, stream: Record, tree: Array, all_of_them: bool) -> boo
     chosen = _find(stream, tree, VARIABLE)
     for position in range(as_int(tree[0].span)):
         if tree[position].op == VARIABLE and (all_of_them or position == chosen):
-            tree[position].column = below(stream, mover.habits.inputs)
+            tree[position].column = draw_input(mover, stream, tree)
     return chosen >= 0
 
 
+@kernel
+def _shrink(mover: Mover, stream: Record, tree: Array, cut: int) -> int:
+    """Keeps one argument, the larger as a rule if they are added, or a constant in place of them all."""
+    kept, other = cut + 1, cut + 1 + as_int(tree[cut + 1].span) * (tree[cut].arity > 1)
+    if cut and below(stream, 4) == 0:
+        return put_constant(mover.graft, 0, look_at(mover, stream, tree[cut:])[0])
+    odds = 1.0
+    if is_sum(as_int(tree[cut].op)):
+        odds = look_at(mover, stream, tree[kept:])[1] / look_at(mover, stream, tree[other:])[1]
+    if uniform(stream) * (1.0 + odds) < 1.0:
+        return _put_scaled(mover.graft, 0, -1.0 if tree[cut].op == SUB else 1.0, tree, other)
+    return _put_scaled(mover.graft, 0, 1.0, tree, kept)
+
+
+@kernel
+def _rebase(mover: Mover, stream: Record, tree: Array, cut: int, room: int) -> int:
+    """Takes a factor out of a sum, which changes no value: `a + b` becomes `a*(1 + b/a)`. Gives 0 if it cannot."""
+    graft, span = mover.graft, as_int(tree[cut].span)
+    factor = cut + below(stream, span)
+    if not is_sum(as_int(tree[cut].op)) or is_sum(as_int(tree[factor].op)) or span * (tree[factor].span + 2) > room:
+        return 0
+    is_taken_out = below(stream, 3) > 0
+    at, position = put(graft, 0, MUL if is_taken_out else DIV, 2), cut
+    while position < cut + span:
+        if is_sum(as_int(tree[position].op)):
+            at, position = put(graft, at, as_int(tree[position].op), 2), position + 1
+        else:
+            at = _put_scaled(graft, put(graft, at, DIV if is_taken_out else MUL, 2), 1.0, tree, position)
+            at, position = _put_scaled(graft, at, 1.0, tree, factor), position + as_int(tree[position].span)
+    return _put_scaled(graft, at, 1.0, tree, factor)
+
+
 @subroutine
-def move(mover: Mover, stream: Record, tree: Array, donor: Array, out: Array) -> bool:
-    """Writes a changed copy of `tree` to `out`, which has room for both trees twice over. False if it could not."""
+def move(mover: Mover, stream: Record, tree: Array, donor: Array, is_at_root: bool, out: Array) -> bool:
+    """Writes a changed copy of `tree` to `out`. False if it could not."""
+    if 2 * (tree[0].span + donor[0].span) + 8 >= len(out):
+        return False
     kind, graft = draw(stream, mover.habits.move_totals), mover.graft
     # The root is a likelier place than the rest.
     cut = max(0, below(stream, as_int(tree[0].span) + 1) - 1)
+    if is_at_root:
+        cut, kind = 0, SHIFT if allows(mover.product, ADD) else kind
+        kind = WRAP if mover.habits.function_count and below(stream, 3) else kind
+    elif kind == SHRINK or kind == REBASE:
+        cut = _find(stream, tree, ADD if below(stream, 2) else SUB) if kind == REBASE or tree[cut].arity == 0 else cut
+        if cut < 0:
+            return False
     if kind == VARY:
         if tree[0].span > mover.grammar.rules.max_size:
             return False
@@ -223,6 +194,10 @@ def move(mover: Mover, stream: Record, tree: Array, donor: Array, out: Array) ->
         size = _shift(mover, stream, tree, cut)
     elif kind == WRAP:
         size = _wrap(mover, stream, tree, cut)
+    elif kind == SHRINK:
+        size = _shrink(mover, stream, tree, cut) if tree[cut].arity else 0
+    elif kind == REBASE:
+        size = _rebase(mover, stream, tree, cut, len(out) // 2)
     elif kind == SCALE:
         factor = (2.0, 0.5, -1.0, math.exp(normal(stream)), math.exp(0.1 * normal(stream)))[below(stream, 5)]
         size = _put_scaled(graft, 0, factor, tree, cut)
@@ -230,6 +205,7 @@ def move(mover: Mover, stream: Record, tree: Array, donor: Array, out: Array) ->
         size = put_constant(
             graft, _put_scaled(graft, put(graft, 0, POW, 2), 1.0, tree, cut), math.exp(0.3 * normal(stream))
         )
-    measure_spans(graft, size)
-    splice(tree, cut, graft, out)
-    return True
+    if size:
+        measure_spans(graft, size)
+        splice(tree, cut, graft, out)
+    return size > 0

@@ -6,21 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from asyncgp._compile import Array, Record, new_record
-from asyncgp.problems.terms._bases import MAIN
-from asyncgp.problems.terms._breeding import OPERATORS, STYLE
+from asyncgp.problems.terms._growing import OPERATORS, STYLE
 from asyncgp.problems.terms._links import LINKS
-from asyncgp.problems.terms._model import PRODUCT, RECIPROCAL, ROOT, SUM
-from asyncgp.problems.terms._moves import HABITS, MOST_FUNCTIONS, MOVES
+from asyncgp.problems.terms._model import ANGLES, GROWTHS, PRODUCT, RECIPROCAL, ROOT, SUM, TRANSCENDENTAL, WAVES
+from asyncgp.problems.terms._mover import HABITS, MOST_FUNCTIONS, MOVES
+from asyncgp.problems.terms._samples import FIRST_ISLAND, MAIN
 from asyncgp.trees._grammar import Grammar, Symbol, build_grammar, constant_symbols
 from asyncgp.trees._nodes import VARIABLE
 from asyncgp.trees._primitives import OPCODES
 from asyncgp.trees._space import FormulaSpace
 
-# Functions of a pure number, whose argument may need scaling.
-_WAVES, _GROWTHS, _ANGLES = ("sin", "cos"), ("exp", "log", "tanh"), ("asin", "acos", "atan")
-_TRANSCENDENTAL = (*_WAVES, *_GROWTHS, *_ANGLES)
 # How often a primitive is drawn, if not once.
-_FREQUENCY = {"mul": 4, "div": 4, "add": 3, "sub": 3, "square": 4, "sqrt": 2, "exp": 3, "sin": 3, "cos": 3}
+_FREQUENCY = {"mul": 4, "div": 4, "add": 3, "sub": 3, "square": 4, "sqrt": 2, "exp": 3, "log": 2, "sin": 3, "cos": 3}
 
 
 class Bet(NamedTuple):
@@ -30,20 +27,21 @@ class Bet(NamedTuple):
     operators: dict[str, float]
     moves: dict[str, float]
     term_size: int = 20
-    nesting: int = 2
     again: float = 0.3
+    longer: float = 0.45
     plain: float = 0.7
     centred: float = 0.05
 
 
 _MOVES = {"multiply": 4, "add": 3, "shift": 1.5, "wrap": 2, "scale": 0.7, "power": 0.1, "snap": 0.5}
-_MOVES |= {"rename": 1.5, "echo": 0.7, "vary": 4}
-_OPERATORS = {"change": 10, "sprout": 3, "invent": 3, "borrow": 1.5, "remove": 0.4, "multiply": 0.5, "refit": 0.1}
+_MOVES |= {"rename": 1.5, "echo": 0.7, "shrink": 1.5, "rebase": 0.7, "vary": 4}
+_OPERATORS = {"change": 10, "sprout": 3, "invent": 3, "borrow": 1.5, "distil": 2}
+_OPERATORS |= {"remove": 0.4, "multiply": 0.5, "refit": 0.6}
 SAVED = Bet(
     MAIN,
     {SUM: 6, PRODUCT: 3, RECIPROCAL: 0.5, ROOT: 0.5},
     (),
-    _OPERATORS | {"sprout": 6, "invent": 6, "borrow": 3, "multiply": 0.1, "relink": 0.2},
+    _OPERATORS | {"sprout": 6, "invent": 6, "borrow": 3, "multiply": 0.1, "relink": 0.8},
     _MOVES,
     plain=0.4,
     centred=0.3,
@@ -51,8 +49,8 @@ SAVED = Bet(
 ISLAND = Bet(MAIN, {}, (), _OPERATORS, _MOVES)
 # The three cycles' lengths share no factor, so in time every combination is tried.
 ISLAND_LINKS = (PRODUCT, SUM, PRODUCT, ROOT, PRODUCT, SUM, PRODUCT, RECIPROCAL, SUM, PRODUCT, SUM)
-ISLAND_BASES = (2, 3, 4, 2, 3, 4, 5)
-ISLAND_LEFT_OUT = ((), _TRANSCENDENTAL, (*_GROWTHS, *_ANGLES), (*_WAVES, *_ANGLES), (*_GROWTHS, *_ANGLES))
+ISLAND_BASES = tuple(FIRST_ISLAND + each for each in (0, 1, 2, 0, 1, 2, 3))
+ISLAND_LEFT_OUT = ((), TRANSCENDENTAL, (*GROWTHS, *ANGLES), (*WAVES, *ANGLES), (*GROWTHS, *ANGLES))
 
 
 def bet_of(population: int) -> Bet:
@@ -71,8 +69,8 @@ def _totals(chances: list[float]) -> Array:
 class Portfolio:
     """Turns bets into what kernels read, within a space's primitives and limits."""
 
-    def __init__(self, space: FormulaSpace, links: set[int], probe: Record) -> None:
-        self._space, self._probe = space, probe
+    def __init__(self, space: FormulaSpace, links: set[int], probe: Record, favourites: Array) -> None:
+        self._space, self._probe, self._favourites = space, probe, favourites
         operators = space.vocabulary.operators
         self._opcodes = {operators[op].name: op for op in map(space.vocabulary.opcode, space.primitives)}
         self.links = {link for link in links if set(LINKS[link].needs) <= self._opcodes.keys()}
@@ -101,8 +99,6 @@ class Portfolio:
             operator_totals=_totals([bet.operators.get(name, 0) for name in OPERATORS[:-1]]),
             link_totals=_totals([links.get(link, 0) for link in range(len(LINKS))]),
             term_size=bet.term_size,
-            nesting=bet.nesting,
-            nestable=sum(1 << OPCODES[name] for name in _TRANSCENDENTAL),
             again=bet.again,
         )
 
@@ -118,6 +114,7 @@ class Portfolio:
             "add": has_sums,
             "shift": has_sums,
             "echo": has_sums,
+            "rebase": "div" in self._opcodes,
             "wrap": unary,
             "power": "pow" in self._opcodes,
         }
@@ -125,9 +122,11 @@ class Portfolio:
             HABITS,
             probe=self._probe,
             inputs=len(self._space.variables),
+            favourites=self._favourites,
             move_totals=_totals([bet.moves[name] if is_possible.get(name, True) else 0 for name in MOVES]),
             functions=np.resize(functions, MOST_FUNCTIONS),
             function_count=min(len(functions), MOST_FUNCTIONS),
+            longer=bet.longer,
             plain=bet.plain,
             centred=bet.centred,
         )

@@ -7,10 +7,13 @@ import numpy as np
 from asyncgp._compile import Array, Record, as_int, kernel, subroutine
 from asyncgp.problems.terms._desk import DROPPED, FIRST_COLUMN, FREE, OFFSET, Desk
 from asyncgp.problems.terms._least_squares import cost_of_pinning, pin, share_floor
-from asyncgp.problems.terms._model import FIRST_TERM, HEAD, LOGGED, PRODUCT, RECIPROCAL, ROOT
+from asyncgp.problems.terms._model import FIRST_TERM, HEAD, LOGGED, NOTES, PRODUCT, RECIPROCAL, ROOT, is_transcendental
+from asyncgp.problems.terms._ranking import price_of_a_node
 from asyncgp.trees._digits import is_simple, nearest_simple
 from asyncgp.trees._nodes import CONSTANT, copy_nodes
 from asyncgp.trees._primitives import DIV
+
+_LARGEST_POWER = 24.0  # of an input
 
 
 @kernel
@@ -28,6 +31,7 @@ def _describe_terms(desk: Desk, model: Array) -> None:
         column.size, column.constants = span, 0
         for node in model[first : first + span]:
             column.constants += node.op == CONSTANT and not is_simple(node.value)
+            column.constants += 0.5 * is_transcendental(as_int(node.op))
         # The weight takes the place of the 1 in 1/x.
         column.size -= 2 * (model[first].op == DIV and model[first + 1].op == CONSTANT)
 
@@ -38,6 +42,16 @@ def _outer_nodes(model: Array) -> int:
     return 1 if link == RECIPROCAL else 0 if link == ROOT else -1
 
 
+@kernel
+def _allowed_power(desk: Desk, basis: Record, column: Record, power: float) -> float:
+    """Huge powers that all but cancel can imitate anything, and so lead nowhere."""
+    largest = basis.largest_power if column.size > 1 else _LARGEST_POWER
+    power = min(max(power, -largest), largest)
+    if desk.entries[column.entry].sign == 0:
+        return np.rint(power)  # only a whole power of a negative number is real
+    return nearest_simple(power) if basis.has_simple_powers and column.size > 1 else power
+
+
 @subroutine
 def prune(desk: Desk, basis: Record, model: Array, share: float) -> tuple[int, float]:
     """Writes the weights into the model and closes the gaps. Gives its size in nodes, and as it is charged."""
@@ -46,11 +60,13 @@ def prune(desk: Desk, basis: Record, model: Array, share: float) -> tuple[int, f
     if not state.has_offset and model[HEAD].op != PRODUCT:
         share += cost_of_pinning(desk, OFFSET, 0.0)
         pin(desk, OFFSET, 0.0)
-    share = max(share, share_floor(desk))
+    share, price, priced_at = max(share, share_floor(desk)), 0.0, 0.0
     while True:
         size, bulk, terms = _outer_nodes(model), 0.0, 0
+        if share > 1.2 * priced_at:
+            price, priced_at = price_of_a_node(basis, share) * (1 << 2 * (model[NOTES].type & 7)), share
         # The best pin, the best drop, and any pin that is forced.
-        best, best_weight, best_ratio, weakest, weakest_ratio, forced = -1, 0.0, basis.charge * share, -1, math.inf, -1
+        best, best_weight, best_ratio, weakest, weakest_ratio, forced = -1, 0.0, price, -1, math.inf, -1
         for index in range(OFFSET, state.columns):
             column = columns[index]
             if column.state == DROPPED:
@@ -64,7 +80,7 @@ def prune(desk: Desk, basis: Record, model: Array, share: float) -> tuple[int, f
             terms += is_counted
             if column.state != FREE:
                 continue
-            if is_logged and desk.entries[column.entry].sign == 0:
+            if is_logged and _allowed_power(desk, basis, column, column.weight) != column.weight:
                 forced = index
             ratio = cost_of_pinning(desk, index, 0.0) / (3 + column.size + extra + basis.constant * column.constants)
             if ratio < best_ratio:
@@ -76,17 +92,16 @@ def prune(desk: Desk, basis: Record, model: Array, share: float) -> tuple[int, f
             ratio = cost_of_pinning(desk, index, simple) / saved
             if ratio < best_ratio and not (index == OFFSET and model[HEAD].op == PRODUCT):
                 best, best_weight, best_ratio = index, simple, ratio
-        if weakest >= 0 and terms > basis.most_terms:
+        if weakest >= 0 and terms > (basis.most_factors if model[HEAD].op == PRODUCT else basis.most_terms):
             best, best_weight = weakest, 0.0
         elif best < 0 and forced >= 0:
-            # Only a whole power of a negative number is real.
-            best, best_weight = forced, np.rint(columns[forced].weight)
+            best, best_weight = forced, columns[forced].weight
         elif best < 0 and weakest >= 0 and size > state.max_size:
             best, best_weight = weakest, 0.0
         elif best < 0:
             break
-        if best > OFFSET and model[columns[best].term].op == LOGGED and desk.entries[columns[best].entry].sign == 0:
-            best_weight = np.rint(columns[best].weight) if best_weight else 0.0
+        if best > OFFSET and best_weight and model[columns[best].term].op == LOGGED:
+            best_weight = _allowed_power(desk, basis, columns[best], best_weight)
         share += cost_of_pinning(desk, best, best_weight)
         pin(desk, best, best_weight)
     _close_gaps(desk, model)

@@ -47,7 +47,7 @@ def tune(desk: Desk, basis: Record, model: Array, goal: float, steps: int) -> fl
     while True:
         list_columns(desk, basis, model)
         solve(desk, basis, desk.state.columns, 0.0)
-        tried = share_left(desk, basis)
+        tried = share_left(desk)
         if count and not tried < share:
             for slope in desk.columns[desk.state.columns : count]:
                 model[slope.position].value = slope.before

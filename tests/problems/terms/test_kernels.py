@@ -8,15 +8,16 @@ import pytest
 import asyncgp as gp
 from asyncgp._compile import entry
 from asyncgp.problems.terms import _model
-from asyncgp.problems.terms._bases import JUDGE
 from asyncgp.problems.terms._desk import DROPPED, FIRST_COLUMN, OFFSET, RESPONSE
 from asyncgp.problems.terms._least_squares import cost_of_pinning, list_columns, pin, solve
+from asyncgp.problems.terms._samples import JUDGE
 from asyncgp.trees._bounds import Box, bounds_of
 from asyncgp.trees._digits import to_digits
 from asyncgp.trees._evaluate import Workspace
 from asyncgp.trees._nodes import NODE
 from asyncgp.trees._primitives import OPCODES
-from asyncgp.trees._products import NO_ROOM, Product, tidy
+from asyncgp.trees._products import NO_ROOM, Product
+from asyncgp.trees._tidying import tidy
 from asyncgp.trees._vocabulary import BUILT_IN
 from tests.problems.terms.subjects import inputs
 from tests.reference import VARIABLES, as_calls, random_expression, value_of
