@@ -5,10 +5,11 @@ import numpy as np
 from asyncgp._compile import Array
 from asyncgp.problems.terms._samples import MAIN, SAMPLES
 
-_NATS_A_NODE = 0.8
+_NATS_A_NODE = 0.6
 # Choosing among so many shapes fits about one row for every so many nodes.
 _NODES_A_ROW = 5.0
 _ROWS_TO_SEE_A_SPREAD = 30
+_LOOSE_FIT = 0.3  # a share of the variance
 
 
 def shortest_description(
@@ -25,5 +26,7 @@ def shortest_description(
     witnesses = np.maximum(0, rows - appraisals["extra"] / SAMPLES[MAIN].constant - sizes / _NODES_A_ROW)
     if is_squared and rows >= _ROWS_TO_SEE_A_SPREAD:
         # Where a few rows bear most of the error, a formula can gain much by fitting only their noise.
-        witnesses *= np.sqrt(np.median(appraisals["evenness"][errors < errors.min() + 2.0]))
+        # In a loose fit they are more likely outliers, which say nothing against gains on the rest.
+        closeness = max(0.0, 1 - np.exp(errors.min() - errors[0]) / _LOOSE_FIT)
+        witnesses *= np.median(appraisals["evenness"][errors < errors.min() + 2.0]) ** (closeness / 2)
     return int(np.argmax(witnesses * gains - _NATS_A_NODE * (sizes + appraisals["extra"])))

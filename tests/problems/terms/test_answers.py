@@ -55,3 +55,12 @@ def test_five_columns_are_found_among_two_hundred():
     X = random.uniform(1, 5, (300, 200))
     y = X[:, 17] * X[:, 90] / X[:, 3] + 2 * X[:, 150] - X[:, 44]
     assert best_for(X, y, matings=100_000).loss < 1e-20
+
+
+def test_one_outlier_does_not_make_a_noisy_table_settle_for_too_little():
+    random = np.random.default_rng(0)
+    X = random.uniform(1, 5, (300, 3))
+    clean = 2 * X[:, 0] + X[:, 1] / 3 + X[:, 2] / 3
+    y = clean + random.normal(0, 1, 300)
+    y[0] += 25
+    assert np.mean((best_for(X, y).predict(X) - clean) ** 2) < np.var(X[:, 1] / 3 + X[:, 2] / 3) / 2
