@@ -53,7 +53,7 @@ def _front(fit: gp.Fit) -> list[str]:
     rest = f" ({len(shown)} of {len(front)}; --json and --report have all)" if len(shown) < len(front) else ""
     lines = [f"The best formula at each size, shortened{rest}:", f"  {header}  formula"]
     for index in shown:
-        text = shortened(printable(str(front[index].rounded(4))), room)
+        text = shortened(printable(str(front[index].rounded(5))), room)
         lines.append(f"{'>' if index == chosen else ' '} {rows[index]}  {text}")
     return lines
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from scenarios.benchmarks.quality import __main__ as command
-from scenarios.benchmarks.quality import srbench_rule
+from scenarios.benchmarks.quality import figure, srbench_rule
 from scenarios.benchmarks.quality.judge import judge, wider_box
 from scenarios.benchmarks.quality.laws import Law, scales
 from scenarios.benchmarks.quality.report import read_lines, report
@@ -135,3 +135,16 @@ def test_the_command_appends_judged_lines(tmp_path, capsys):
     srbench_rule.main([str(tmp_path), str(out)])
     assert [line["srbench"] for line in read_lines([out])] == [True, False]
     assert "| 1/1, 0/1 |" in capsys.readouterr().out
+
+
+def test_the_figure_is_drawn_from_saved_runs(tmp_path):
+    common = {"noise": 0.0, "seed": 1, "seconds": 0.5, "recovered": True, "r2": 0.9}
+    lines = [
+        common | {"set": set_, "name": name, "tool": tool, "budget": budget}
+        for set_ in ("feynman", "tables")
+        for name in "ab"
+        for tool, budget in (("asyncgp", 1), ("asyncgp", 10), ("operon", 10))
+    ]
+    (runs := tmp_path / "runs.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    figure.main([str(tmp_path / "out.png"), str(runs)])
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
