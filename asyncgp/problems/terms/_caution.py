@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from asyncgp._compile import Array, Record, kernel, subroutine
+from asyncgp._compile import Array, Record, as_int, kernel, subroutine
 from asyncgp.problems.terms._desk import DROPPED, FIRST_COLUMN, OFFSET, RESPONSE, Desk
 from asyncgp.problems.terms._model import HEAD, LOGGED, RECIPROCAL, ROOT
 from asyncgp.trees._bounds import bounds_of
@@ -13,6 +13,7 @@ from asyncgp.trees._nodes import mark_of
 # Against the logarithm of the squared error.
 _FOR_A_POLE = 0.25
 _FOR_EACH_E_FOLD = 0.04
+_FOR_THE_WHOLE = 0.05  # at most, since inputs that move together never reach the box's corners
 # A term that swings the sum by this many of its standard deviations is still tame.
 _TAME = 25.0
 # A short formula that leaves so little is likely to be a law, whose poles are real. It is charged only a few nodes.
@@ -52,5 +53,21 @@ def risk_of(desk: Desk, basis: Record, model: Array, size: int) -> float:
     link = model[HEAD].op
     if (link == ROOT and not lowest >= 0.0) or (link == RECIPROCAL and not lowest * highest > 0.0):
         risk += _FOR_A_POLE
+    return _unless_like_a_law(desk, basis, size, risk)
+
+
+@kernel
+def _unless_like_a_law(desk: Desk, basis: Record, size: int, risk: float) -> float:
     is_like_a_law = size <= _LAWS_SIZE and desk.matrix[RESPONSE, RESPONSE] < _LAWS_SHARE
     return min(risk, _LAWS_NODES * basis.charge) if is_like_a_law else risk
+
+
+@kernel
+def risk_of_whole(desk: Desk, basis: Record, tree: Array) -> float:
+    """For the formula of the model just fitted. Under a link, terms that are tame may still give wild predictions."""
+    if not basis.is_cautious or basis.log_unit == 0.0:
+        return 0.0
+    low, high = bounds_of(tree, desk.box, desk.workspace)
+    e_folds = math.log((high - low) * desk.state.error_unit / _TAME) - basis.log_unit / desk.state.degree
+    risk = min(_FOR_EACH_E_FOLD * e_folds, _FOR_THE_WHOLE) if e_folds > 0.0 else 0.0
+    return _unless_like_a_law(desk, basis, as_int(tree[0].span), risk)

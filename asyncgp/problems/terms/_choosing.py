@@ -9,6 +9,9 @@ _NATS_A_NODE = 0.6
 # Choosing among so many shapes fits about one row for every so many nodes.
 _NODES_A_ROW = 5.0
 _ROWS_TO_SEE_A_SPREAD = 30
+# The search may pass through a risky formula on its way to a safe one, so it charges less than the answer should.
+_MORE_CAUTION = 3.0
+_LAWS_RISK = 6.0  # over the rows: all that a formula which looks like a law is ever charged
 _LOOSE_FIT = 0.3  # a share of the variance
 
 
@@ -19,7 +22,7 @@ def shortest_description(
 
     `errors` are logarithms of the share of the variance that is left. The formulas are in order of size.
     """
-    errors = errors + appraisals["risk"]
+    errors = errors + appraisals["risk"] + _MORE_CAUTION * np.maximum(0.0, appraisals["risk"] - _LAWS_RISK / rows)
     tapered = np.expm1(taper * errors) / taper if taper else errors
     gains = (tapered[0] - np.where(is_exact & (taper > 0), errors, tapered)) / 2
     # A formula earns nothing on the rows that its own freedom could fit.

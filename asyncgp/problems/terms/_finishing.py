@@ -9,9 +9,10 @@ from asyncgp._bundle import Bundle
 from asyncgp._compile import Array, Record, as_int, kernel, record_type, subroutine
 from asyncgp.problems._measuring import cost_of_tree
 from asyncgp.problems.terms._assembly import Assembler, assemble
+from asyncgp.problems.terms._caution import risk_of_whole
 from asyncgp.problems.terms._desk import Desk
 from asyncgp.problems.terms._fitting import Fit, fit_model
-from asyncgp.problems.terms._model import FIRST_TERM, HEAD, NOTES, PRINTED, SEED, appraise, printed_at, stair_at
+from asyncgp.problems.terms._model import FIRST_TERM, HEAD, NOTES, PRINTED, SEED, SUM, appraise, printed_at, stair_at
 from asyncgp.problems.terms._samples import GLANCE, JUDGE, MAIN
 from asyncgp.trees._digits import to_digits
 from asyncgp.trees._evaluate import run_tree
@@ -156,4 +157,5 @@ def finish_model(finisher: Finisher, genome: Array, child: Record) -> None:
     elif not cost > child.cost + floor and (not cost > child.cost - floor or wins_a_tie):
         copy_tree(finisher.spare, printed[1:])
         genome[NOTES].arity, child.cost, child.size = PRINTED, cost, size
-        appraise(printed, fit.risk, fit.bulk - fit.size, _evenness(finisher))
+        whole = 0.0 if trial[HEAD].op == SUM else risk_of_whole(finisher.desk, finisher.bases[JUDGE], finisher.spare)
+        appraise(printed, max(fit.risk, whole), fit.bulk - fit.size, _evenness(finisher))
