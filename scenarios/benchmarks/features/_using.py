@@ -1,7 +1,11 @@
 """What comes before and after a search."""
 
 import functools
+import os
+import subprocess
+import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,10 +14,16 @@ import pandas as pd
 import sympy
 
 import asyncgp as gp
-from scenarios.benchmarks import startup
 from scenarios.benchmarks.features._figures import LAW, Figure, frame, seconds, table
 
-_FIT = ["-m", "asyncgp", "fit", str(startup.PLANETS), "--target", "period"]
+_FIT = ["-m", "asyncgp", "fit", str(Path(__file__).parents[2] / "data" / "planets.csv"), "--target", "period"]
+
+
+def _whole_process(arguments: list[str], cache: str | None = None) -> float:
+    started = time.perf_counter()
+    environment = os.environ | ({"NUMBA_CACHE_DIR": cache} if cache else {})
+    subprocess.run([sys.executable, *arguments], env=environment, check=True, capture_output=True)
+    return time.perf_counter() - started
 
 
 def starting(scale: float) -> Iterator[Figure]:
@@ -23,12 +33,12 @@ def starting(scale: float) -> Iterator[Figure]:
         ("`asyncgp --help`", ["-m", "asyncgp", "--help"], 0.5),
         (f"`asyncgp fit --seconds {scale:g}`", [*_FIT, "--seconds", str(scale)], 1.5 + scale),
     ]:
-        yield Figure(name, "s", min(startup.seconds(arguments) for _ in range(3 if scale == 1 else 1)), aim, "the aim")
+        yield Figure(name, "s", min(_whole_process(arguments) for _ in range(3 if scale == 1 else 1)), aim, "the aim")
 
 
 def compiling(_: float) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as empty:
-        yield Figure("a first `asyncgp fit`", "s", startup.seconds([*_FIT, "--rounds", "1"], empty), 30, "the aim")
+        yield Figure("a first `asyncgp fit`", "s", _whole_process([*_FIT, "--rounds", "1"], empty), 30, "the aim")
 
 
 def predicting(scale: float) -> Iterator[Figure]:

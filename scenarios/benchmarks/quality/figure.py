@@ -14,23 +14,26 @@ from matplotlib.figure import Figure
 from scenarios.benchmarks.quality.report import MARGIN, read_lines
 
 OURS, THEIRS = "#0072b2", "#d55e00"
+LAWS = {"feynman": ("Feynman", OURS), "strogatz": ("Strogatz", "#009e73"), "scales": ("real scales", "#cc79a7")}
 
 
 def _draw_laws(axes: Axes, runs: pd.DataFrame) -> None:
     """A run that has an exact fit ends early, so its length says when it found the law."""
-    longest = runs[(runs.set == "feynman") & (runs.noise == 0) & (runs.budget == runs.budget.max())]
-    for (tool, _), group in longest.groupby(["tool", "seed"]):
-        ends = np.sort(group.seconds[group.recovered.astype(bool)])
-        shares = 100 * np.arange(1, len(ends) + 1) / len(group)
-        if tool == "asyncgp":
-            axes.step(ends, shares, where="post", color=OURS, label="asyncgp, each seed")
-        else:
-            axes.plot(group.budget.max(), shares[-1], "o", color=THEIRS, label=tool.capitalize())
-    axes.set(title="Feynman laws recovered", ylabel="%", xlabel="seconds", xscale="log", ylim=(0, 100))
+    longest = runs[(runs.noise == 0) & (runs.budget == runs.budget.max())]
+    for name, (label, colour) in LAWS.items():
+        for tool, group in longest[longest.set == name].groupby("tool"):
+            ends = np.sort(group.seconds[group.recovered.astype(bool)])
+            shares = 100 * np.arange(1, len(ends) + 1) / len(group)
+            if tool == "asyncgp":
+                ends, shares = [*ends, group.budget.max()], [*shares, shares[-1]]
+                axes.step(ends, shares, where="post", color=colour, label=label)
+            else:
+                point = (group.budget.max(), 100 * len(ends) / len(group))
+                axes.plot(*point, "o", color=colour)
+                axes.annotate(f"{tool.capitalize()}  ", point, ha="right", va="center", color=colour)
+    axes.set(title="Laws recovered", ylabel="%", xlabel="seconds", xscale="log", ylim=(0, 103))
     axes.set_xticks([0.1, 1, 10], ["0.1", "1", "10"])
-    handles, labels = axes.get_legend_handles_labels()
-    entries = dict(zip(labels, handles, strict=True))
-    axes.legend(entries.values(), entries, loc="lower right", frameon=False)
+    axes.legend(loc="lower center", frameon=False)
 
 
 def _draw_tables(axes: Axes, runs: pd.DataFrame) -> None:
