@@ -74,6 +74,9 @@ def test_an_error_in_on_round_comes_out_as_itself():
 
 
 def test_ctrl_c_is_a_plain_keyboard_interrupt_with_the_result_so_far():
+    # A shell starts background jobs with Ctrl-C ignored, and this run would then never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
     def interrupt(report):
         if report.round == 3:
             signal.raise_signal(signal.SIGINT)
