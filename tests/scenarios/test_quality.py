@@ -1,5 +1,6 @@
 """The quality benchmark: its judges, its problem sets and its command."""
 
+import gc
 import json
 
 import numpy as np
@@ -59,7 +60,10 @@ def test_the_judge_refuses(law, formula, reason):
     assert judge(law, formula) == (False, reason)
 
 
-def test_neither_judge_hangs():
+def test_neither_judge_hangs(request):
+    # An interruption that lands in one of the collector's callbacks is lost, with a warning, until it repeats.
+    gc.disable()
+    request.addfinalizer(gc.enable)
     long = " + ".join(f"sin({term}.5*x + cos(y/{term}))/(z + {term})" for term in range(1, 200))
     assert judge(PRODUCT, long, seconds=0.001) == (False, "out of time")
     assert not srbench_rule.srbench_accepts(PRODUCT, long, seconds=0.05)
