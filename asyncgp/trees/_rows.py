@@ -66,3 +66,5 @@ def row_sum(formula: Callable[..., Lanes]) -> Callable[[int, tuple[Any, ...]], f
 
 
 copy_rows = row_map(lambda rows: rows)
+fill_rows = copy_rows  # given a float, in place of an address
+sum_rows = row_sum(lambda total, rows: total + rows)

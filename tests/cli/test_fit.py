@@ -13,6 +13,7 @@ import pytest
 
 import asyncgp as gp
 from asyncgp.cli import main
+from tests.cli.signalling import signalled
 from tests.reference import noisy_table
 
 PLANETS = str(Path(__file__).parents[2] / "scenarios" / "data" / "planets.csv")
@@ -147,17 +148,8 @@ def test_a_missing_file_is_named(capsys):
 
 
 def test_ctrl_c_prints_and_saves_the_best_so_far(tmp_path):
-    command = [sys.executable, "-m", "asyncgp", "fit", PLANETS, "--target", "period", "--seconds", "600", "--json"]
-    with subprocess.Popen(
-        [*command, "--save", tmp_path / "model.json"],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job would inherit "ignore"
-    ) as process:
-        while process.stderr.read(1) not in (b"%", b""):
-            pass
-        process.send_signal(signal.SIGINT)
-        out, err = process.communicate(timeout=60)
-    assert process.returncode == 130
+    command = ["fit", PLANETS, "--target", "period", "--seconds", "600", "--json"]
+    status, out, err = signalled(signal.SIGINT, *command, "--save", tmp_path / "model.json")
+    assert status == 130
     assert "distance" in json.loads(out)["formula"] == str(gp.Model.load(tmp_path / "model.json").best)
     assert b"Traceback" not in err

@@ -1,12 +1,11 @@
 import json
 import signal
-import subprocess
-import sys
 from html import unescape
 from pathlib import Path
 
 import pytest
 
+from tests.cli.signalling import signalled
 from tests.saving.subjects import X, Y, members
 
 FIT = ["fit", "table.csv", "--target", "y", "--json", "--capacity", "30"]
@@ -25,17 +24,8 @@ def found(outcome):
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_signal_saves_the_run_and_resuming_gives_what_an_unbroken_one_gives(command, number, status):
-    with subprocess.Popen(
-        [sys.executable, "-m", "asyncgp", *FIT, "--rounds", str(10**9), *SAVING],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job would inherit "ignore"
-    ) as process:
-        while process.stderr.read(1) not in (b"%", b""):
-            pass
-        process.send_signal(number)
-        out, err = process.communicate(timeout=60)
-    assert (process.returncode, b"add --resume" in err, b"Traceback" in err) == (status, True, False)
+    ended, out, err = signalled(number, *FIT, "--rounds", str(10**9), *SAVING)
+    assert (ended, b"add --resume" in err, b"Traceback" in err) == (status, True, False)
     so_far, saved = json.loads(out), members("run")["state.json"]["run"]
     opened = found(command(*FIT, "--matings", 1, *SAVING))
     assert (opened["matings"], opened["front"]) == (so_far["matings"], so_far["front"])

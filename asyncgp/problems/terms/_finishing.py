@@ -19,7 +19,7 @@ from asyncgp.trees._evaluate import run_tree
 from asyncgp.trees._machine import CALL_OUT
 from asyncgp.trees._nodes import CONSTANT, copy_tree, depth_of
 from asyncgp.trees._products import NO_ROOM, allows
-from asyncgp.trees._rows import row_map, row_sum
+from asyncgp.trees._rows import row_map, row_sum, sum_rows
 from asyncgp.trees._tidying import tidy
 
 FINISH = record_type(
@@ -33,7 +33,6 @@ _ROUNDING_SLACK = 2e-4
 _MOST_DIGITS = 15
 
 _squared_errors = row_map(lambda values, targets, unit, weights: (e := (values - targets) * unit) * e * weights)
-_total = row_sum(lambda total, values: total + values)
 _squares = row_sum(lambda total, values: values.fma(values, total))
 
 
@@ -114,7 +113,7 @@ def _evenness(finisher: Finisher) -> float:
     view, errors = basis.sample, desk.state.raw
     run_tree(finisher.spare, view.table, desk.workspace, view.table.blocks, errors)
     _squared_errors(basis.rows, errors, (errors, view.targets, desk.state.error_unit, view.weights))
-    evenness = 3.0 * _total(basis.rows, (errors,)) ** 2 / (view.rows * _squares(basis.rows, (errors,)))
+    evenness = 3.0 * sum_rows(basis.rows, (errors,)) ** 2 / (view.rows * _squares(basis.rows, (errors,)))
     return evenness if 0.0 < evenness < 1.0 else 1.0
 
 

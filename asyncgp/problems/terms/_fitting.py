@@ -21,14 +21,13 @@ from asyncgp.problems.terms._pruning import prune
 from asyncgp.problems.terms._ranking import tapered
 from asyncgp.problems.terms._tuning import tune
 from asyncgp.trees._nodes import copy_tree
-from asyncgp.trees._rows import copy_rows, row_map, row_sum
+from asyncgp.trees._rows import copy_rows, row_map, row_sum, sum_rows
 
 # How much worse a product with the right sizes and the wrong signs ranks than one with both right.
 _WRONG_SIGNS = 3.0
 
 _times = row_map(lambda values, factors: values * factors)
 _with_signs = row_map(lambda values, signs: values.with_sign_of(signs))
-_total = row_sum(lambda total, values: total + values)
 _working_weights = row_map(lambda pulls, slopes, unit: pulls * (slopes * unit) * (slopes * unit))
 _shifts = row_map(lambda errors, slopes: (abs(slopes) > 1e-300).choose(errors / slopes, 0.0))
 _moved = row_map(lambda anchors, stretch, shifts: anchors - stretch * shifts)
@@ -107,7 +106,7 @@ def _use_working_frame(desk: Desk, basis: Record, stretch: float) -> None:
     _moved(basis.rows, state.working_response, (state.anchors, stretch, state.shifts))
     state.frames += 1
     frame.response, frame.weights = state.working_response, state.working_weights
-    frame.total_weight, frame.salt = _total(basis.rows, (frame.weights,)), scramble(np.uint64(-state.frames))
+    frame.total_weight, frame.salt = sum_rows(basis.rows, (frame.weights,)), scramble(np.uint64(-state.frames))
 
 
 @subroutine

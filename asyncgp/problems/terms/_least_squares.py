@@ -10,7 +10,7 @@ from asyncgp._compile import Array, Record, address_of, as_int, kernel, subrouti
 from asyncgp.problems.terms._columns import correlation, response_column, term_column, weighted_dot
 from asyncgp.problems.terms._desk import DROPPED, FIRST_COLUMN, FREE, OFFSET, PINNED, RESPONSE, Desk
 from asyncgp.problems.terms._model import FIRST_TERM, HEAD, MOST_TERMS
-from asyncgp.trees._rows import row_map
+from asyncgp.trees._rows import fill_rows, row_map
 
 # A column with less than this share of its own adds only rounding error.
 _COLLINEAR = 1e-9
@@ -20,7 +20,6 @@ _RESOLVED = 1e-9
 _less_multiple = row_map(lambda row, factor, pivots: row - factor * pivots, lanes=4)
 _copy_short = row_map(lambda row: row, lanes=4)
 _plus_multiple = row_map(lambda sums, factor, values: values.fma(factor, sums))
-_constant = row_map(lambda value: value)
 
 
 @subroutine
@@ -89,7 +88,7 @@ def solve(desk: Desk, basis: Record, count: int, damping: float) -> None:
 def _refine(desk: Desk, basis: Record, count: int) -> None:
     """One step of iterative refinement, which wins back the digits that squaring the columns lost."""
     matrix, frame, residuals, rows = desk.matrix, desk.state.frame, desk.state.sums, basis.rows
-    _constant(rows, residuals, (0.0,))
+    fill_rows(rows, residuals, (0.0,))
     for index in range(count):
         if index != OFFSET and desk.columns[index].state == FREE:
             entry, coefficient = desk.entries[desk.columns[index].entry], -matrix[RESPONSE, index] if index else 1.0
@@ -141,7 +140,7 @@ def add_up(desk: Desk, basis: Record) -> None:
     level = columns[OFFSET].weight
     for column in columns[FIRST_COLUMN : state.columns]:
         level += column.weight * desk.entries[column.entry].mean if column.weight else 0.0
-    _constant(basis.rows, state.sums, (level,))
+    fill_rows(basis.rows, state.sums, (level,))
     for column in columns[FIRST_COLUMN : state.columns]:
         if column.weight:
             entry = desk.entries[column.entry]

@@ -8,7 +8,7 @@ import numpy as np
 from asyncgp._compile import Array, kernel
 from asyncgp.problems.terms._model import PRODUCT, RECIPROCAL, ROOT
 from asyncgp.trees import _vector_math as vector
-from asyncgp.trees._rows import copy_rows, row_map
+from asyncgp.trees._rows import copy_rows, fill_rows, row_map
 
 
 class Link(NamedTuple):
@@ -26,7 +26,6 @@ LINKS = (
 
 _exp, _reciprocal, _root = row_map(vector.exp), row_map(lambda sums: 1.0 / sums), row_map(lambda sums: sums.sqrt())
 _product_slope, _reciprocal_slope, _root_slope = (row_map(LINKS[link].slope) for link in (PRODUCT, RECIPROCAL, ROOT))
-_fill = row_map(lambda value: value)
 
 
 @kernel
@@ -50,4 +49,4 @@ def link_slopes(link: int, rows: int, predictions: int, slopes: int) -> None:
     elif link == ROOT:
         _root_slope(rows, slopes, (predictions,))
     else:
-        _fill(rows, slopes, (1.0,))
+        fill_rows(rows, slopes, (1.0,))
