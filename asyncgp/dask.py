@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
-from asyncgp._checks import check_whole
+from asyncgp._support._checks import check_whole
 from asyncgp.engine.cluster._connection import import_distributed
 
 __all__ = ["open_local_cluster"]

@@ -19,9 +19,9 @@ except ImportError as error:
     raise ImportError("asyncgp.sklearn needs scikit-learn 1.6 or later: install asyncgp[sklearn]") from error
 
 import asyncgp as gp
-from asyncgp._checks import check_real, check_whole
-from asyncgp._compile import Array
-from asyncgp.problems._classifier import probabilities_of
+from asyncgp._jit._compile import Array
+from asyncgp._support._checks import check_real, check_whole
+from asyncgp.problems.regression._classifier import probabilities_of
 
 __all__ = ["SymbolicClassifier", "SymbolicRegressor", "complexity", "model"]
 

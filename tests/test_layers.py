@@ -5,7 +5,8 @@ from pathlib import Path
 
 import asyncgp
 
-LAYERS = ["trees", "population", "problems", "engine", "tables", "exports", "models", "report", "study", "doors"]
+LAYERS = ["_jit", "_support", "trees", "population", "problems", "engine"]
+LAYERS += ["tables", "exports", "models", "report", "study", "doors"]
 DOORS = {"cli", "asyncio", "sklearn", "dask", "_api", "__init__", "__main__"}
 PACKAGE = Path(asyncgp.__file__).parent
 
@@ -20,10 +21,9 @@ def imports(file):
 
 
 def level(name):
-    """The package's small private helpers lie under every layer."""
     if name in DOORS or name in asyncgp.__all__:
         return LAYERS.index("doors")
-    return LAYERS.index(name) if name in LAYERS else -1
+    return LAYERS.index(name)
 
 
 def test_each_layer_imports_only_from_those_before_it():

@@ -3,8 +3,8 @@
 import argparse
 from typing import Any
 
-from asyncgp._output import check_outputs
-from asyncgp._text import printable
+from asyncgp._support._output import check_outputs
+from asyncgp._support._text import printable
 from asyncgp.cli._model_options import add_model_options, chosen_model, chosen_output
 
 

@@ -1,6 +1,6 @@
 import sys
 
-from asyncgp._text import printable
+from asyncgp._support._text import printable
 
 
 def tell(*lines: str) -> None:

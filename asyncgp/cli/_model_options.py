@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 import asyncgp as gp
-from asyncgp._output import open_output
+from asyncgp._support._output import open_output
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:

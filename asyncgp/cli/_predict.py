@@ -3,7 +3,7 @@
 import argparse
 
 import asyncgp as gp
-from asyncgp._output import check_outputs
+from asyncgp._support._output import check_outputs
 from asyncgp.cli._messages import tell
 from asyncgp.cli._model_options import chosen_model, chosen_output
 from asyncgp.cli._table_options import reading_options

@@ -6,9 +6,9 @@ import shutil
 from typing import Any
 
 import asyncgp as gp
-from asyncgp._text import printable, shortened
-from asyncgp.problems._classifier import equations_of
-from asyncgp.trees._printing import quote
+from asyncgp._support._text import printable, shortened
+from asyncgp.problems.regression._classifier import equations_of
+from asyncgp.trees.formulas._printing import quote
 
 _MOST_SHOWN = 10
 

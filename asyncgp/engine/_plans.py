@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 import attrs
 from attrs.validators import optional
 
-from asyncgp._callables import check_callable
-from asyncgp._checks import Validator, check_choice, one_of, real, whole
+from asyncgp._support._callables import check_callable
+from asyncgp._support._checks import Validator, check_choice, one_of, real, whole
 from asyncgp.population._halving import HALVINGS
 from asyncgp.population._layout import REPLACEMENTS
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import attrs
 
-from asyncgp._html import html_table
-from asyncgp._text import shortened
-from asyncgp.engine._birth_log import BirthLog
+from asyncgp._support._html import html_table
+from asyncgp._support._text import shortened
+from asyncgp.engine.lab._birth_log import BirthLog
 
 
 @attrs.frozen(kw_only=True)

@@ -1,7 +1,7 @@
 import attrs
 from attrs.validators import optional
 
-from asyncgp._checks import check_whole, real
+from asyncgp._support._checks import check_whole, real
 
 
 def _count(value: object) -> object:

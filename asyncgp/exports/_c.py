@@ -5,7 +5,7 @@ from typing import Any
 
 from sympy.printing.c import C99CodePrinter, known_functions_C99, reserved_words
 
-from asyncgp._text import printable
+from asyncgp._support._text import printable
 from asyncgp.exports._dialect import Dialect
 from asyncgp.exports._subject import Subject
 

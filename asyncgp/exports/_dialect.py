@@ -13,10 +13,10 @@ import attrs
 import sympy
 from sympy.core.function import AppliedUndef
 
-from asyncgp.trees._formula import Formula
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, fold
 from asyncgp.trees._primitives import ATOM, POWER, PRODUCT, SIGN, SUM, Operator
-from asyncgp.trees._printing import number
+from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.formulas._printing import number
 
 _ARGUMENTS = [sympy.Symbol(f"ARGUMENT{position}") for position in range(3)]
 _ARGUMENT = re.compile(r"ARGUMENT(\d)")

@@ -1,9 +1,9 @@
-from asyncgp._checks import check_choice
-from asyncgp._spreadsheets import first_cell
+from asyncgp._support._checks import check_choice
+from asyncgp._support._spreadsheets import first_cell
 from asyncgp.exports._subject import Subject
-from asyncgp.problems._classifier import Predictor
-from asyncgp.trees._formula import Formula
-from asyncgp.trees._printing import quote
+from asyncgp.problems.regression._classifier import Predictor
+from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.formulas._printing import quote
 
 LANGUAGES = ("python", "c", "latex", "sympy", "spreadsheet", "text")
 

@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
-from asyncgp._html import Markup, element
-from asyncgp.trees._formula import Formula
+from asyncgp._support._html import Markup, element
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, fold
 from asyncgp.trees._primitives import ATOM, POWER, PRODUCT, SIGN, SUM
+from asyncgp.trees.formulas._formula import Formula
 
 _MINUS, _TIMES, _DOT = "\u2212", "\u00d7", "\u22c5"
 _SHOWN_DIGITS = 6

@@ -6,7 +6,7 @@ from typing import Any
 import sympy
 from sympy.printing.numpy import NumPyPrinter
 
-from asyncgp._text import printable
+from asyncgp._support._text import printable
 from asyncgp.exports._dialect import Dialect
 from asyncgp.exports._subject import Subject
 

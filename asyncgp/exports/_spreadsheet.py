@@ -5,10 +5,10 @@ from typing import Any
 import sympy
 from sympy.printing.str import StrPrinter
 
-from asyncgp._text import printable
+from asyncgp._support._text import printable
 from asyncgp.exports._dialect import Dialect
 from asyncgp.exports._subject import Subject
-from asyncgp.trees._printing import number
+from asyncgp.trees.formulas._printing import number
 
 _SAME_NAME = "Abs exp sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc gamma sign Min Max Mod"
 _FUNCTIONS = {name: name.upper() for name in [*_SAME_NAME.split(), "And", "Or", "Not"]} | {"log": "LN", "floor": "INT"}

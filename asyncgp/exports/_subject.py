@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 
 import attrs
 
-from asyncgp.problems._classifier import Classifier, Predictor, equations_of
-from asyncgp.trees._formula import Formula
+from asyncgp.problems.regression._classifier import Classifier, Predictor, equations_of
+from asyncgp.trees.formulas._formula import Formula
 
 
 @attrs.frozen

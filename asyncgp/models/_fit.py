@@ -4,15 +4,15 @@ from typing import Any
 
 import attrs
 
-from asyncgp._compile import Array
-from asyncgp._html import Markup, element, html_table
-from asyncgp._text import counted
+from asyncgp._jit._compile import Array
+from asyncgp._support._html import Markup, element, html_table
+from asyncgp._support._text import counted
 from asyncgp.engine._results import Result
 from asyncgp.exports._mathml import to_mathml
 from asyncgp.models._holdout import FEWEST_ROWS
 from asyncgp.models._judges import Judge, Scores
 from asyncgp.models._model import Model, typeset
-from asyncgp.problems._classifier import Classifier, Predictor
+from asyncgp.problems.regression._classifier import Classifier, Predictor
 
 _RUN_FIGURES = ("seed", "rounds", "matings", "nodes_evaluated", "seconds")
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from asyncgp._checks import check_real
-from asyncgp._compile import Array
+from asyncgp._jit._compile import Array
+from asyncgp._support._checks import check_real
 from asyncgp.tables._dataset import Dataset
 
 FEWEST_ROWS, USUAL_SHARE = 50, 0.2

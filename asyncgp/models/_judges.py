@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from asyncgp._compile import Array
+from asyncgp._jit._compile import Array
 from asyncgp.models._linear import least_squares, logistic_regression
 from asyncgp.tables._dataset import Dataset
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from asyncgp._compile import Array
-from asyncgp.problems._classifier import softmax
+from asyncgp._jit._compile import Array
+from asyncgp.problems.regression._classifier import softmax
 
 _MOST_CELLS = 2_000_000  # more rows would hardly change a linear fit
 

@@ -5,21 +5,21 @@ from typing import Any
 import attrs
 import numpy as np
 
-from asyncgp._compile import Array
-from asyncgp._html import Markup, element
-from asyncgp._output import PathLike, open_output
-from asyncgp._text import counted, listed
+from asyncgp._jit._compile import Array
+from asyncgp._support._html import Markup, element
+from asyncgp._support._output import PathLike, open_output
+from asyncgp._support._text import counted, listed
 from asyncgp.engine._results import Result
 from asyncgp.exports._export import write
 from asyncgp.exports._mathml import to_mathml
 from asyncgp.exports._subject import Subject
 from asyncgp.models._saving import from_file, to_json
-from asyncgp.problems._classifier import Classifier, Predictor, equations_of
+from asyncgp.problems.regression._classifier import Classifier, Predictor, equations_of
 from asyncgp.tables._preparation import Preparation
 from asyncgp.tables._reading import as_table
 from asyncgp.tables._table import Table
 from asyncgp.trees._custom import Primitive
-from asyncgp.trees._formula import Formula
+from asyncgp.trees.formulas._formula import Formula
 
 
 def typeset(predictor: Predictor, target: str) -> Markup:

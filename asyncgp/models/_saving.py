@@ -7,17 +7,17 @@ from typing import Any
 
 import attrs
 
-from asyncgp._output import PathLike
-from asyncgp._text import shortened
-from asyncgp.problems._classifier import Classifier, Predictor, equations_of
+from asyncgp._support._output import PathLike
+from asyncgp._support._text import shortened
+from asyncgp.problems.regression._classifier import Classifier, Predictor, equations_of
 from asyncgp.tables._inputs import INPUT_KINDS
 from asyncgp.tables._limits import MOST_COLUMNS
 from asyncgp.tables._preparation import Preparation
 from asyncgp.trees._custom import Primitive
-from asyncgp.trees._formula import Formula
 from asyncgp.trees._inputs import checked_names
-from asyncgp.trees._parsing import parse
 from asyncgp.trees._vocabulary import Vocabulary
+from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.formulas._parsing import parse
 
 FORMAT, VERSION = "asyncgp model", 1
 MOST_BYTES = 20_000_000

@@ -7,19 +7,19 @@ from typing import Any
 import attrs
 import numpy as np
 
-from asyncgp._text import counted
-from asyncgp.engine._blocking import run
-from asyncgp.engine._options import Options
+from asyncgp._support._text import counted
 from asyncgp.engine._plans import Plan
-from asyncgp.engine._refit import refit
 from asyncgp.engine._results import Result
+from asyncgp.engine.running._blocking import run
+from asyncgp.engine.running._options import Options
+from asyncgp.engine.running._refit import refit
 from asyncgp.models._fit import Fit
 from asyncgp.models._holdout import choose_held_out
 from asyncgp.models._judges import ClassJudge, IntervalJudge, Judge, NumberJudge, Rows
 from asyncgp.models._model import Model
-from asyncgp.problems._classification import Classification
-from asyncgp.problems._classifier import Predictor
-from asyncgp.problems._regression import Regression
+from asyncgp.problems.regression._classification import Classification
+from asyncgp.problems.regression._classifier import Predictor
+from asyncgp.problems.regression._regression import Regression
 from asyncgp.tables._dataset import Columns, select
 from asyncgp.tables._reading import as_table
 

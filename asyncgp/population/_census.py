@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asyncgp._compile import Array, Record, subroutine
-from asyncgp._random import scramble
+from asyncgp._jit._compile import Array, Record, subroutine
+from asyncgp._jit._random import scramble
 from asyncgp.population._layout import SLOT, Population
 from asyncgp.population._selection import partition
 

@@ -2,7 +2,7 @@
 
 import math
 
-from asyncgp._compile import Array, Record, as_int, kernel
+from asyncgp._jit._compile import Array, Record, as_int, kernel
 from asyncgp.population._layout import NOWHERE, Population, release_cell
 
 

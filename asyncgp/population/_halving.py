@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from asyncgp._compile import Array, bind, entry
+from asyncgp._jit._compile import Array, bind, entry
 from asyncgp.population._layout import SLOT
 from asyncgp.population._selection import beats
 

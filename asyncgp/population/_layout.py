@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asyncgp._compile import Array, Record, as_int, kernel, new_record, record_type
-from asyncgp._random import STREAM
+from asyncgp._jit._compile import Array, Record, as_int, kernel, new_record, record_type
+from asyncgp._jit._random import STREAM
 
 # Where an individual comes from. Only MATE counts as a mating.
 ORIGINS = ("mate", "create", "given", "sweep")

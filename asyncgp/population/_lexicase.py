@@ -1,5 +1,5 @@
-from asyncgp._compile import Array, Record, entry
-from asyncgp._random import below
+from asyncgp._jit._compile import Array, Record, entry
+from asyncgp._jit._random import below
 
 
 @entry

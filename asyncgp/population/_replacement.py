@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from asyncgp._compile import Array, Record, as_int, entry, kernel, subroutine
-from asyncgp._random import below
+from asyncgp._jit._compile import Array, Record, as_int, entry, kernel, subroutine
+from asyncgp._jit._random import below
 from asyncgp.population._layout import CHOSEN, NOWHERE, OLDEST, PARENT, RANDOM, WORST, Population, release_cell
 from asyncgp.population._selection import beats, partition, tournament
 

@@ -1,7 +1,7 @@
 """Comparing slots: tournaments and order statistics."""
 
-from asyncgp._compile import Array, Record, as_int, kernel, subroutine
-from asyncgp._random import below
+from asyncgp._jit._compile import Array, Record, as_int, kernel, subroutine
+from asyncgp._jit._random import below
 from asyncgp.population._layout import NOWHERE, Population
 
 

@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from asyncgp._compile import Array, Record, by_first_argument
+from asyncgp._jit._compile import Array, Record, by_first_argument
 from asyncgp.population._layout import Population
-from asyncgp.trees._breeding import OPERATORS
+from asyncgp.trees.variation._breeding import OPERATORS
 
 
 class Kind(ABC):

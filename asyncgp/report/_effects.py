@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from asyncgp._compile import Array
-from asyncgp._drawing import drawable, figure_of, new_figure
+from asyncgp._jit._compile import Array
+from asyncgp._support._drawing import drawable, figure_of, new_figure
 from asyncgp.models._fit import Fit
 from asyncgp.report._style import BLUE, label, some_of, styled
 from asyncgp.tables._inputs import Category, Input

@@ -8,9 +8,9 @@ import io
 import warnings
 from typing import TYPE_CHECKING
 
-from asyncgp._html import Markup, element, escaped
-from asyncgp._output import PathLike, open_output
-from asyncgp._text import listed, printable
+from asyncgp._support._html import Markup, element, escaped
+from asyncgp._support._output import PathLike, open_output
+from asyncgp._support._text import listed, printable
 from asyncgp.exports._export import LANGUAGES
 from asyncgp.models._fit import Fit
 from asyncgp.models._model import typeset

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from asyncgp._compile import Array
-from asyncgp._drawing import drawable, figure_of
+from asyncgp._jit._compile import Array
+from asyncgp._support._drawing import drawable, figure_of
 from asyncgp.models._fit import Fit
 from asyncgp.models._judges import ClassJudge, IntervalJudge
 from asyncgp.report._style import BLUE, GREY, ORANGE, label, some_of, styled

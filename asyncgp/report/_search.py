@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from asyncgp._drawing import drawable, figure_of, scale_for
+from asyncgp._support._drawing import drawable, figure_of, scale_for
 from asyncgp.engine._results import Result
 from asyncgp.models._fit import Fit
 from asyncgp.report._style import BLUE, GREEN, GREY, ORANGE, styled

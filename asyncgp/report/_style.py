@@ -2,9 +2,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from asyncgp._compile import Array
-from asyncgp._drawing import as_label, new_axes
-from asyncgp._text import shortened
+from asyncgp._jit._compile import Array
+from asyncgp._support._drawing import as_label, new_axes
+from asyncgp._support._text import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any
 
-from asyncgp.engine._processes import Crashed
 from asyncgp.engine.cluster._connection import LOOK_SECONDS, Cluster, Job, pickled
+from asyncgp.engine.workers._processes import Crashed
 from asyncgp.study._processes import Finished
 from asyncgp.study._trial import Outcome, Trial
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from asyncgp._checks import check_choice, check_real
-from asyncgp._compile import Array
+from asyncgp._jit._compile import Array
+from asyncgp._support._checks import check_choice, check_real
 from asyncgp.study._results import Results, count_runs, values_by_arm
 
 CORRECTIONS = ("holm", "bonferroni", "fdr", "none")

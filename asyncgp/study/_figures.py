@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from asyncgp._compile import Array
-from asyncgp._drawing import as_label, drawable, figure_of, new_axes, scale_for
+from asyncgp._jit._compile import Array
+from asyncgp._support._drawing import as_label, drawable, figure_of, new_axes, scale_for
 from asyncgp.study._results import (
     Results,
     check_measure,

@@ -9,9 +9,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from asyncgp._checks import check_whole
-from asyncgp._compile import Array
-from asyncgp.engine._birth_log import BirthLog
+from asyncgp._jit._compile import Array
+from asyncgp._support._checks import check_whole
+from asyncgp.engine.lab._birth_log import BirthLog
 from asyncgp.study._workers import Log, opened
 
 _NOBODY = -1

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from asyncgp._checks import check_choice, check_whole
-from asyncgp._drawing import drawable, figure_of, new_axes, scale_for
-from asyncgp.engine._birth_log import BirthLog
+from asyncgp._support._checks import check_choice, check_whole
+from asyncgp._support._drawing import drawable, figure_of, new_axes, scale_for
+from asyncgp.engine.lab._birth_log import BirthLog
 from asyncgp.study._lineage import ancestry, diversity, takeover
 from asyncgp.study._workers import Log, opened, utilisation, worker_timelines
 

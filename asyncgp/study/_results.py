@@ -8,8 +8,8 @@ from pathlib import Path
 import attrs
 import pandas as pd
 
-from asyncgp._checks import check_choice
-from asyncgp._csv import read_csv
+from asyncgp._support._checks import check_choice
+from asyncgp._support._csv import read_csv
 
 WORKS = ("nodes_evaluated", "matings", "rounds", "seconds")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from asyncgp._columns import require
+from asyncgp._support._columns import require
 from asyncgp.engine.saving._files import CheckpointError, Place, check_format, refusing_damage, replace_whole
 from asyncgp.engine.saving._lines import Appender, as_line, read_lines
 from asyncgp.engine.saving._settings import check_same

@@ -10,11 +10,11 @@ import attrs
 import numpy as np
 from tqdm import tqdm
 
-from asyncgp._checks import check_choice, check_whole, whole
-from asyncgp.engine._options import usable_cores
+from asyncgp._support._checks import check_choice, check_whole, whole
 from asyncgp.engine._results import Result
 from asyncgp.engine._stop import Stop
 from asyncgp.engine.cluster._connection import ClusterError, check_scheduler
+from asyncgp.engine.running._options import usable_cores
 from asyncgp.engine.saving._files import Place
 from asyncgp.study._arm import Arm, Measure, checked_measures
 from asyncgp.study._cluster import perform_on_cluster

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from asyncgp._checks import check_real
-from asyncgp._compile import Array
+from asyncgp._jit._compile import Array
+from asyncgp._support._checks import check_real
 from asyncgp.study._comparison import check_confidence
 from asyncgp.study._results import Results, count_runs, round_column, rows_of, values_by_arm
 

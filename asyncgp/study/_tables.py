@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from asyncgp.engine._options import usual_plan
+from asyncgp.engine.running._options import usual_plan
 from asyncgp.problems._kind import Problem
 from asyncgp.study._arm import RUN_COLUMNS, Arm
 from asyncgp.study._results import Results

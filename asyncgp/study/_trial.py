@@ -11,10 +11,10 @@ from urllib.parse import quote
 import attrs
 import numpy as np
 
-from asyncgp._compile import Array
-from asyncgp.engine._blocking import run
+from asyncgp._jit._compile import Array
 from asyncgp.engine._results import History, Report, Result
 from asyncgp.engine._stop import Stop
+from asyncgp.engine.running._blocking import run
 from asyncgp.problems._kind import Problem
 from asyncgp.study._arm import TOTALS, Arm
 

@@ -5,9 +5,9 @@ import os
 import numpy as np
 import pandas as pd
 
-from asyncgp._checks import check_whole
-from asyncgp._compile import Array
-from asyncgp.engine._birth_log import BirthLog
+from asyncgp._jit._compile import Array
+from asyncgp._support._checks import check_whole
+from asyncgp.engine.lab._birth_log import BirthLog
 
 Log = BirthLog | str | os.PathLike[str]
 

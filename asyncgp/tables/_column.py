@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from asyncgp._text import counted, shortened
+from asyncgp._support._text import counted, shortened
 from asyncgp.tables._cells import DATE, EMPTY, NUMBER, USUAL_MISSING, folded, is_missing, kind_of, kind_of_column, tidy
 from asyncgp.tables._dates import as_iso, order_shown_by
 from asyncgp.tables._numbers import Reading, ambiguity, decimal_shown_by, read_number

@@ -8,8 +8,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from asyncgp._text import counted, listed, quoted
-from asyncgp.problems._classification import MOST_CLASSES
+from asyncgp._support._text import counted, listed, quoted
+from asyncgp.problems.regression._classification import MOST_CLASSES
 from asyncgp.tables._cells import DATE, EMPTY, NUMBER, WORD
 from asyncgp.tables._choosing import choose_input, is_row_number, suspect_marker
 from asyncgp.tables._column import Column

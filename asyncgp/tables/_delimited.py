@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from asyncgp._csv import read_csv
-from asyncgp._text import counted
+from asyncgp._support._csv import read_csv
+from asyncgp._support._text import counted
 from asyncgp.tables._cells import NUMBER, USUAL_MISSING, kind_of
 from asyncgp.tables._layout import TAIL_ROWS, Layout, Record
 from asyncgp.tables._limits import check_shape

@@ -8,7 +8,7 @@ import numpy as np
 from attrs.validators import deep_iterable, in_, instance_of, matches_re, min_len
 from numpy.typing import NDArray
 
-from asyncgp._text import counted, quoted
+from asyncgp._support._text import counted, quoted
 from asyncgp.tables._column import Column, category_key
 from asyncgp.tables._dates import DATE_ORDERS
 from asyncgp.tables._numbers import CLOCK

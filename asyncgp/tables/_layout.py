@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from asyncgp._text import counted, shortened
+from asyncgp._support._text import counted, shortened
 from asyncgp.tables._cells import EMPTY, NUMBER, WORD, kind_of, kind_of_column
 
 # How much of each end of a file is looked at.

@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Callable, Sequence
 
-from asyncgp._text import quoted, shortened
+from asyncgp._support._text import quoted, shortened
 from asyncgp.tables._cells import folded, tidy
 
 _EVER_LOOSER: tuple[Callable[[str], str], ...] = (tidy, folded, lambda name: re.sub(r"[ _-]", "", folded(name)))

@@ -3,7 +3,7 @@ from collections.abc import Iterable
 import attrs
 from attrs.validators import optional
 
-from asyncgp._checks import one_of, whole
+from asyncgp._support._checks import one_of, whole
 from asyncgp.tables._dates import DATE_ORDERS
 
 WHITESPACE = " "

@@ -5,8 +5,8 @@ from typing import Any
 
 import attrs
 
-from asyncgp._spreadsheets import first_cell
-from asyncgp._text import counted
+from asyncgp._support._spreadsheets import first_cell
+from asyncgp._support._text import counted
 from asyncgp.tables._column import Column
 from asyncgp.tables._inputs import Encoded, Input, Number
 from asyncgp.tables._names import match_name, nearest_names

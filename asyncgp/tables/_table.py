@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from asyncgp._spreadsheets import first_cell
-from asyncgp._text import counted
+from asyncgp._support._spreadsheets import first_cell
+from asyncgp._support._text import counted
 from asyncgp.tables._names import find_name, unique_names
 from asyncgp.tables._options import ReadingOptions
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 import python_calamine as calamine
 
-from asyncgp._text import quoted
+from asyncgp._support._text import quoted
 from asyncgp.tables._layout import HEAD_ROWS, TAIL_ROWS, Layout, Record
 from asyncgp.tables._limits import check_bytes, check_shape
 from asyncgp.tables._names import find_name

@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 import pandas as pd
 
-from asyncgp._text import printable
+from asyncgp._support._text import printable
 from asyncgp.tables._numbers import read_number
 from asyncgp.tables._table import Table, as_text
 

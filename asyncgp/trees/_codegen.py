@@ -7,7 +7,7 @@ import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from asyncgp._compile import Array
+from asyncgp._jit._compile import Array
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, fold
 
 # Python's parser refuses much deeper nesting, so a deeper tree is cut into several functions.

@@ -14,9 +14,9 @@ import cloudpickle
 import numba
 import numpy as np
 
-from asyncgp._callables import is_async, name_for, required_parameters
-from asyncgp._checks import check_whole
-from asyncgp._compile import compile_users, compiling
+from asyncgp._jit._compile import compile_users, compiling
+from asyncgp._support._callables import is_async, name_for, required_parameters
+from asyncgp._support._checks import check_whole
 from asyncgp.trees._primitives import MOST_ARGUMENTS, OPCODES, Operator
 
 _TRIAL_VALUES = (-2.5, 0.0, 0.5, 3.0)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from asyncgp._compile import Array
+from asyncgp._jit._compile import Array
 from asyncgp.trees._nodes import MAX_COLUMNS
 
 

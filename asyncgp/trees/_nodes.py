@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from asyncgp._compile import Array, as_int, kernel, record_type
-from asyncgp._random import scramble
+from asyncgp._jit._compile import Array, as_int, kernel, record_type
+from asyncgp._jit._random import scramble
 
 NODE = record_type(
     op=np.uint16,  # a primitive's opcode, VARIABLE or CONSTANT

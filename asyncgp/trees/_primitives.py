@@ -6,8 +6,8 @@ from typing import Any
 
 import attrs
 
-from asyncgp.trees import _vector_math as vector
-from asyncgp.trees._lanes import Lanes
+from asyncgp.trees.simd import _vector_math as vector
+from asyncgp.trees.simd._lanes import Lanes
 
 MOST_ARGUMENTS = 3
 

@@ -1,6 +1,6 @@
 import attrs
 
-from asyncgp._compile import Array
+from asyncgp._jit._compile import Array
 from asyncgp.trees._nodes import tree_depth
 
 

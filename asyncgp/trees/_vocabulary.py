@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from asyncgp._checks import unknown
-from asyncgp._compile import Array
+from asyncgp._jit._compile import Array
+from asyncgp._support._checks import unknown
 from asyncgp.trees._custom import Primitive
 from asyncgp.trees._primitives import OPCODES, PRIMITIVES, Operator
 

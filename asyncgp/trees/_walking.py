@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from asyncgp._compile import Array
+from asyncgp._jit._compile import Array
 from asyncgp.trees._nodes import Node, fold
 
 

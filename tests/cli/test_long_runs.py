@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.signalling import signalled
-from tests.saving.subjects import X, Y, members
+from tests.engine.saving.subjects import X, Y, members
 
 FIT = ["fit", "table.csv", "--target", "y", "--json", "--capacity", "30"]
 SAVING = ["--checkpoint", "run", "--resume"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from asyncgp._compile import entry
+from asyncgp._jit._compile import entry
 from asyncgp.population._layout import NOWHERE, REPLACEMENTS, Population, claim_cell
 from asyncgp.population._replacement import settle
 

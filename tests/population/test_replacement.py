@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 
-from asyncgp._compile import entry
+from asyncgp._jit._compile import entry
 from asyncgp.population._census import CensusScratch
 from asyncgp.population._front import offer
 from asyncgp.population._layout import NOWHERE, release_cell

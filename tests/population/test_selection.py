@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, chisquare
 
-from asyncgp._compile import entry, new_record
-from asyncgp._random import STREAM
-from asyncgp.engine._schedule import ROUND
+from asyncgp._jit._compile import entry, new_record
+from asyncgp._jit._random import STREAM
+from asyncgp.engine.state._schedule import ROUND
 from asyncgp.population._census import CensusScratch, take_census
 from asyncgp.population._halving import halve
 from asyncgp.population._selection import tournament

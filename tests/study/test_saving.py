@@ -8,7 +8,7 @@ import pytest
 import asyncgp as gp
 from asyncgp import study
 from asyncgp.engine.saving._lines import as_line, read_lines
-from tests.saving.fuzzer import with_an_odd_value
+from tests.engine.saving.fuzzer import with_an_odd_value
 
 X = np.linspace(1, 3, 20)
 

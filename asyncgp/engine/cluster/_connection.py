@@ -10,8 +10,8 @@ from typing import Any
 
 import cloudpickle
 
-from asyncgp._cache import source_digest
-from asyncgp.engine._processes import Crashed
+from asyncgp._jit._cache import source_digest
+from asyncgp.engine.workers._processes import Crashed
 
 _CONNECT_SECONDS = 10
 # Dask leaves some futures waiting for ever when it loses the scheduler, so whoever waits also looks this often.

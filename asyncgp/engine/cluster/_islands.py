@@ -13,15 +13,15 @@ from typing import Any, NamedTuple
 
 import trio
 
-from asyncgp.engine._birth_order import grant_leg, next_leg
-from asyncgp.engine._deme import Deme
-from asyncgp.engine._evolution import Evolution
-from asyncgp.engine._handover import Gate
-from asyncgp.engine._processes import Crashed
-from asyncgp.engine._schedule import MOST_ROUNDS_UNREAD, NO_LIMIT
 from asyncgp.engine.cluster._connection import Cluster, ClusterError, pickled
 from asyncgp.engine.cluster._jobs import Calls, open_job
 from asyncgp.engine.cluster._player import Parcel, Player
+from asyncgp.engine.scheduling._birth_order import grant_leg, next_leg
+from asyncgp.engine.state._deme import Deme
+from asyncgp.engine.state._evolution import Evolution
+from asyncgp.engine.state._schedule import MOST_ROUNDS_UNREAD, NO_LIMIT
+from asyncgp.engine.workers._handover import Gate
+from asyncgp.engine.workers._processes import Crashed
 
 # Bounds the age of what the user reads, and the work that cancelling throws away.
 _STRETCH_SECONDS = 4.0

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import trio
 
-from asyncgp.engine._handover import Answer, Mailbox
 from asyncgp.engine.cluster._connection import LOOK_SECONDS, Cluster, Job
+from asyncgp.engine.workers._handover import Answer, Mailbox
 
 T = TypeVar("T")
 

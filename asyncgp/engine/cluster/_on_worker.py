@@ -8,7 +8,7 @@ from typing import Any
 import cloudpickle
 from distributed import WorkerPlugin, get_worker
 
-from asyncgp.engine._worker_process import portable
+from asyncgp.engine.workers._worker_process import portable
 
 
 class Shared(WorkerPlugin):
@@ -31,7 +31,7 @@ class Shared(WorkerPlugin):
 
     def function(self) -> Callable[..., Any]:
         """Loaded by the first task, since a slow `setup` would keep the worker from answering the scheduler."""
-        from asyncgp._cache import source_digest
+        from asyncgp._jit._cache import source_digest
 
         with self._lock:
             if self._function is None:

@@ -3,14 +3,14 @@
 import time
 from typing import Any, NamedTuple
 
-from asyncgp._columns import opaque
-from asyncgp._compile import Array, bind
-from asyncgp.engine._compiled_loop import Scorers
-from asyncgp.engine._deme import Deme, Setup
-from asyncgp.engine._deme_arrays import arrays_of, copied_arrays, live_cells, live_genomes
+from asyncgp._jit._compile import Array, bind
+from asyncgp._support._columns import opaque
 from asyncgp.engine._plans import Spell
-from asyncgp.engine._schedule import NO_LIMIT
-from asyncgp.engine._turns import play
+from asyncgp.engine.scheduling._compiled_loop import Scorers
+from asyncgp.engine.scheduling._turns import play
+from asyncgp.engine.state._deme import Deme, Setup
+from asyncgp.engine.state._deme_arrays import arrays_of, copied_arrays, live_cells, live_genomes
+from asyncgp.engine.state._schedule import NO_LIMIT
 from asyncgp.problems._kind import CompiledKind, Kind, Problem
 
 _MICROSECONDS_A_LOOK = 5000  # at the clock

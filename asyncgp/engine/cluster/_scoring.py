@@ -8,11 +8,11 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future, wait
 from typing import Any
 
-from asyncgp.engine._callers import Caller, fitness_of
-from asyncgp.engine._processes import TimedOut
 from asyncgp.engine.cluster._connection import Cluster, pickled
 from asyncgp.engine.cluster._jobs import open_job
-from asyncgp.problems._objective import Objective
+from asyncgp.engine.workers._callers import Caller, fitness_of
+from asyncgp.engine.workers._processes import TimedOut
+from asyncgp.problems.objective._objective import Objective
 
 
 def _within(seconds: float, fitness: Callable[..., Any], *arguments: Any) -> Any:

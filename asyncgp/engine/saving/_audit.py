@@ -5,11 +5,11 @@ Kernels check no bounds, so every number that one of them uses as an index or a 
 
 import numpy as np
 
-from asyncgp._columns import require, within
-from asyncgp._compile import Array, Record
-from asyncgp.engine._deme import Deme, Setup
-from asyncgp.engine._flights import Flights
-from asyncgp.engine._schedule import CLAIMED, MOST_ROUNDS_UNREAD, NO_LIMIT, READY
+from asyncgp._jit._compile import Array, Record
+from asyncgp._support._columns import require, within
+from asyncgp.engine.state._deme import Deme, Setup
+from asyncgp.engine.state._flights import Flights
+from asyncgp.engine.state._schedule import CLAIMED, MOST_ROUNDS_UNREAD, NO_LIMIT, READY
 from asyncgp.population._layout import CREATE, GIVEN, MATE, NOWHERE, ORIGINS
 
 _TALLY_SETTINGS = ("seed", "basis", "actors", "barrier", "generational", "sweet", "elites", "sweeps")

@@ -1,7 +1,7 @@
 """Fitting what a saved run had handed out to the budget of the run that continues it."""
 
-from asyncgp.engine._deme import Deme
-from asyncgp.engine._evolution import Evolution
+from asyncgp.engine.state._deme import Deme
+from asyncgp.engine.state._evolution import Evolution
 
 
 def _rounds_begun(deme: Deme) -> int:

@@ -7,14 +7,14 @@ from typing import Any
 import attrs
 import numpy as np
 
-from asyncgp._columns import opaque
-from asyncgp._compile import Array, record_type
-from asyncgp.engine._deme import Deme
-from asyncgp.engine._deme_arrays import copied_arrays, live_cells, live_genomes
-from asyncgp.engine._evolution import Evolution
-from asyncgp.engine._noise import NoisyArchive
+from asyncgp._jit._compile import Array, record_type
+from asyncgp._support._columns import opaque
 from asyncgp.engine._results import Report
 from asyncgp.engine.saving._container import State
+from asyncgp.engine.state._deme import Deme
+from asyncgp.engine.state._deme_arrays import copied_arrays, live_cells, live_genomes
+from asyncgp.engine.state._evolution import Evolution
+from asyncgp.engine.state._noise import NoisyArchive
 from asyncgp.problems._kind import Kind
 
 _COLUMN_TYPES: dict[Any, Any] = {int: np.int64, float: np.float64, str: "S16"}

@@ -9,8 +9,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from asyncgp._columns import require
-from asyncgp._compile import Array
+from asyncgp._jit._compile import Array
+from asyncgp._support._columns import require
 from asyncgp.engine.saving._files import check_format, refusing_damage
 
 FORMAT = "asyncgp checkpoint"

@@ -10,18 +10,18 @@ from typing import Any
 import attrs
 import trio
 
-from asyncgp.engine._evolution import Evolution
-from asyncgp.engine._handover import Gate
-from asyncgp.engine._options import Request
 from asyncgp.engine._results import Report
+from asyncgp.engine.running._options import Request
 from asyncgp.engine.saving._capture import capture
 from asyncgp.engine.saving._container import State, write_state
 from asyncgp.engine.saving._files import CheckpointError, Place, replace_whole
 from asyncgp.engine.saving._opening import open_evolution
 from asyncgp.engine.saving._scorings import Scorings
+from asyncgp.engine.state._evolution import Evolution
+from asyncgp.engine.workers._handover import Gate
 from asyncgp.problems._identity import described
 from asyncgp.problems._kind import Kind, Problem
-from asyncgp.problems._objective import Objective
+from asyncgp.problems.objective._objective import Objective
 
 _USUAL_SECONDS = 5.0
 # Unless the user has set the interval, it grows so that saving takes no more than this share of the time.

@@ -4,21 +4,21 @@ import logging
 import math
 from collections.abc import Callable
 
-from asyncgp._columns import require
-from asyncgp._compile import bind
-from asyncgp.engine._drivers import new_order
-from asyncgp.engine._evolution import Evolution
-from asyncgp.engine._flights import Flights
-from asyncgp.engine._options import Request
+from asyncgp._jit._compile import bind
+from asyncgp._support._columns import require
 from asyncgp.engine._results import Report
 from asyncgp.engine._stop import Stop
-from asyncgp.engine._turns import score_brood
+from asyncgp.engine.running._options import Request
 from asyncgp.engine.saving._capture import capture
 from asyncgp.engine.saving._container import State, read_state
 from asyncgp.engine.saving._files import Place, refusing_damage
 from asyncgp.engine.saving._restore import restore
 from asyncgp.engine.saving._scorings import entries_after, play_back
 from asyncgp.engine.saving._settings import check_same
+from asyncgp.engine.scheduling._drivers import new_order
+from asyncgp.engine.scheduling._turns import score_brood
+from asyncgp.engine.state._evolution import Evolution
+from asyncgp.engine.state._flights import Flights
 from asyncgp.problems._kind import CompiledKind, Kind
 
 

@@ -8,20 +8,20 @@ from typing import Any, TypeVar
 import attrs
 import numpy as np
 
-from asyncgp._columns import as_column, fill, opaque, require
-from asyncgp._compile import Array
-from asyncgp.engine._deme import Deme
-from asyncgp.engine._deme_arrays import arrays_of, live_cells
-from asyncgp.engine._evolution import Evolution
-from asyncgp.engine._flights import Brood, Flights
-from asyncgp.engine._noise import NoisyArchive
+from asyncgp._jit._compile import Array
+from asyncgp._support._columns import as_column, fill, opaque, require
 from asyncgp.engine._plans import STEPS_TO_LEVEL_OFF, Spell
 from asyncgp.engine._results import Report
-from asyncgp.engine._schedule import NO_LIMIT
 from asyncgp.engine.saving._audit import audit, settings_of
 from asyncgp.engine.saving._budget import charge
 from asyncgp.engine.saving._capture import FIND, REPORT, SEAT, counters_of
 from asyncgp.engine.saving._container import State
+from asyncgp.engine.state._deme import Deme
+from asyncgp.engine.state._deme_arrays import arrays_of, live_cells
+from asyncgp.engine.state._evolution import Evolution
+from asyncgp.engine.state._flights import Brood, Flights
+from asyncgp.engine.state._noise import NoisyArchive
+from asyncgp.engine.state._schedule import NO_LIMIT
 
 T = TypeVar("T")
 

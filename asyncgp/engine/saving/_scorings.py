@@ -14,14 +14,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from asyncgp.engine._flights import Brood, Flights
-from asyncgp.engine._order import Order
 from asyncgp.engine.saving._container import State
 from asyncgp.engine.saving._files import beside
 from asyncgp.engine.saving._lines import Appender, as_line, read_lines
 from asyncgp.engine.saving._restore import count
-from asyncgp.problems._items import Verdict
-from asyncgp.problems._objective_kind import ObjectiveKind
+from asyncgp.engine.scheduling._order import Order
+from asyncgp.engine.state._flights import Brood, Flights
+from asyncgp.problems.objective._items import Verdict
+from asyncgp.problems.objective._objective_kind import ObjectiveKind
 
 # An entry costs about as much as a quick mating. So after the first so many since a checkpoint, the journal goes on
 # only while entries are rare, or each stands for a long wait.

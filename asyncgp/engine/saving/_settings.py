@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from asyncgp._checks import check_whole
-from asyncgp._columns import require
+from asyncgp._support._checks import check_whole
+from asyncgp._support._columns import require
 from asyncgp.engine._plans import Generational, Plan, Ramping, Restarts, SteadyState, VirtualRamping
 from asyncgp.engine.saving._container import read_state
 from asyncgp.engine.saving._files import CheckpointError, refusing_damage

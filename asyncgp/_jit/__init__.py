@@ -1,0 +1,1 @@
+"""Compiling kernels with numba, caching them, and what all kernels share."""

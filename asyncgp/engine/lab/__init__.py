@@ -1,0 +1,1 @@
+"""The simulated clock, the birth log and replay."""

@@ -1,0 +1,72 @@
+"""Arrival order on a simulated clock, compiled, for the stretches in which nothing needs Python.
+
+It makes the choices that `ArrivalOrder` would, and a test holds it to that.
+"""
+
+from typing import Any, NamedTuple
+
+from asyncgp._jit._compile import Array, as_int, kernel, worker_entry
+from asyncgp.engine.lab._journal import Journal, note_finish, note_start
+from asyncgp.engine.lab._timeline import Timeline, finish_scoring, start_scoring
+from asyncgp.engine.scheduling._mating import admit, draw_brood
+from asyncgp.engine.scheduling._turns import breed_brood
+from asyncgp.engine.state._schedule import Schedule
+from asyncgp.population._layout import Population
+from asyncgp.problems._kind import score
+
+
+class Lane(NamedTuple):
+    """One of the stage's populations."""
+
+    population: Population
+    schedule: Schedule
+    breeder: Any
+    genomes: Array
+    home: int
+    may_get_more: bool  # once its grant is bred, Python may find it more to do
+
+
+@kernel
+def _start_one(lanes: tuple[Lane, Lane], scorer: Any, timeline: Timeline, journal: Journal) -> bool:
+    for index in range(len(lanes)):
+        population, schedule, breeder, genomes, home, _ = lanes[index]
+        tally = schedule.tally
+        tally.breeding_limit = tally.mating_limit
+        if tally.bred < tally.mating_limit and draw_brood(population, schedule):
+            cell = as_int(schedule.brood[0])
+            breed_brood(population, breeder, genomes, schedule.brood)
+            note_start(journal, index, timeline.state.now, population.individuals, cell)
+            score(scorer, genomes[cell], population.individuals[cell])
+            start_scoring(timeline, tally.seed, population.individuals[cell], home, cell, 1.0)
+            return True
+    return False
+
+
+@worker_entry
+def simulate(
+    lanes: tuple[Lane, Lane], scorer: Any, timeline: Timeline, journal: Journal, steps: int, nodes_left: int
+) -> bool:
+    """Takes up to `steps` starts and finishes. Says whether the next step is one that Python must take."""
+    state = timeline.state
+    for _ in range(steps):
+        if state.in_flight < state.workers:
+            if _start_one(lanes, scorer, timeline, journal):
+                continue
+            for index in range(len(lanes)):
+                tally = lanes[index].schedule.tally
+                if lanes[index].may_get_more and tally.bred >= tally.mating_limit:
+                    return True
+        home, cell = timeline.events[0].home, timeline.events[0].cell
+        lane = as_int(home != lanes[0].home)
+        population, schedule, _, _, lane_home, _ = lanes[lane]
+        tally = schedule.tally
+        is_ours = state.in_flight > 0 and home == lane_home and tally.matings < tally.mating_limit
+        if not is_ours or timeline.events[0].finish > state.end:
+            return True
+        finish_scoring(timeline)
+        note_finish(journal, lane, state.now, population.individuals[cell], tally.admissions)
+        nodes_left -= population.individuals[cell].work
+        admit(population, schedule, cell)
+        if tally.rounds_unread or nodes_left <= 0 or population.front[-1].cost <= tally.cost_limit:
+            break
+    return False

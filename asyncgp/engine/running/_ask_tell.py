@@ -1,0 +1,128 @@
+"""The engine with no loop of its own."""
+
+import collections
+import numbers
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import attrs
+
+from asyncgp.engine._plans import Plan
+from asyncgp.engine._results import Result
+from asyncgp.engine._stop import Stop
+from asyncgp.engine.running._options import Request, check_type
+from asyncgp.engine.scheduling._drivers import new_order
+from asyncgp.engine.state._evolution import Evolution
+from asyncgp.engine.state._flights import Brood
+from asyncgp.engine.workers._fitness import seed_of
+from asyncgp.problems.objective._breeders import present
+from asyncgp.problems.objective._objective import Objective
+from asyncgp.problems.objective._objective_kind import ObjectiveKind
+
+_MOST_REPEATS = 50_000
+
+
+@attrs.frozen(eq=False)
+class Trial:
+    """One candidate to score."""
+
+    number: int  # counts up from 0; `tell` takes it in place of the trial
+    candidate: Any
+    seed: int  # for a noisy scoring
+
+
+class AskTell:
+    """Evolution for callers who do the scoring themselves, and answer in any order. Use it from one thread.
+
+    problem: an `Objective`, whose `loss` may be None, since it is never called.
+    plan: its `actors`, by default its capacity, is how many trials may be out at once.
+
+    The other arguments are those of `open_run`.
+    """
+
+    def __init__(
+        self,
+        problem: Objective,
+        plan: Plan | None = None,
+        *,
+        stop: Stop | None = None,
+        seed: int | None = None,
+        initial: Iterable[Any] = (),
+    ) -> None:
+        check_type("problem", problem, Objective, "an Objective")
+        self._request = request = Request(problem, plan, stop=stop, seed=seed, initial=initial)
+        scheme = request.plan._scheme
+        self._most_out = scheme.actors or scheme.capacity
+        # In birth order the actors are part of the algorithm, so their default stays what it is in a run.
+        actors = self._most_out if request.order == "arrival" else scheme.actors
+        plan = request.plan._with_scheme(attrs.evolve(scheme, actors=actors, brood=1))
+        self._kind = kind = ObjectiveKind(problem)
+        self._evolution = Evolution(kind, plan, stop, request.seed, request.initial, self._elapsed, lambda _: None)
+        self._order = new_order(self._evolution, request.order)
+        self._out: dict[int, tuple[Trial, Brood]] = {}
+        self._ready: collections.deque[Brood] = collections.deque()
+        self._asked, self._started_at = 0, time.perf_counter()
+
+    def _elapsed(self) -> float:
+        return time.perf_counter() - self._started_at
+
+    @property
+    def best(self) -> Any:
+        return self._evolution.archive.best()
+
+    @property
+    def result(self) -> Result:
+        self._evolution.publish(is_final=self.finished)
+        return self._evolution.result()
+
+    @property
+    def finished(self) -> bool:
+        """Whether `stop` has been reached."""
+        self._look_ahead()
+        stop = self._request.stop
+        return self._order.finished or (
+            stop is not None and stop.seconds is not None and self._elapsed() >= stop.seconds
+        )
+
+    def _look_ahead(self) -> None:
+        """With no trial out, only breeding the next one shows whether the budget has one left."""
+        if not (self._out or self._ready) and (brood := self._next_to_score()):
+            self._ready.append(brood)
+
+    def _next_to_score(self) -> Brood | None:
+        for _ in range(_MOST_REPEATS):
+            if (brood := self._order.ask()) is None:
+                return None
+            item = brood.deme.genomes[brood.cells[0]]
+            if self._kind.needs_scoring(item):
+                return brood
+            self._kind.record(brood.deme.individuals[brood.cells[0]], item, None, 0)
+            self._order.tell(brood)
+        raise RuntimeError(f"{_MOST_REPEATS:,} children in a row were in the cache, so there is nothing new to ask")
+
+    def ask(self) -> Trial | None:
+        """The next candidate. None if the search has `finished`, or if it needs an answer before it can go on."""
+        if self.finished or len(self._out) == self._most_out:
+            return None
+        if (brood := self._ready.popleft() if self._ready else self._next_to_score()) is None:
+            return None
+        (deme, (cell,)), number = brood, self._asked
+        candidate = present(self._kind.problem._space, deme.genomes[cell].genome)
+        trial = Trial(number, candidate, seed_of(deme.individuals[cell]))
+        self._out[number], self._asked = (trial, brood), number + 1
+        return trial
+
+    def tell(self, trial: Trial | int, loss: Any) -> None:
+        """Answers a trial, once, as a loss function would. NaN says that scoring failed."""
+        if not isinstance(trial, Trial | numbers.Integral):
+            raise TypeError(f"trial must be a Trial or its number, not {trial!r}")
+        number = trial.number if isinstance(trial, Trial) else trial
+        if number not in self._out or (isinstance(trial, Trial) and trial.seed != self._out[number][0].seed):
+            raise ValueError(f"trial {number!r} is not waiting for an answer: it has had one, or was never asked")
+        outcome = self._kind.read(loss)
+        deme, (cell,) = brood = self._out.pop(number)[1]
+        if outcome is None:
+            self._evolution.ledger.failures["nan"] += 1
+        self._kind.record(deme.individuals[cell], deme.genomes[cell], outcome, 1)
+        self._order.tell(brood)

@@ -1,0 +1,107 @@
+"""A classification's run: one session for each of its formulas, taking turns on the same threads."""
+
+import copy
+import functools
+from typing import Any
+
+import attrs
+import trio
+
+from asyncgp.engine._results import Report, Result
+from asyncgp.engine._stop import Stop
+from asyncgp.engine.running._joint_results import JointReports, joint_best, joint_result
+from asyncgp.engine.running._options import Request
+from asyncgp.engine.running._session import Session, first_error, in_this_trio
+from asyncgp.engine.saving._files import Place, beside
+from asyncgp.engine.workers._callers import OnHost
+from asyncgp.problems.regression._classification import Classification
+
+
+def _share(stop: Stop, index: int, parts: int) -> Stop:
+    """Counted work is divided. Time passes for all at once, and if each meets a loss then so does their mean."""
+    shares = {}
+    for name in ("rounds", "matings", "nodes"):
+        if (total := getattr(stop, name)) is not None:
+            if total < parts:
+                raise ValueError(f"{parts} classes share the budget, so {name} must be at least {parts}, not {total}")
+            shares[name] = total // parts + (index < total % parts)
+    return attrs.evolve(stop, **shares)
+
+
+def _request_for(whole: Request, problem: Classification, index: int) -> Request:
+    request = copy.copy(whole)
+    request.problem, request.initial = problem._parts[index], [trees[index] for trees in whole.initial]
+    request.stop = whole.stop and _share(whole.stop, index, len(problem._parts))
+    if index and (place := whole.place):
+        request.place = Place.of(beside(place.path, f"class-{index + 1}"), place.resume, place.overwrite)
+    return request
+
+
+class JointSession(Session):
+    problem: Classification
+
+    def __init__(self, request: Request, on_host: OnHost) -> None:
+        super().__init__(request, on_host)
+        if request.clock or request.keeps_log:
+            raise ValueError("a simulated clock or a birth log follows one search; use Regression(loss='logistic')")
+        self._reports = JointReports(len(self.problem._parts))
+        self._parts: list[Session] = []
+        for index in range(len(self.problem._parts)):
+            part = Session(_request_for(request, self.problem, index), on_host)
+            part.request.on_round = functools.partial(self._announce_part, index)
+            # The lock is fair, so the parts get equal time, and together use no more threads than one would.
+            part.gate.hands_off, part.watchers = self.gate.hands_off, self.watchers
+            self._parts.append(part)
+
+    def _announce_part(self, index: int, report: Report) -> None:
+        self._announce(self._reports.after(index, report))
+
+    @property
+    def best(self) -> Any:
+        return joint_best(self.problem, [part.best for part in self._parts])
+
+    @property
+    def result(self) -> Result:
+        return joint_result(self.problem, [part.result for part in self._parts])
+
+    def has_updated(self, number: int, *, wholly: bool) -> bool:
+        return all(part.has_updated(number, wholly=wholly) for part in self._parts)
+
+    def stop(self) -> None:
+        for part in self._parts:
+            part.stop()
+
+    def pause(self) -> None:
+        for part in self._parts:
+            part.pause()
+
+    def resume(self) -> None:
+        for part in self._parts:
+            part.resume()
+
+    def add(self, solutions: list[Any]) -> None:
+        for index, part in enumerate(self._parts):
+            part.add([trees[index] for trees in solutions])
+
+    def update(self, problem: Any) -> None:
+        self.problem = problem
+        for part, own in zip(self._parts, problem._parts, strict=True):
+            part.update(own)
+
+    async def live(self) -> None:
+        try:
+            async with trio.open_nursery() as nursery:
+                for part in self._parts:
+                    nursery.start_soon(part.live)
+        except BaseExceptionGroup as group:
+            self.error = first_error(group)
+        finally:
+            for part in self._parts:
+                part.request.on_round = None  # it would close a cycle through the run
+            self._end(self.error)
+        if self.error is not None:
+            raise self.error
+
+
+def new_session(request: Request, on_host: OnHost = in_this_trio) -> Session:
+    return (JointSession if isinstance(request.problem, Classification) else Session)(request, on_host)

@@ -1,0 +1,266 @@
+"""A run's life inside trio. Its controls must be called on that loop's thread; it may be read from any."""
+
+import collections
+import contextlib
+import math
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from typing import Any, TypeVar
+
+import attrs
+import trio
+
+from asyncgp._jit._compile import compiling
+from asyncgp.engine._results import Report, Result
+from asyncgp.engine.cluster._jobs import open_cluster
+from asyncgp.engine.running._options import Request
+from asyncgp.engine.saving._keeper import Keeper
+from asyncgp.engine.scheduling._drivers import Means, choose_driver
+from asyncgp.engine.state._evolution import Evolution
+from asyncgp.engine.workers._callers import OnHost
+from asyncgp.engine.workers._handover import Gate
+from asyncgp.engine.workers._preparing import off_the_loop
+from asyncgp.problems._kind import Problem
+
+T = TypeVar("T")
+
+_MOST_REPORTS_UNREAD = 4096
+
+
+async def in_this_trio(function: Callable[..., Any], *arguments: Any) -> Any:
+    await trio.lowlevel.checkpoint()  # a loss that never waits must not starve the host
+    return await function(*arguments)
+
+
+def first_error(group: BaseExceptionGroup[BaseException]) -> BaseException:
+    interrupts, _ = group.split(KeyboardInterrupt)
+    _, others = group.split(trio.Cancelled)
+    error = (interrupts or others or group).exceptions[0]
+    return first_error(error) if isinstance(error, BaseExceptionGroup) else error
+
+
+class Session:
+    def __init__(self, request: Request, on_host: OnHost = in_this_trio) -> None:
+        self.request, self.problem = request, request.problem
+        self.unread: collections.deque[Report] = collections.deque(maxlen=_MOST_REPORTS_UNREAD)
+        self.watchers: set[Callable[[], None]] = set()  # each is called once, at the next change
+        self.has_ended = False
+        self.error: BaseException | None = None
+        # An update is asked for, then applied, which forgets the old scores, and done once all is scored afresh.
+        self._updates_asked = self.updates_applied = self.updates_done = 0
+        self._is_searching = False
+        self.gate = Gate()
+        self._means = Means(
+            request.threads, self.gate, on_host, request.clock, request.stop.seconds if request.stop else None
+        )
+        self._keeper: Keeper | None = None
+        self._checkpoint_error: str | None = None
+        self._evolution: Evolution | None = None
+        self._life, self._driving = trio.CancelScope(), trio.CancelScope()
+        self._additions: list[Any] = []
+        self._outdated_best: Any = None
+        # The seconds counted so far, and the time since which more have been running, if they are.
+        self._time: tuple[float, float | None] = (0.0, None)
+        self._now: Callable[[], float] = time.perf_counter
+
+    @property
+    def best(self) -> Any:
+        best = self._evolution.archive.best() if self._evolution else None
+        return self._outdated_best if best is None else best
+
+    @property
+    def result(self) -> Result:
+        if self._evolution is None:
+            counts: dict[str, Any] = {"matings": 0, "rounds": 0, "nodes_evaluated": 0, "selection_lag": 0, "seconds": 0}
+            return Result(best=None, front=[], seed=self.request.seed, history=[], failures={}, **counts)
+        keeper = self._keeper
+        error = self._checkpoint_error if keeper is None else keeper.error
+        return attrs.evolve(self._evolution.result(), best=self.best, checkpoint_error=error)
+
+    def has_updated(self, number: int, *, wholly: bool) -> bool:
+        return (self.updates_done if wholly else self.updates_applied) >= number
+
+    def stop(self) -> None:
+        self._life.cancel()
+
+    def pause(self) -> None:
+        self.gate.is_open = False
+        self._keep_time(is_running=False)
+        self._changed()
+
+    def resume(self) -> None:
+        self.gate.open()
+        self._keep_time(is_running=self._is_searching)
+
+    def add(self, solutions: list[Any]) -> None:
+        self._additions += solutions
+        if self._evolution is not None and self._additions:
+            self._evolution.inbox += [self._evolution.setup.kind.encode(each) for each in self._additions]
+            self._additions = []
+            if self._keeper is not None:
+                self._keeper.hurry()
+
+    def update(self, problem: Problem) -> None:
+        self.problem = problem
+        self._updates_asked += 1
+        self._driving.cancel()
+
+    def _elapsed(self) -> float:
+        counted, since = self._time
+        return counted if since is None else counted + self._now() - since
+
+    def _keep_time(self, is_running: bool, extra: float = 0.0) -> None:
+        self._time = (self._elapsed() + extra, self._now() if is_running else None)
+
+    def _changed(self) -> None:
+        with contextlib.suppress(KeyError):  # another thread may take the last one away
+            while self.watchers:
+                self.watchers.pop()()
+
+    def _announce(self, report: Report) -> None:
+        self.unread.append(report)
+        self._changed()
+        if self.request.on_round is not None:
+            self.request.on_round(report)
+
+    async def _prepare(self, step: Callable[..., T], *arguments: Any) -> T:
+        """Runs a slow step off the host's loop. Its time counts, except for compiling, which need not be waited for."""
+
+        def timed() -> tuple[T, float]:
+            started = time.perf_counter() - compiling.seconds
+            return step(*arguments), time.perf_counter() - compiling.seconds - started
+
+        with self._off_the_clock():
+            made, seconds = await off_the_loop(timed)
+        self._keep_time(self.gate.is_open, extra=seconds)
+        return made
+
+    @contextlib.contextmanager
+    def _off_the_clock(self) -> Iterator[None]:
+        self._is_searching = False
+        self._keep_time(is_running=False)
+        yield
+        self._is_searching = True
+        self._keep_time(self.gate.is_open)
+
+    def _first_evolution(self, problem: Problem, keeper: Keeper | None) -> tuple[Evolution, float]:
+        """Also gives the seconds that it has had before."""
+        request, kind = self.request, problem._kind()
+        if keeper is not None:
+            return keeper.open(problem, kind, self._announce)
+        arguments = (request.plan, request.stop, request.seed, request.initial, self._elapsed, self._announce)
+        return Evolution(kind, *arguments), 0.0
+
+    async def live(self) -> None:
+        """Raises one plain error, which carries the `result` so far."""
+        self._now = trio.lowlevel.current_clock().current_time
+        error: BaseException | None = None
+        try:
+            try:
+                with self._life:
+                    async with self._equipped() as means:
+                        await self._evolve(means)
+            except BaseExceptionGroup as group:
+                error = first_error(group)
+            finally:
+                self._is_searching = False
+                self._keep_time(is_running=False)
+                if self._evolution is not None:
+                    self._evolution.close()
+            if error is None and self._evolution is not None:
+                self._evolution.last_check(self.best is not None)
+        except Exception as raised:
+            error = error or raised
+        finally:
+            self._end(error)
+        if error is not None:
+            raise error
+
+    def _end(self, error: BaseException | None) -> None:
+        if error is not None:
+            with contextlib.suppress(AttributeError):
+                error.result = self.result  # type: ignore[attr-defined]
+        self.error, self.has_ended = error, True
+        self._changed()
+
+    @contextlib.asynccontextmanager
+    async def _equipped(self) -> AsyncIterator[Means]:
+        """Holds the checkpoint and the cluster, if the run has them, and saves the run however it ends."""
+        request, means = self.request, self._means._replace(elapsed=self._elapsed, off_the_clock=self._off_the_clock)
+        async with contextlib.AsyncExitStack() as stack:
+            if request.place is not None:
+                stack.enter_context(request.place.owned())
+            if request.scheduler is not None:
+                means = means._replace(cluster=await stack.enter_async_context(open_cluster(request.scheduler)))
+            if request.place is not None:
+                self._keeper = Keeper(request, request.place, self._elapsed)
+                stack.push_async_callback(self._save_at_end, self._keeper)
+            yield means._replace(journal=self._keeper.scorings if self._keeper else None)
+
+    async def _save_at_end(self, keeper: Keeper) -> None:
+        self._is_searching = False
+        self._keep_time(is_running=False)
+        await keeper.close(self._evolution, self.gate)
+        self._checkpoint_error, self._keeper = keeper.error, None  # it would close a cycle through the run
+
+    async def _evolve(self, means: Means) -> None:
+        evolution, keeper = None, self._keeper
+        while True:
+            self._driving, asked = trio.CancelScope(), self._updates_asked
+            problem = self.problem
+            if evolution is None:
+                evolution, earlier = await self._prepare(self._first_evolution, problem, keeper)
+                self._evolution = evolution
+                self._keep_time(self.gate.is_open, extra=earlier)
+                self.request.start_log(evolution)
+                if earlier and earlier >= (math.inf if means.seconds is None else means.seconds):
+                    return
+            elif asked > self.updates_applied:
+                kind = await self._prepare(problem._kind)
+                identity = await self._prepare(problem._identity) if keeper else {}
+                with evolution.flights:
+                    evolution.publish()
+                    self._outdated_best = self.best and attrs.evolve(self.best, loss=None)
+                    evolution.change_kind(kind)
+                if keeper is not None:
+                    keeper.follow(identity)
+            self.updates_applied = asked
+            self._changed()
+            self.add([])
+            if keeper is not None:
+                await keeper.save(evolution, self.gate)
+            means = means._replace(problem=problem)
+            driver = await self._prepare(choose_driver, evolution, self.request.order, means)
+            with self._driving:
+                async with trio.open_nursery() as nursery:
+                    nursery.start_soon(self._stop_on_time, evolution)
+                    if keeper is not None:
+                        nursery.start_soon(keeper.keep, evolution, self.gate)
+                    if asked > self.updates_done:
+                        nursery.start_soon(self._announce_update, evolution, asked)
+                    await driver()
+                    self.stop()
+
+    async def _announce_update(self, evolution: Evolution, number: int) -> None:
+        while True:
+            await self.gate.wait()
+            async with self.gate.hands_off:
+                if not evolution.is_scoring_gifts:
+                    for deme in evolution.stage:
+                        evolution.archive.review(deme, may_rescore=False)
+                    break
+            await trio.sleep(0.002)
+        self.updates_done = number
+        self._changed()
+
+    async def _stop_on_time(self, evolution: Evolution) -> None:
+        if self.request.stop is None or (seconds := self.request.stop.seconds) is None or self.request.clock:
+            return
+        while (left := seconds - self._elapsed()) > 1e-9:
+            await trio.sleep(left)
+            await self.gate.wait()
+        # However short the time, a table's search should have something to show for it.
+        while evolution.ledger.nodes == 0 and evolution.setup.kind.effort < float("inf"):
+            await self.gate.wait()
+            await trio.sleep(0.001)
+        self.stop()

@@ -1,0 +1,1 @@
+"""Who breeds next, and when each child is admitted."""

@@ -1,0 +1,116 @@
+"""Who plays the actors' turns: trio tasks, or one compiled loop for each population."""
+
+import contextlib
+import functools
+import math
+import threading
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from asyncgp._jit._compile import bind
+from asyncgp.engine.cluster._connection import Cluster
+from asyncgp.engine.cluster._islands import RemoteLoop
+from asyncgp.engine.cluster._scoring import remote_caller_for
+from asyncgp.engine.lab._clock import SimulatedClock
+from asyncgp.engine.lab._simulation import Simulation
+from asyncgp.engine.saving._scorings import Scorings
+from asyncgp.engine.scheduling._actors import run_actors
+from asyncgp.engine.scheduling._arrival_order import ArrivalOrder
+from asyncgp.engine.scheduling._birth_order import BirthOrder
+from asyncgp.engine.scheduling._compiled_loop import CompiledLoop, Scorers
+from asyncgp.engine.scheduling._order import Order
+from asyncgp.engine.scheduling._turns import score_brood
+from asyncgp.engine.state._evolution import Evolution
+from asyncgp.engine.state._flights import Brood
+from asyncgp.engine.workers._callers import OnHost, caller_for
+from asyncgp.engine.workers._fitness import Judge
+from asyncgp.engine.workers._handover import Gate
+from asyncgp.engine.workers._threads import open_threads
+from asyncgp.problems._kind import CompiledKind, Problem
+from asyncgp.problems.objective._objective_kind import ObjectiveKind
+
+Driver = Callable[[], Awaitable[None]]
+
+# Trio's hand-over to a thread takes some 150 microseconds, which should be a small part of scoring a brood.
+_WORTH_A_HOP_MICROSECONDS = 4000.0
+
+
+class Means(NamedTuple):
+    threads: int
+    gate: Gate
+    on_host: OnHost
+    clock: SimulatedClock | None = None
+    seconds: float | None = None  # on that clock, if there is one
+    elapsed: Callable[[], float] = float
+    off_the_clock: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
+    journal: Scorings | None = None
+    cluster: Cluster | None = None
+    problem: Problem | None = None  # for the cluster's workers to make their own kind from
+
+
+def new_order(evolution: Evolution, name: str) -> Order:
+    return BirthOrder(evolution) if name == "birth" else ArrivalOrder(evolution)
+
+
+def choose_driver(evolution: Evolution, order: str, means: Means) -> Driver:
+    """Compiles what the driver needs."""
+    kind, scheme, _, brood, *_ = evolution.setup
+    if isinstance(kind, ObjectiveKind):
+        return _objective_driver(kind, new_order(evolution, order), means)
+    assert isinstance(kind, CompiledKind)
+    if means.cluster is not None:
+        seconds = math.inf if means.seconds is None else means.seconds
+        loop = RemoteLoop(evolution, means.problem, means.gate, lambda: seconds - means.elapsed())
+        return functools.partial(loop.drive, means.cluster, means.off_the_clock)
+    needs_python = scheme._has_python_rules or evolution.recorder or means.clock
+    if order == "birth" and kind.effort * brood < _WORTH_A_HOP_MICROSECONDS and not needs_python:
+        return CompiledLoop(kind, evolution, means.threads, means.gate).drive
+    return _table_driver(kind, new_order(evolution, order), means)
+
+
+def _table_driver(kind: CompiledKind, order: Order, means: Means) -> Driver:
+    scorers, example = Scorers(kind), order.evolution.stage[0]
+    score_step = bind(score_brood, scorers.own, example.genomes, example.individuals, example.schedule.brood)
+
+    # On a long table a whole brood would keep a cancelled run waiting.
+    at_a_time, is_over = max(1, int(_WORTH_A_HOP_MICROSECONDS / kind.effort)), threading.Event()
+
+    def score_here(brood: Brood) -> None:
+        for start in range(0, len(brood.cells), at_a_time):
+            if not is_over.is_set():
+                cells = brood.cells[start : start + at_a_time]
+                score_step(scorers.own, brood.deme.genomes, brood.deme.individuals, cells)
+
+    async def score_at_once(brood: Brood) -> None:
+        score_here(brood)
+
+    if means.clock is not None:
+        return functools.partial(Simulation(order, means.clock, means.seconds, means.gate).drive, score_at_once)
+
+    async def drive() -> None:
+        async with open_threads(means.threads, abandons=False) as threads:
+            try:
+                await run_actors(order, lambda brood: threads.run(score_here, brood), means.gate)
+            finally:
+                is_over.set()
+
+    return drive
+
+
+def _objective_driver(kind: ObjectiveKind, order: Order, means: Means) -> Driver:
+    evolution = order.evolution
+    in_flight = evolution.setup.actors * evolution.setup.brood
+    if means.cluster is None:
+        open_caller = caller_for(kind.problem, means.on_host, means.threads, in_flight)
+    else:
+        open_caller = remote_caller_for(kind.problem, means.cluster, in_flight)
+    simulation = means.clock and Simulation(order, means.clock, means.seconds, means.gate)
+
+    async def drive() -> None:
+        async with open_caller() as call:
+            judge = Judge(kind, evolution, call, means.journal)
+            evolution.last_check = judge.check_something_worked
+            score = judge.score_in_turn if kind.problem.noisy and isinstance(order, BirthOrder) else judge.score
+            await (simulation.drive(score) if simulation else run_actors(order, score, means.gate))
+
+    return drive

@@ -1,0 +1,81 @@
+"""An order decides which brood is bred next and when each child is admitted."""
+
+from abc import ABC, abstractmethod
+
+from asyncgp._jit._compile import Array, bind
+from asyncgp.engine.scheduling._rules import Rules
+from asyncgp.engine.scheduling._turns import breed_step
+from asyncgp.engine.state._deme import Deme
+from asyncgp.engine.state._evolution import Evolution
+from asyncgp.engine.state._flights import Brood
+from asyncgp.problems.objective._objective_kind import ObjectiveKind
+
+
+class Order(ABC):
+    def __init__(self, evolution: Evolution) -> None:
+        self.evolution, self._flights = evolution, evolution.flights
+        self.finished = False
+        kind, deme = evolution.setup.kind, evolution.stage[0]
+        self._recorder = evolution.recorder
+        self._rules = Rules(evolution.setup)
+        self._objective = kind if isinstance(kind, ObjectiveKind) else None
+        self._remembers = self._objective is not None and bool(self._objective.problem.cache)
+        if self._objective is None:
+            self._breed_step = bind(breed_step, deme.population, deme.breeder, deme.genomes, deme.schedule.brood)
+
+    def _breed(self, deme: Deme, cells: Array) -> None:
+        if self._rules.selects:
+            for cell in cells.tolist():
+                self._rules.choose_parents(deme, cell)
+        if self._objective is None:
+            self._breed_step(deme.population, deme.breeder, deme.genomes, cells)
+        else:
+            for cell in cells.tolist():
+                self._objective.breed(deme.genomes, deme.records[cell], cell)
+        if self._recorder is not None:
+            for cell in cells.tolist():
+                self._recorder.bred(deme, cell)
+
+    def _before_admitting(self, deme: Deme, cell: int) -> None:
+        if self._rules.replaces:
+            self._rules.choose_loser(deme, cell)
+        if self._remembers and self._objective is not None:
+            self._objective.remember(deme.genomes[cell])
+        if self._recorder is not None:
+            self._recorder.admitting(deme, cell)
+
+    def _round_ended(self, deme: Deme) -> None:
+        if self._recorder is not None:
+            self._recorder.round_ended(deme)
+
+    def ask(self) -> Brood | None:
+        """Children to score. None if the run has `finished`, or if nothing can start before the next `tell`."""
+        flights = self._flights
+        if flights.is_watched:
+            with flights:
+                flights.asks += 1
+                if brood := self._ask():
+                    flights.send_out(brood)
+            return brood
+        brood = self._ask()
+        if self._recorder is not None:
+            self._recorder.asks += 1
+            if brood:
+                self._recorder.started(brood.deme, brood.cells.tolist())
+        return brood
+
+    def tell(self, brood: Brood) -> None:
+        """Hands back children that have been scored."""
+        if self._flights.is_watched:
+            with self._flights:
+                del self._flights.out[brood.name]
+                return self._tell(brood)
+        if self._recorder is not None:
+            self._recorder.finished(brood.deme, brood.cells.tolist())
+        self._tell(brood)
+
+    @abstractmethod
+    def _ask(self) -> Brood | None: ...
+
+    @abstractmethod
+    def _tell(self, brood: Brood) -> None: ...

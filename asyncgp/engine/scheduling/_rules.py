@@ -1,0 +1,145 @@
+"""Selection and replacement that run in Python: lexicase, and the user's own."""
+
+import itertools
+import numbers
+import operator
+import weakref
+from typing import Any
+
+import numpy as np
+
+from asyncgp._jit._compile import Array, bind, new_record
+from asyncgp._jit._random import STREAM
+from asyncgp.engine.state._deme import Deme, Setup
+from asyncgp.population._layout import MATE, NOWHERE
+from asyncgp.population._lexicase import lexicase
+from asyncgp.problems.objective._breeders import Streams
+from asyncgp.problems.objective._items import Outcome
+
+_SELECTING, _REPLACING = 1, 2
+
+
+class Members:
+    """The standing population, as a rule of your own sees it. Index each array by slot."""
+
+    def __init__(self, deme: Deme, rules: "Rules") -> None:
+        self._deme, self._rules = deme, rules
+        self._slots = deme.members
+
+    def __len__(self) -> int:
+        return len(self._slots)
+
+    @property
+    def keys(self) -> Array:
+        """What the built-in rules rank by. Lower is better, also when maximising; infinity is unfit."""
+        return self._slots["key"].copy()
+
+    @property
+    def sizes(self) -> Array:
+        return self._slots["size"].copy()
+
+    @property
+    def cases(self) -> Array:
+        """Slots by cases. Lower is better here too."""
+        return self._rules.case_table(self._deme).costs.T.copy()
+
+    def solution(self, slot: int) -> Any:
+        return self._rules.solution_in(self._deme, int(self._slots[slot]["cell"]))
+
+
+class _CaseTable:
+    """The members' costs as cases by slots, kept up to date by copying only the slots that have changed."""
+
+    def __init__(self, capacity: int) -> None:
+        self._outcomes: list[Outcome | None] = [None] * capacity
+        self._costs = np.zeros((0, capacity))
+        self._fingerprints = np.zeros(capacity, np.int64)
+        self.costs = self._costs
+
+    def update(self, deme: Deme) -> None:
+        items = deme.genomes[deme.members["cell"]]
+        # Not the items themselves, since a noisy leader's outcome changes while it keeps its slot.
+        outcomes = [item.outcome for item in items.tolist()]
+        for slot in itertools.compress(itertools.count(), map(operator.is_not, outcomes, self._outcomes)):
+            self._store(slot, outcomes[slot])
+        self.costs = self._costs[:, : len(items)]
+
+    def _store(self, slot: int, outcome: Outcome | None) -> None:
+        if outcome is not None and outcome.cases is not None:
+            if not len(self._costs):
+                self._costs = np.full((len(outcome.cases), len(self._outcomes)), np.inf)
+            self._costs[:, slot] = cases = outcome.cases + 0.0  # no negative zeros, which would differ as bytes
+            self._fingerprints[slot] = hash(cases.tobytes()) if cases.min() < np.inf else 0
+        elif outcome is None or outcome.cost == np.inf:
+            self._costs[:, slot], self._fingerprints[slot] = np.inf, 0
+        else:
+            raise ValueError("selecting by cases needs a loss for each case, but the loss gave one number")
+        self._outcomes[slot] = outcome
+
+    def twins(self) -> Array:
+        """For each slot, the first slot with the same costs."""
+        _, firsts, groups = np.unique(self._fingerprints[: self.costs.shape[1]], return_index=True, return_inverse=True)
+        return firsts[groups]
+
+
+class Rules:
+    def __init__(self, setup: Setup) -> None:
+        self._kind, self._selection = setup.kind, setup.scheme.selection
+        self._replacement: Any = getattr(setup.scheme, "replacement", None)
+        self.selects, self.replaces = self._selection != "tournament", callable(self._replacement)
+        self._streams = Streams()
+        self._tables: weakref.WeakKeyDictionary[Deme, _CaseTable] = weakref.WeakKeyDictionary()
+        if self._selection == "lexicase":
+            scratch = np.zeros(1, np.int64)
+            self._lexicase = bind(lexicase, np.zeros((2, 3))[:, :2], scratch, new_record(STREAM), scratch, scratch)
+
+    def case_table(self, deme: Deme) -> _CaseTable:
+        if not deme.genomes.dtype.hasobject:
+            raise ValueError("only an Objective has a loss for each case")
+        if deme not in self._tables:
+            self._tables[deme] = _CaseTable(deme.spell.capacity)
+        self._tables[deme].update(deme)
+        return self._tables[deme]
+
+    def solution_in(self, deme: Deme, cell: int) -> Any:
+        return self._kind.decode(deme.genomes[cell], float(deme.individuals[cell]["estimate"]))
+
+    def choose_parents(self, deme: Deme, cell: int) -> None:
+        child, slots = deme.individuals[cell], deme.population.slots
+        if child["origin"] != MATE:
+            return
+        if callable(self._selection):
+            members, random = Members(deme, self), self._streams.generator(child["stream"], _SELECTING)
+            mother, father = (_slot("selection", self._selection(members, random), len(members)) for _ in range(2))
+        else:
+            table = self.case_table(deme)
+            costs, twins = table.costs, table.twins()
+            pool, order = np.empty(costs.shape[1], np.int64), np.empty(len(costs), np.int64)
+            mother, father = (self._lexicase(costs, twins, child["stream"], pool, order) for _ in range(2))
+        child["mother_slot"], child["mother"], child["father"] = mother, slots[mother]["cell"], slots[father]["cell"]
+        child["mother_cost"] = deme.individuals[child["mother"]]["estimate"]
+        child["mother_birth"] = deme.individuals[child["mother"]]["birth"]
+
+    def choose_loser(self, deme: Deme, cell: int) -> None:
+        child, members = deme.individuals[cell], Members(deme, self)
+        if len(members) == deme.spell.capacity and (child["origin"] == MATE or child["mother_slot"] == NOWHERE):
+            random = self._streams.generator(child["stream"], _REPLACING)
+            slot = self._replacement(members, Newcomer(deme, cell, self), random)
+            child["loser"] = NOWHERE if slot is None else _slot("replacement", slot, len(members))
+
+
+class Newcomer:
+    """The child that a replacement rule of your own is placing."""
+
+    def __init__(self, deme: Deme, cell: int, rules: Rules) -> None:
+        self._deme, self._cell, self._rules = deme, cell, rules
+        self.key, self.size = float(deme.individuals[cell]["key"]), int(deme.individuals[cell]["size"])
+
+    def solution(self) -> Any:
+        return self._rules.solution_in(self._deme, self._cell)
+
+
+def _slot(rule: str, slot: Any, members: int) -> int:
+    if isinstance(slot, bool) or not isinstance(slot, numbers.Integral) or not 0 <= int(slot) < members:
+        raise ValueError(f"{rule} must return a slot from 0 to {members - 1}, not {slot!r}")
+    return int(slot)

@@ -1,0 +1,1 @@
+"""A run's populations, budget and archive. Nothing here waits."""

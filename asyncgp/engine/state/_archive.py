@@ -1,0 +1,89 @@
+"""The run's own front, which outlives its populations."""
+
+import math
+from typing import Any
+
+import attrs
+
+from asyncgp._jit._compile import Array
+from asyncgp.engine.state._deme import Deme, Find
+from asyncgp.problems._kind import Kind
+
+
+@attrs.define
+class _Entry:
+    size: int
+    cost: float
+    seniority: tuple[int, int, int]  # breaks ties, so that the order in which threads report does not
+    genome: Any
+    solution: Any = None
+
+
+class Archive:
+    def __init__(self, kind: Kind, cost_limit: float) -> None:
+        self._kind, self._cost_limit = kind, cost_limit
+        self._entries: list[_Entry] = []
+        self._reported = (math.inf, 0)
+
+    @property
+    def lowest_cost(self) -> float:
+        return self._entries[-1].cost if self._entries else math.inf
+
+    @property
+    def has_met_limit(self) -> bool:
+        return self.lowest_cost <= self._cost_limit
+
+    def add(self, finds: list[Find]) -> None:
+        self._keep_front_of([*self._entries, *(_Entry(*find) for find in finds)])
+
+    def replace(self, finds: list[Find]) -> None:
+        self._keep_front_of([_Entry(*find) for find in finds])
+
+    def _keep_front_of(self, candidates: list[_Entry]) -> None:
+        # Built apart and swapped in whole, because an asyncio host reads it from another thread.
+        entries: list[_Entry] = []
+        for entry in sorted(candidates, key=lambda each: (each.size, each.cost, each.seniority)):
+            if entry.cost < (entries[-1].cost if entries else math.inf):
+                entries.append(entry)
+        self._entries = entries
+
+    def size_within(self, cost: float) -> int | None:
+        return next((entry.size for entry in self._entries if entry.cost <= cost), None)
+
+    def set_costs_to_beat(self, front: Array) -> None:
+        """Tells a new population's front what the run already has."""
+        for entry in self._entries:
+            front["cost"][entry.size :] = entry.cost
+
+    def genomes(self) -> list[Any]:
+        return [entry.genome for entry in self._entries]
+
+    def review(self, deme: Deme, may_rescore: bool) -> None:
+        """Called after each of a population's rounds, and at the end."""
+
+    def best_reported(self, cost: float, size: int) -> tuple[float, int]:
+        """The run's best as of a round that ended with this best. Other threads may have found better since."""
+        self._reported = min(self._reported, (cost, size))
+        return self._reported
+
+    def _solution(self, entry: _Entry) -> Any:
+        if entry.solution is None:
+            entry.solution = self._kind.decode(entry.genome, entry.cost)
+        return entry.solution
+
+    def front(self) -> list[Any]:
+        return [self._solution(entry) for entry in self._entries]
+
+    def _best_entry(self) -> _Entry | None:
+        entries = [entry for entry in self._entries if entry.cost <= self._cost_limit] or self._entries
+        if not entries:
+            return None
+        return entries[self._kind.choose(*zip(*((each.size, each.cost, each.genome) for each in entries), strict=True))]
+
+    def best(self) -> Any:
+        entry = self._best_entry()
+        return entry and self._solution(entry)
+
+    def best_serial(self) -> int | None:
+        entry = self._best_entry()
+        return None if entry is None else entry.seniority[-1]

@@ -1,0 +1,195 @@
+"""One living population, with its genomes and its schedule."""
+
+import collections
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from asyncgp._jit._compile import Array, new_record, records_of
+from asyncgp._support._columns import opaque
+from asyncgp.engine._plans import Generational, Scheme, Spell, SteadyState
+from asyncgp.engine.state._schedule import NO_LIMIT, TALLY, Schedule
+from asyncgp.population._layout import CHOSEN, GIVEN, MATE, NOWHERE, REPLACEMENTS, Population
+from asyncgp.problems._kind import CompiledKind, Kind
+
+# An individual for the run's front: its size, cost, seniority (population, birth, serial) and genome.
+Find = tuple[int, float, tuple[int, int, int], Any]
+
+
+class Setup(NamedTuple):
+    """What all of a run's populations have in common."""
+
+    kind: Kind
+    scheme: Scheme
+    actors: int
+    brood: int
+    seed: int
+    cost_limit: float
+
+
+class Deme:
+    def __init__(self, setup: Setup, spell: Spell, extra_in_flight: int = 0) -> None:
+        kind, scheme, actors, brood, seed, cost_limit = setup
+        self.spell, self.extra_in_flight, capacity = spell, extra_in_flight, int(spell.capacity)
+        steady = scheme if isinstance(scheme, SteadyState) else SteadyState(barrier=True)
+        tally = new_record(
+            TALLY,
+            seed=np.random.SeedSequence([seed, spell.population]).generate_state(1, np.uint64)[0],
+            basis=kind.basis_of(spell.population),
+            actors=actors,
+            barrier=steady.barrier,
+            generational=isinstance(scheme, Generational),
+            elites=scheme.elitism if isinstance(scheme, Generational) else 0,
+            sweet=steady.sweet,
+            sweeps=round(scheme.sweep * capacity),
+            breeding_limit=NO_LIMIT,
+            node_limit=NO_LIMIT,
+            admission_limit=NO_LIMIT,
+            cost_limit=cost_limit,
+            left_in_round=capacity,
+            creates_due=capacity,
+        )
+        in_flight = actors * brood + extra_in_flight
+        self.tally, self.schedule = tally, Schedule.empty(tally, capacity, brood, in_flight)
+        self.population = Population.empty(
+            capacity,
+            spare_cells=in_flight + 1 + capacity * (2 if steady.barrier else 1),
+            largest_size=kind.largest_size,
+            tournament=scheme.tournament,
+            replacement=CHOSEN if callable(steady.replacement) else REPLACEMENTS.index(steady.replacement),
+            parsimony=scheme.parsimony,
+            only_if_better=steady.only_if_better,
+        )
+        self.individuals = self.population.individuals
+        self.records = records_of(self.individuals)
+        self.genomes = kind.storage(len(self.individuals))
+        self.breeder = kind.breeder(spell.population) if isinstance(kind, CompiledKind) else None
+        self.rounds_granted = 0
+        self._last_mating = min(spell.rounds * capacity, NO_LIMIT)
+        self.successor: Deme | None = None  # set at a merge
+        self.backlog: collections.deque[tuple[Any, tuple[int, int, int]]] = collections.deque()
+        self._front_changes_seen = 0
+
+    @property
+    def has_ended(self) -> bool:
+        return self.tally["matings"] >= self._last_mating
+
+    @property
+    def members(self) -> Array:
+        """The slots that are filled."""
+        return self.population.slots[: self.population.book["members"]]
+
+    def claim(self, count: int) -> Array:
+        book = self.population.book
+        book["free_cells"] -= count
+        cells: Array = self.population.free[book["free_cells"] :][:count][::-1].copy()
+        self.individuals["holders"][cells] = 1
+        return cells
+
+    def give(self, genomes: Iterable[Any], slots: Sequence[int] | None = None) -> None:
+        """Queues genomes for scoring and admission. While the population is filling, they replace random ones.
+
+        With `slots`, each is a member, and goes back to its own slot.
+        """
+        for index, genome in enumerate(genomes):
+            cell = 0 if slots is None else int(self.population.slots[slots[index]]["cell"])
+            seat = (NOWHERE if slots is None else slots[index], cell, int(self.individuals[cell]["birth"]))
+            self.backlog.append((genome, seat))
+        self.take_from_backlog()
+
+    def take_from_backlog(self) -> None:
+        tally = self.tally
+        count = min(len(self.backlog), self.spell.capacity - int(tally["given_due"]))
+        # Reversed, because they are drawn from the top of a stack.
+        for cell, gift in zip(
+            self.claim(count).tolist(), [self.backlog.popleft() for _ in range(count)][::-1], strict=True
+        ):
+            genome, seat = gift
+            if isinstance(genome, np.ndarray) and not self.genomes.dtype.hasobject:
+                opaque(self.genomes)[cell] = opaque(genome)
+            else:
+                self.genomes[cell] = genome
+            child = self.individuals[cell]
+            child["origin"], (child["mother_slot"], child["mother"], child["mother_birth"]) = GIVEN, seat
+            self.schedule.given[tally["given_due"]] = cell
+            tally["given_due"] += 1
+        tally["creates_due"] = max(0, tally["creates_due"] - count)
+
+    def _is_unscored_gift(self) -> Array:
+        individuals = self.individuals
+        is_gift: Array = (
+            (individuals["origin"] == GIVEN) & (individuals["holders"] > 0) & (individuals["mother_slot"] == NOWHERE)
+        )
+        is_gift[self.members["cell"]] = False
+        is_gift[self.population.front["cell"][self.population.front["cell"] != NOWHERE]] = False
+        return is_gift
+
+    def _gifts_in_backlog(self) -> list[Any]:
+        return [genome for genome, seat in self.backlog if seat[0] == NOWHERE]
+
+    @property
+    def has_unscored_gifts(self) -> bool:
+        return bool(self._is_unscored_gift().any() or self._gifts_in_backlog())
+
+    def unscored_gifts(self) -> list[Any]:
+        """Given genomes that are not yet members, whether they are waiting or in flight."""
+        return [*self.genomes[self._is_unscored_gift()], *self._gifts_in_backlog()]
+
+    def waiting_gifts(self) -> list[Any]:
+        """Those of the `unscored_gifts` that have not been drawn."""
+        cells = self.schedule.given[: self.tally["given_due"]]
+        cells = cells[self.individuals["mother_slot"][cells] == NOWHERE]
+        return [*self.genomes[cells], *self._gifts_in_backlog()]
+
+    def adopt(self, home: "Deme", cells: Array) -> Array:
+        """Copies individuals from another population, and gives their new cells."""
+        adopted = self.claim(len(cells))
+        individuals = home.individuals[cells]
+        individuals["holders"], individuals["mother_slot"] = 1, NOWHERE
+        individuals["place_in_flight"] = NOWHERE
+        individuals["conceived_at"] += self.tally["admissions"] - home.tally["admissions"]
+        self.individuals[adopted] = individuals
+        opaque(self.genomes)[adopted] = opaque(home.genomes)[cells]
+        return adopted
+
+    def rescore_if_foreign(self, cell: int) -> None:
+        """A child that was scored on another basis counts as unfit, and a copy is scored on this one."""
+        child = self.records[cell]
+        if child["basis"] != self.tally["basis"]:
+            self.give(self.genomes[cell : cell + 1].copy())
+            child["key"] = child["estimate"] = np.inf
+            child["basis"], child["mark"] = self.tally["basis"], 0
+
+    def queued(self) -> Array:
+        """The cells in flight, in birth order."""
+        return self.schedule.queue[np.arange(self.tally["head"], self.tally["tail"]) % len(self.schedule.queue)]
+
+    def enqueue(self, cells: Array) -> None:
+        """Puts adopted children at the back of the birth order."""
+        tally, is_mating = self.tally, self.individuals["origin"][cells] == MATE
+        before = np.count_nonzero(self.individuals["origin"][self.queued()] == MATE)
+        self.individuals["matings_before"][cells] = before + np.cumsum(is_mating) - is_mating
+        self.individuals["basis"][cells] = tally["basis"]  # none of them has been scored yet
+        self.schedule.queue[tally["tail"] :][: len(cells)] = cells
+        tally["tail"] += len(cells)
+        tally["turns_in_flight"] += np.count_nonzero(self.individuals["ends_turn"][cells])
+
+    def find(self, cell: int) -> Find:
+        individual = self.individuals[cell]
+        seniority = (self.spell.population, int(individual["birth"]), int(individual["serial"]))
+        return int(individual["size"]), float(individual["cost"]), seniority, self.genomes[cell : cell + 1].copy()[0]
+
+    def new_finds(self) -> list[Find]:
+        """The front, if it has changed since the last call."""
+        changes = self.population.book["front_changes"]
+        if changes == self._front_changes_seen:
+            return []
+        self._front_changes_seen = changes
+        cells = self.population.front["cell"]
+        return [self.find(cell) for cell in cells[cells != NOWHERE].tolist()]
+
+    def take_rounds(self) -> list[Any]:
+        records: list[Any] = self.schedule.rounds[: self.tally["rounds_unread"]].tolist()
+        self.tally["rounds_unread"] = 0
+        return records

@@ -1,0 +1,217 @@
+"""A run's populations, budget and records. Nothing here waits: an order decides who does what next."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from asyncgp._jit._compile import bind
+from asyncgp.engine._plans import Plan, Spell
+from asyncgp.engine._results import Report, Result
+from asyncgp.engine._stop import Stop
+from asyncgp.engine.lab._recorder import Recorder
+from asyncgp.engine.state._archive import Archive
+from asyncgp.engine.state._deme import Deme, Setup
+from asyncgp.engine.state._flights import Flights
+from asyncgp.engine.state._ledger import Ledger
+from asyncgp.engine.state._merging import merge
+from asyncgp.engine.state._noise import NoisyArchive
+from asyncgp.engine.state._rescoring import rescored
+from asyncgp.engine.state._schedule import NO_LIMIT
+from asyncgp.population._halving import compile_halving
+from asyncgp.population._replacement import seat_all
+from asyncgp.problems._kind import Kind
+from asyncgp.problems.objective._objective_kind import ObjectiveKind
+
+_MATINGS_TO_SHORTEN = 5_000  # for each node of an exact fit
+
+
+class Evolution:
+    def __init__(
+        self,
+        kind: Kind,
+        plan: Plan,
+        stop: Stop | None,
+        seed: int,
+        initial: Sequence[Any],
+        clock: Callable[[], float],
+        on_round: Callable[[Report], None],
+    ) -> None:
+        self._plan, self._stop, scheme = plan, stop, plan._scheme
+        self._use(kind, seed)
+        self.ledger = Ledger(kind, self.archive, clock, on_round)
+        self.inbox: list[Any] = []  # genomes that the user has added, until a population is free to take them
+        self.last_check: Callable[[bool], None] = lambda has_best: None  # a driver may object to how the run ended
+        self.recorder: Recorder | None = None
+        self.flights = Flights()
+        self.matings_left = min((stop and stop.matings) or NO_LIMIT, NO_LIMIT)
+        self.rounds_left = min((stop and stop.rounds) or NO_LIMIT, NO_LIMIT)
+        self._budget = (self.matings_left, self.rounds_left)
+        self._node_limit = min((stop and stop.nodes) or NO_LIMIT, NO_LIMIT)
+        self._stages = plan._stages()
+        self._alive: dict[int, Deme] = {}
+        self.stage: list[Deme] = []
+        self._upcoming = next(self._stages)
+        self.next_stage()
+        self.stage[0].give(([kind.encode(each) for each in initial] + kind.first_guesses())[: scheme.capacity])
+        if plan is not scheme:
+            compile_halving()
+            bind(seat_all, self.stage[0].population, self.stage[0].queued())
+
+    def _use(self, kind: Kind, seed: int) -> None:
+        scheme, stop = self._plan._scheme, self._stop
+        cost_limit = -math.inf if stop is None or stop.loss is None else kind.cost_of(stop.loss)
+        self.setup = Setup(kind, scheme, *scheme._crew(math.isfinite(kind.effort)), seed, cost_limit)
+        self._exact_size, self._solved_at = 0, NO_LIMIT
+        is_noisy = isinstance(kind, ObjectiveKind) and kind.problem.noisy
+        self.archive = (NoisyArchive if is_noisy else Archive)(kind, cost_limit)  # type: ignore[arg-type]
+
+    def change_kind(self, kind: Kind) -> None:
+        """Scores the populations and the front afresh. Nothing may be playing them."""
+        if self.has_budget and all(deme.has_ended for deme in self.stage):
+            self.next_stage()  # the front must go to a population that will play
+        front = self.archive.genomes()
+        self._use(kind, self.setup.seed)
+        self.ledger.kind, self.ledger.archive = kind, self.archive
+        if self.recorder is not None:
+            self.recorder.kind = kind
+            self.recorder.drop_those_in_flight(self.setup.actors)
+        front, self.inbox = [*reversed(front), *self.inbox], []
+        playing = next((deme for deme in self.stage if not deme.has_ended), self.stage[0])
+        for population, old in self._alive.items():
+            self._alive[population] = rescored(self.setup, old, front if old is playing else [])
+            self.ledger.transfer(old, self._alive[population])
+        self.stage = [self._alive[deme.spell.population] for deme in self.stage]
+        self.flights = Flights(self.flights.is_watched)
+        self.ledger.failures_in_flight.clear()
+
+    @property
+    def is_scoring_gifts(self) -> bool:
+        """A population that has ended its rounds does not count: its members are scored after its merge.
+
+        Nor do members that a merge scores again, since under a plan of short stages there may always be some.
+        """
+        return any(deme.has_unscored_gifts for deme in self.stage if not deme.has_ended)
+
+    def next_stage(self) -> None:
+        for deme in self.stage:
+            if deme.spell.is_last:
+                self.inbox += deme.waiting_gifts()
+                self._retire(deme.spell.population)
+        self.stage = [self._deme_for(spell) for spell in self._upcoming]
+        self._upcoming = next(self._stages, ())
+
+    def _deme_for(self, spell: Spell) -> Deme:
+        if spell.absorbs:
+            saved, *islands = map(self._retire, (spell.population, *spell.absorbs))
+            deme = merge(self.setup, spell, saved, islands, getattr(self._plan, "halving", "pairs"))
+        else:
+            deme = Deme(self.setup, spell)
+            if deme.tally["basis"]:
+                self.archive.set_costs_to_beat(deme.population.front)
+        self._alive[spell.population] = deme
+        return deme
+
+    def _retire(self, population: int) -> Deme:
+        deme = self._alive.pop(population)
+        self.ledger.close(deme)
+        return deme
+
+    @property
+    def has_budget(self) -> bool:
+        return self.matings_left > 0 and self.rounds_left > 0
+
+    @property
+    def granted(self) -> tuple[int, int]:
+        """The matings and the rounds that have been handed out."""
+        return self._budget[0] - self.matings_left, self._budget[1] - self.rounds_left
+
+    def may_grant(self, deme: Deme) -> bool:
+        return deme.rounds_granted < deme.spell.rounds and self.has_budget
+
+    def next_in_line(self) -> Deme | None:
+        """Who gets the next round of the budget: the populations take turns, the saved one first."""
+        return min(filter(self.may_grant, self.stage), key=lambda deme: deme.rounds_granted, default=None)
+
+    def grant_round(self, deme: Deme) -> None:
+        matings = min(deme.spell.capacity, self.matings_left)
+        deme.rounds_granted += 1
+        deme.tally["mating_limit"] += matings
+        self.matings_left -= matings
+        self.rounds_left -= 1
+
+    def matings_sure_after_merge(self) -> int:
+        """How many more children may start early, for the merged population, without outrunning the budget."""
+        capacity = self.stage[0].spell.capacity
+        left = min(self.matings_left, self.rounds_left * capacity)
+        if not any(spell.absorbs for spell in self._upcoming):
+            left -= sum(int(spell.rounds) * spell.capacity for spell in self._upcoming)
+        started = sum(max(0, int(deme.tally["bred"] - deme.tally["mating_limit"])) for deme in self._alive.values())
+        # The merged population gets the first round, and at least half of an even share of those after it.
+        populations = 1 + getattr(self._plan, "islands", 1)
+        return min(left, max(capacity, left // (2 * populations))) - started
+
+    @property
+    def nodes_left(self) -> int:
+        return self._node_limit - self.ledger.nodes
+
+    @property
+    def has_met_limit(self) -> bool:
+        """Whether the loss or the nodes evaluated have reached theirs, or an exact fit has stopped shrinking."""
+        return self.nodes_left <= 0 or self.archive.has_met_limit or self.ledger.matings >= self._solved_at
+
+    @property
+    def ends_when_exact(self) -> bool:
+        return self._stop is not None and not self._stop._is_counted
+
+    def _watch_for_exact_fit(self) -> None:
+        size, matings = self.archive.size_within(self.setup.kind.exact_cost), self.ledger.matings
+        if size is not None and size != self._exact_size and self.ends_when_exact:
+            self._exact_size, self._solved_at = size, matings + max(_MATINGS_TO_SHORTEN * size, matings // 4)
+
+    def note(self, deme: Deme) -> None:
+        """Takes in a population's counts and discoveries. No worker may be playing it."""
+        self.ledger.count(deme)
+        if finds := deme.new_finds():
+            self.archive.add(finds)
+        if self.inbox and not deme.has_ended:
+            deme.give(self.inbox)
+            self.inbox = []
+        elif deme.backlog:
+            deme.take_from_backlog()
+
+    def publish(self, is_final: bool = False) -> None:
+        self.setup.kind.raise_any_error()
+        for deme in self.stage:
+            self.note(deme)
+            if deme.tally["rounds_unread"] or is_final:
+                self.archive.review(deme, may_rescore=not is_final)
+        self.ledger.report(self.stage)
+        self._watch_for_exact_fit()
+
+    def close(self) -> None:
+        try:
+            self.publish(is_final=True)
+        finally:
+            self.ledger.detach()
+            if self.recorder is not None:
+                counts = {"matings": self.ledger.matings, "failures": self.ledger.failures}
+                self.recorder.close(
+                    best=self.archive.best_serial(), loss=getattr(self.archive.best(), "loss", None), **counts
+                )
+
+    def result(self) -> Result:
+        ledger = self.ledger
+        return Result(
+            best=self.archive.best(),
+            front=self.archive.front(),
+            matings=ledger.matings,
+            rounds=ledger.rounds,
+            nodes_evaluated=ledger.nodes,
+            selection_lag=ledger.lag / max(1, ledger.matings),
+            failures=dict(ledger.failures),
+            seconds=ledger.clock(),
+            seed=self.setup.seed,
+            utilisation=ledger.utilisation,
+            log=self.recorder.log if self.recorder else None,
+            history=ledger.history.reports(),
+        )

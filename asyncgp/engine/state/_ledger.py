@@ -1,0 +1,109 @@
+"""Adds up the populations' counts, and turns their rounds into reports."""
+
+import collections
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+
+from asyncgp._jit._compile import Record
+from asyncgp.engine._results import History, Report
+from asyncgp.engine.state._archive import Archive
+from asyncgp.engine.state._deme import Deme
+from asyncgp.problems._kind import Kind
+
+
+@attrs.define
+class _Account:
+    """How much of one population's tally has been counted, and how much reported."""
+
+    matings: int = 0
+    nodes: int = 0
+    lag: int = 0
+    rounds_reported: int = 0
+    nodes_reported: int = 0
+    lag_reported: int = 0
+
+
+class Ledger:
+    def __init__(
+        self, kind: Kind, archive: Archive, clock: Callable[[], float], on_round: Callable[[Report], None]
+    ) -> None:
+        self.kind, self.archive, self.clock, self._on_round = kind, archive, clock, on_round
+        self._accounts: dict[Deme, _Account] = collections.defaultdict(_Account)
+        self.matings = self.nodes = self.lag = self.rounds = 0
+        self._matings_reported = self._nodes_reported = 0
+        self.failures: collections.Counter[str] = collections.Counter()
+        self.failures_in_flight: collections.Counter[str] = collections.Counter()  # of those, the ones not yet told
+        self._simulated: Record | None = None
+        self.history = History()
+
+    def follow(self, simulated: Record) -> tuple[float, float]:
+        """Tells the time by a simulated clock. Gives the time and the busy time of any that it takes over from."""
+        before, self._simulated, self.clock = self._simulated, simulated, lambda: float(simulated["now"])
+        return (0.0, 0.0) if before is None else (before["now"], before["busy"])
+
+    def detach(self) -> None:
+        """Lets go of the run. A cycle through it would keep its populations until some later garbage collection."""
+        seconds = self.clock()
+        self.clock, self._on_round = lambda: seconds, lambda _: None
+
+    @property
+    def utilisation(self) -> float | None:
+        state = self._simulated
+        return None if state is None else float(state["busy"] / (state["workers"] * state["now"] or 1))
+
+    def count(self, deme: Deme) -> None:
+        account, tally = self._accounts[deme], deme.tally
+        matings, nodes, lag = tally["matings"], tally["nodes"], tally["lag"]
+        self.matings += matings - account.matings
+        self.nodes += nodes - account.nodes
+        self.lag += lag - account.lag
+        account.matings, account.nodes, account.lag = matings, nodes, lag
+
+    def close(self, deme: Deme) -> None:
+        self.count(deme)
+        del self._accounts[deme]
+
+    def transfer(self, old: Deme, new: Deme) -> None:
+        self._accounts[new] = self._accounts.pop(old, _Account())
+
+    def report(self, demes: Sequence[Deme]) -> None:
+        """Reports finished rounds in the order that the budget was shared, whichever thread ran ahead."""
+        finished = [
+            (number, place, deme, record)
+            for place, deme in enumerate(demes)
+            for number, record in enumerate(deme.take_rounds(), self._accounts[deme].rounds_reported)
+        ]
+        seconds = self.clock()
+        for _, _, deme, record in sorted(finished):
+            report = self._describe(deme, record, seconds)
+            self.history.add(report)
+            self._on_round(report)
+
+    def _describe(self, deme: Deme, record: Any, seconds: float) -> Report:
+        leader, median, mean_size, diversity, best, best_size, nodes, lag = record
+        account, spell, loss_of = self._accounts[deme], deme.spell, self.kind.loss_of
+        self.rounds += 1
+        self._matings_reported += spell.capacity
+        self._nodes_reported += nodes - account.nodes_reported
+        best, best_size = self.archive.best_reported(best, best_size)
+        round_lag = lag - account.lag_reported
+        account.rounds_reported, account.nodes_reported, account.lag_reported = account.rounds_reported + 1, nodes, lag
+        return Report(
+            round=self.rounds,
+            population=spell.population,
+            phase=spell.phase,
+            step=spell.step,
+            capacity=spell.capacity,
+            best_loss=loss_of(best),
+            best_size=best_size,
+            leader_loss=loss_of(leader),
+            median_loss=loss_of(median),
+            mean_size=mean_size,
+            diversity=diversity,
+            selection_lag=round_lag / spell.capacity,
+            matings=self._matings_reported,
+            nodes_evaluated=self._nodes_reported,
+            seconds=seconds,
+        )

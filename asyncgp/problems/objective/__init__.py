@@ -1,0 +1,1 @@
+"""A user's own loss, with its genomes and their breeders."""

@@ -1,0 +1,163 @@
+"""Breeding for an `Objective`, one child at a time, from Python."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from asyncgp._jit._compile import Array, Record, bind, compiling, entry, new_record
+from asyncgp._support._checks import check_whole
+from asyncgp._support._columns import require
+from asyncgp.population._layout import CREATE, INDIVIDUAL, MATE
+from asyncgp.problems.objective._genomes import Genome, Solution
+from asyncgp.trees._nodes import NODE
+from asyncgp.trees.evaluation._evaluate import evaluate
+from asyncgp.trees.formulas._space import FormulaSpace
+from asyncgp.trees.programs._programs import Programs
+from asyncgp.trees.variation._breeding import COPY, CROSSOVER, NUMERIC, POINT
+from asyncgp.trees.variation._checking import check_trees
+from asyncgp.trees.variation._create import create
+from asyncgp.trees.variation._grammar import Grammar
+from asyncgp.trees.variation._variation import move_some_constants, vary
+
+Space = FormulaSpace | Programs | Genome
+
+
+def present(space: Space, genome: Any) -> Any:
+    """What the user's fitness is given."""
+    return space.copy(genome) if isinstance(space, Genome) else space.present(np.frombuffer(genome, NODE))
+
+
+class Streams:
+    """One numpy Generator, restarted from each child's own stream, since making a new one takes ten times as long."""
+
+    def __init__(self) -> None:
+        self._bits = np.random.PCG64(0)
+        self._random, self._state = np.random.Generator(self._bits), dict(self._bits.state)
+
+    def generator(self, stream: Record, purpose: int = 0) -> np.random.Generator:
+        start = int(stream["state"])
+        self._state["state"] = {"state": start << 64 | start, "inc": 2 * (start + purpose) + 1}
+        self._bits.state = self._state  # type: ignore[assignment]
+        return self._random
+
+
+class Breeder(ABC):
+    largest_size: int
+
+    @abstractmethod
+    def breed(self, child: Record, mother: Any, father: Any, loss: float) -> Any:
+        """The genome that the child's origin asks for. Sets its `operator`. `loss` is the mother's."""
+
+    @abstractmethod
+    def size(self, genome: Any) -> int: ...
+
+    @abstractmethod
+    def key(self, genome: Any) -> bytes:
+        """Equal for genomes that must score the same."""
+
+    @abstractmethod
+    def as_bytes(self, genome: Any) -> bytes: ...
+
+    @abstractmethod
+    def from_bytes(self, pieces: list[bytes]) -> list[Any]:
+        """Raises unless each is a genome of this space."""
+
+    @abstractmethod
+    def solution(self, genome: Any, loss: float | None) -> Any: ...
+
+
+@entry
+def _breed_tree(grammar: Grammar, child: Record, mother: Array, father: Array, loss: float, tree: Array) -> int:
+    if child.origin == CREATE:
+        create(grammar, child.stream, tree)
+    elif child.origin == MATE:
+        child.operator = vary(grammar, child.stream, mother, father, loss, tree)
+    else:
+        child.operator = NUMERIC
+        move_some_constants(grammar, child.stream, mother, loss, tree)
+    return tree[0].span
+
+
+class TreeBreeder(Breeder):
+    """A genome is its nodes' bytes, which are cheap to keep, compare and send."""
+
+    def __init__(self, space: FormulaSpace | Programs) -> None:
+        self._space, self._grammar, self.largest_size = space, space.grammar(), space.max_size
+        self._tree = np.zeros(space.max_size, NODE)
+        self._bytes, parent = self._tree.view(np.uint8).data, np.frombuffer(b"", NODE)
+        self._step = bind(_breed_tree, self._grammar, new_record(INDIVIDUAL), parent, parent, 0.0, self._tree)
+        if isinstance(space, FormulaSpace):
+            # The fitness may call `predict`, which must not compile on the host's loop or against a timeout.
+            with compiling.running():
+                evaluate(space.tree_of("1"), np.zeros((1, 0)), vocabulary=space.vocabulary)
+
+    def breed(self, child: Record, mother: bytes | None, father: bytes | None, loss: float) -> bytes:
+        parents = np.frombuffer(mother or b"", NODE), np.frombuffer(father or b"", NODE)
+        return bytes(self._bytes[: NODE.itemsize * self._step(self._grammar, child, *parents, loss, self._tree)])
+
+    def size(self, genome: bytes) -> int:
+        return len(genome) // NODE.itemsize
+
+    def key(self, genome: bytes) -> bytes:
+        return genome
+
+    def as_bytes(self, genome: bytes) -> bytes:
+        return genome
+
+    def from_bytes(self, pieces: list[bytes]) -> list[bytes]:
+        lengths, leftovers = np.divmod(np.fromiter(map(len, pieces), np.int64), NODE.itemsize)
+        require(leftovers == 0, "a tree ends in the middle of a node")
+        check_trees(np.frombuffer(b"".join(pieces), NODE), lengths, self._grammar)
+        return pieces
+
+    def solution(self, genome: bytes, loss: float | None) -> Any:
+        return self._space.present(np.frombuffer(genome, NODE), loss)
+
+
+class GenomeBreeder(Breeder):
+    largest_size = 1024
+
+    def __init__(self, space: Genome) -> None:
+        self._space, self._streams = space, Streams()
+        self._has_been_read_back = False
+
+    def breed(self, child: Record, mother: Any, father: Any, loss: float) -> Any:
+        space, random, origin = self._space, self._streams.generator(child["stream"]), child["origin"]
+        if origin == CREATE:
+            return _returned("create", space.create(random))
+        genome, operator = space.copy(mother), COPY
+        if origin == MATE and space.cross is not None and random.random() < space.cross_rate:
+            genome, operator = _returned("cross", space.cross(genome, space.copy(father), random)), CROSSOVER
+        if space.mutate is not None and (origin != MATE or random.random() < space.mutate_rate):
+            genome, operator = _returned("mutate", space.mutate(genome, random)), min(operator, POINT)
+        child["operator"] = operator
+        return genome
+
+    def size(self, genome: Any) -> int:
+        size = 1 if self._space.size is None else self._space.size(genome)
+        if type(size) is not int or not 0 <= size < 2**31:
+            check_whole("a genome's size", size, 0, 2**31 - 1)
+        return int(size)
+
+    def key(self, genome: Any) -> bytes:
+        return self._space._key(genome)
+
+    def as_bytes(self, genome: Any) -> bytes:
+        content = self._space._as_bytes(genome)
+        if not self._has_been_read_back:  # so that a wrong `decode` shows now, and not after a night's work
+            self._space._check_reads_back(content)
+            self._has_been_read_back = True
+        return content
+
+    def from_bytes(self, pieces: list[bytes]) -> list[Any]:
+        return [self._space._from_bytes(piece) for piece in pieces]
+
+    def solution(self, genome: Any, loss: float | None) -> Solution:
+        return Solution(self._space.copy(genome), self.size(genome), loss)
+
+
+def _returned(operator: str, genome: Any) -> Any:
+    if genome is None:
+        raise TypeError(f"{operator} must return the genome, but it returned None")
+    return genome

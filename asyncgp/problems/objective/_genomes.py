@@ -1,0 +1,234 @@
+"""Genomes that are not trees."""
+
+import contextlib
+import copy
+import pickle
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+import cloudpickle
+import numpy as np
+
+from asyncgp._jit._compile import Array
+from asyncgp._support._callables import check_callable
+from asyncgp._support._checks import check_real, check_whole
+from asyncgp._support._columns import require
+from asyncgp.trees._inputs import as_column
+
+Random = np.random.Generator
+
+_TEXT, _BYTES = b"t", b"b"
+
+
+@attrs.frozen(eq=False)
+class Solution:
+    """A scored genome."""
+
+    genome: Any
+    size: int
+    loss: float | None = None
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Solution):
+            return False
+        if isinstance(self.genome, np.ndarray):
+            return np.array_equal(self.genome, other.genome)
+        with contextlib.suppress(ValueError):  # as from a list of arrays
+            if self.genome == other.genome:
+                return True
+        # A user's class may have no equality of its own.
+        return bool(cloudpickle.dumps(self.genome) == cloudpickle.dumps(other.genome))
+
+    __hash__ = None  # type: ignore[assignment]
+
+
+class Genome:
+    """Any genome, as an `Objective`'s `genome`. Draw only from the numpy Generator given, and seeds will repeat.
+
+    create(random): a new genome.
+    cross(mother, father, random): one child.
+    mutate(genome, random): a changed genome.
+    size(genome): a whole number, for the front and for `nodes_evaluated`; by default 1.
+    cross_rate, mutate_rate: a mating crosses with the first chance, and then mutates with the second.
+    copy: keeps parents safe from operators that work in place. None saves the time if yours never do.
+    encode(genome), decode(saved): to bytes or text, and back. A checkpoint needs them, since it holds no pickle.
+    """
+
+    def __init__(
+        self,
+        *,
+        create: Callable[[Random], Any],
+        cross: Callable[[Any, Any, Random], Any] | None = None,
+        mutate: Callable[[Any, Random], Any] | None = None,
+        size: Callable[[Any], int] | None = None,
+        cross_rate: float = 0.9,
+        mutate_rate: float = 1.0,
+        copy: Callable[[Any], Any] | None = copy.deepcopy,
+        encode: Callable[[Any], bytes | str] | None = None,
+        decode: Callable[[Any], Any] | None = None,
+    ) -> None:
+        check_callable("create", create, "random")
+        for name, function, arguments in [
+            ("cross", cross, ("mother", "father", "random")),
+            ("mutate", mutate, ("genome", "random")),
+            ("size", size, ("genome",)),
+            ("copy", copy, ("genome",)),
+            ("encode", encode, ("genome",)),
+            ("decode", decode, ("saved",)),
+        ]:
+            if function is not None:
+                check_callable(name, function, *arguments)
+        if cross is None and mutate is None:
+            raise ValueError("a Genome needs cross, mutate or both, but it has neither")
+        if (encode is None) != (decode is None):
+            raise ValueError("a Genome needs both encode and decode, or neither")
+        self._encode, self._decode = encode, decode
+        check_real("cross_rate", cross_rate, 0, 1)
+        check_real("mutate_rate", mutate_rate, 0, 1)
+        self.create, self.cross, self.mutate, self.size = create, cross, mutate, size
+        self.cross_rate, self.mutate_rate, self._copy = cross_rate, mutate_rate, copy
+
+    def copy(self, genome: Any) -> Any:
+        return genome if self._copy is None else self._copy(genome)
+
+    def _checked(self, genome: Any) -> Any:
+        return self.copy(genome)
+
+    @property
+    def _can_be_saved(self) -> bool:
+        return self._encode is not None
+
+    def _as_bytes(self, genome: Any) -> bytes:
+        assert self._encode is not None
+        if isinstance(saved := self._encode(genome), str):
+            return _TEXT + saved.encode()
+        if not isinstance(saved, bytes | bytearray):
+            raise TypeError(f"encode must return bytes or text, not a {type(saved).__name__}")
+        return _BYTES + saved
+
+    def _from_bytes(self, content: bytes) -> Any:
+        assert self._decode is not None
+        return self._decode(content[1:].decode() if content.startswith(_TEXT) else content[1:])
+
+    def _check_reads_back(self, content: bytes) -> None:
+        # Only the lengths are compared, since a set need not come back in the same order.
+        try:
+            is_alike = len(self._as_bytes(self._from_bytes(content))) == len(content)
+        except Exception as error:
+            raise ValueError(f"decode must undo encode, but the two of them raised {error!r}") from error
+        if not is_alike:
+            raise ValueError(f"decode must undo encode, but it made another genome of {content[1:80]!r}")
+
+    def _key(self, genome: Any) -> bytes:
+        if self._can_be_saved:  # keys go into checkpoints too
+            return self._as_bytes(genome)
+        try:
+            return pickle.dumps(genome)
+        except Exception as error:
+            raise TypeError(f"a cache needs genomes that can be pickled: {error}") from error
+
+
+def _frozen(array: Array) -> Array:
+    """Members share their arrays with the fitness, which must not change them."""
+    array.flags.writeable = False
+    return array
+
+
+class _Vector(Genome):
+    def __init__(self, length: int, cross_rate: float) -> None:
+        self.length = length
+        super().__init__(
+            create=self._create, cross=self._cross, mutate=self._mutate, size=len, cross_rate=cross_rate, copy=None
+        )
+
+    _dtype: type  # as saved
+    _create: Callable[..., Array]
+    _cross: Callable[..., Array]
+    _mutate: Callable[..., Array]
+
+    def _as_vector(self, genome: Any) -> Array:
+        values = np.array(as_column("a genome", genome))
+        if len(values) != self.length:
+            raise ValueError(f"a genome must have {self.length} values, not {len(values)}")
+        return values
+
+    def _as_bytes(self, genome: Array) -> bytes:
+        return genome.tobytes()
+
+    def _from_bytes(self, content: bytes) -> Array:
+        values: Array = np.frombuffer(content, self._dtype)
+        require(len(values) == self.length and np.isfinite(values).all(), "a vector is not of this problem")
+        return _frozen(values != 0) if values.dtype == np.uint8 else values
+
+    _can_be_saved = True
+
+
+class BitString(_Vector):
+    """Read-only arrays of `length` booleans, with two-point crossover. A child has `flips` bits flipped on average."""
+
+    _dtype = np.uint8
+
+    def __init__(self, length: int, *, flips: float = 1.0, cross_rate: float = 0.9) -> None:
+        check_whole("length", length, 1, 10**8)
+        check_real("flips", flips, 0, length)
+        self.flips = flips
+        super().__init__(length, cross_rate)
+
+    def _create(self, random: Random) -> Array:
+        return _frozen(random.random(self.length) < 0.5)
+
+    def _cross(self, mother: Array, father: Array, random: Random) -> Array:
+        start, end = sorted(int(draw * (self.length + 1)) for draw in random.random(2).tolist())
+        child = mother.copy()
+        child[start:end] = father[start:end]
+        return child
+
+    def _mutate(self, bits: Array, random: Random) -> Array:
+        return _frozen(bits ^ (random.random(self.length) < self.flips / self.length))
+
+    def _checked(self, genome: Any) -> Array:
+        values = self._as_vector(genome)
+        if not np.isin(values, (0, 1)).all():
+            raise ValueError(f"a bit string must hold only 0 and 1, not {values[~np.isin(values, (0, 1))][0]}")
+        return _frozen(values.astype(bool))
+
+
+class RealVector(_Vector):
+    """Read-only arrays of floats within bounds, with blend crossover and Gaussian steps of many sizes.
+
+    Either bound may be one number for all, and if both are, `length` says how many values there are.
+    """
+
+    _dtype = np.float64
+
+    def __init__(self, lower: Any, upper: Any, *, length: int | None = None, cross_rate: float = 0.9) -> None:
+        if length is not None:
+            check_whole("length", length, 1, 10**8)
+        bounds = [as_column(name, np.atleast_1d(bound)) for name, bound in (("lower", lower), ("upper", upper))]
+        lengths = {len(bound) for bound in bounds} - {1} | ({length} if length else set())
+        if len(lengths) > 1 or 0 in lengths:
+            raise ValueError(f"lower, upper and length must agree on a length above 0, not {sorted(lengths)}")
+        self.lower, self.upper = (np.array(np.broadcast_to(bound, max(lengths, default=1))) for bound in bounds)
+        for index, (low, high) in enumerate(zip(self.lower.tolist(), self.upper.tolist(), strict=True)):
+            check_real(f"lower[{index}]", low, -1e300)
+            check_real(f"upper[{index}]", high, low, 1e300)
+        self._widths = self.upper - self.lower
+        super().__init__(len(self.lower), cross_rate)
+
+    def _create(self, random: Random) -> Array:
+        return _frozen(self.lower + random.random(self.length) * self._widths)
+
+    def _cross(self, mother: Array, father: Array, random: Random) -> Array:
+        return mother + (2.0 * random.random(self.length) - 0.5) * (father - mother)
+
+    def _mutate(self, values: Array, random: Random) -> Array:
+        moves = random.random(self.length) < 1 / self.length
+        steps = random.standard_normal(self.length) * 10.0 ** (-0.5 - 5.0 * random.random())
+        return _frozen(np.minimum(np.maximum(values + moves * steps * self._widths, self.lower), self.upper))
+
+    def _checked(self, genome: Any) -> Array:
+        values = self._as_vector(genome)
+        for index in np.flatnonzero(~((self.lower <= values) & (values <= self.upper))):
+            check_real(f"value {index} of a genome", values[index], self.lower[index], self.upper[index])
+        return _frozen(values)

@@ -1,0 +1,127 @@
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
+from typing import Any
+
+from asyncgp._support._callables import check_callable, is_async
+from asyncgp._support._checks import check_choice, check_real, check_whole, unknown
+from asyncgp.problems._identity import described, public_settings
+from asyncgp.problems._kind import Kind, Problem
+from asyncgp.problems.objective._breeders import Space
+from asyncgp.problems.objective._genomes import Genome, Solution
+from asyncgp.problems.objective._objective_kind import ObjectiveKind
+from asyncgp.trees._inputs import checked_names
+from asyncgp.trees.formulas._space import USUAL_CONSTANTS, USUAL_MAX_SIZE, USUAL_PRIMITIVES, FormulaSpace
+from asyncgp.trees.programs._programs import Programs
+
+_USUAL_CACHE = 100_000
+_FORMULA_SETTINGS = {
+    "primitives": USUAL_PRIMITIVES,
+    "constants": USUAL_CONSTANTS,
+    "max_size": USUAL_MAX_SIZE,
+    "max_depth": None,
+    "breeding": None,
+}
+
+
+def _space_of(variables: Iterable[str] | None, genome: Any, settings: dict[str, Any]) -> Space:
+    for name in settings.keys() - _FORMULA_SETTINGS.keys():
+        raise TypeError(unknown("setting", name, [*(Objective.__init__.__kwdefaults__ or ()), *_FORMULA_SETTINGS]))
+    if (variables is None) == (genome is None):
+        raise ValueError("an Objective needs either variables=, to search formulas, or genome=, and not both")
+    if variables is not None:
+        space = FormulaSpace(variables=checked_names(variables), **_FORMULA_SETTINGS | settings)  # type: ignore[arg-type]
+        if not (space.variables or space.has_constants):
+            raise ValueError("a formula needs variables or constants, but there are neither")
+        return space
+    if not isinstance(genome, Genome | Programs):
+        raise TypeError(f"genome must be a Programs, BitString, RealVector or Genome, not {genome!r}")
+    if settings:
+        raise ValueError(f"{', '.join(settings)} can be set only for formulas, not with genome=")
+    return genome
+
+
+class Objective(Problem):
+    """Find whatever gives the lowest `loss`.
+
+    loss: a `def` or an `async def` of one candidate. It returns a number, or a number for each case, whose mean
+        is then the loss. NaN makes the candidate unfit. None is for `AskTell`, where you do the scoring.
+    variables: search formulas in these. `primitives`, `constants`, `max_size`, `max_depth` and `breeding` are
+        then as for `Regression`.
+    genome: or search these: a `Programs`, `BitString`, `RealVector` or `Genome`.
+    maximize: higher is better.
+    executor: where a plain function runs: on "threads", on "processes", or on your own `Executor`.
+    timeout: seconds for one call, after which the candidate is unfit.
+    retries: further calls after an exception, a timeout or a dead process.
+    on_error: an exception makes the run "raise" a `FitnessError`, or "skip" the candidate as unfit.
+    cache: whether to remember scores, or how many (True is 100,000). Failures are never remembered.
+    noisy: the loss is called as `loss(candidate, seed)`, and leaders are scored again and judged on their mean.
+    rescores: with `noisy`, how many leaders are scored again after each round; by default 5% of the capacity.
+    """
+
+    _usual_order = "arrival"
+
+    def __init__(
+        self,
+        loss: Callable[..., Any] | None,
+        variables: Iterable[str] | None = None,
+        *,
+        genome: Genome | Programs | None = None,
+        maximize: bool = False,
+        executor: str | Executor = "threads",
+        timeout: float | None = None,
+        retries: int = 0,
+        on_error: str = "raise",
+        cache: bool | int = False,
+        noisy: bool = False,
+        rescores: int | None = None,
+        **formula_settings: Any,
+    ) -> None:
+        self._space = _space_of(variables, genome, formula_settings)
+        if loss is not None:
+            check_callable("loss", loss, *(("candidate", "seed") if noisy else ("candidate",)))
+        if not callable(getattr(executor, "submit", None)):
+            check_choice("executor", executor, ("threads", "processes"))
+        if executor != "threads" and is_async(loss):
+            raise ValueError(f"an async loss runs on your own event loop, so it cannot have executor={executor!r}")
+        if timeout is not None:
+            check_real("timeout", timeout, 1e-6)
+        check_whole("retries", retries, 0)
+        check_choice("on_error", on_error, ("raise", "skip"))
+        cache = _USUAL_CACHE * cache if isinstance(cache, bool) else cache
+        check_whole("cache", cache, 0)
+        if cache and noisy:
+            raise ValueError("a noisy loss cannot have a cache, which would keep one lucky score for ever")
+        if rescores is not None:
+            check_whole("rescores", rescores, 1)
+            if not noisy:
+                raise ValueError(f"rescores={rescores} needs noisy=True")
+        self.loss, self.maximize, self.executor, self.timeout = loss, bool(maximize), executor, timeout
+        self.retries, self.on_error, self.cache, self.noisy, self.rescores = retries, on_error, cache, noisy, rescores
+
+    def _checked(self, solution: Any) -> Any:
+        if isinstance(self._space, Genome):
+            return self._space._checked(solution.genome if isinstance(solution, Solution) else solution)
+        return self._space.tree_of(solution).tobytes()
+
+    def _kind(self) -> Kind:
+        return ObjectiveKind(self)
+
+    def _identity(self) -> dict[str, Any]:
+        """The loss is code, which cannot be compared. Where it runs and how it fails may change between sittings."""
+        space: Any = self._space
+        if isinstance(space, Programs):
+            symbols = space.grammar().symbols
+            space = {
+                "type": "Programs",
+                "names": [*space._language._names, *space.inputs],
+                "symbols": {name: symbols[name].tolist() for name in ("op", "type", "takes", "low", "high", "whole")},
+                "limits": space._limits,
+            }
+        elif isinstance(space, Genome):
+            settings = {name: each for name, each in public_settings(space).items() if not callable(each)}
+            space = {"type": type(space).__name__, **settings}
+        settings = {name: getattr(self, name) for name in ("maximize", "cache", "noisy", "rescores")}
+        return described({"type": type(self).__name__, "genome": space, **settings})
+
+    def __repr__(self) -> str:
+        return f"<Objective {getattr(self.loss, '__name__', self.loss)}>"

@@ -1,0 +1,67 @@
+"""An `Objective`'s individuals and remembered scores, as arrays."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from asyncgp._jit._compile import Array, record_type
+from asyncgp._support._columns import as_column, joined, parted, require, within
+from asyncgp.problems.objective._breeders import Breeder
+from asyncgp.problems.objective._items import Item, Outcome
+
+_ITEM = record_type(scorings=np.int64, awaits_cache=np.bool_)
+_OUTCOME = record_type(is_known=np.bool_, cost=np.float64, has_cases=np.bool_)
+
+
+def _pack_outcomes(outcomes: Sequence[Outcome | None]) -> dict[str, Array]:
+    rows = [(False, 0.0, False) if each is None else (True, each.cost, each.cases is not None) for each in outcomes]
+    cases = [each.cases for each in outcomes if each is not None and each.cases is not None]
+    return {"costs": np.array(rows, _OUTCOME), "cases": np.array(cases) if cases else np.zeros((0, 0))}
+
+
+def _unpack_outcomes(saved: dict[str, Array], case_count: int | None) -> list[Outcome | None]:
+    rows, cases = as_column(saved["costs"], _OUTCOME, "costs"), saved["cases"].astype(float, casting="equiv")
+    count = np.count_nonzero(rows["has_cases"])
+    require(count == 0 or cases.shape == (count, case_count), "the cases do not match the scores")
+    require(not (np.isnan(rows["cost"]).any() or np.isnan(cases).any()), "a score is not a number")
+    each_row = iter(cases)
+    return [
+        Outcome(cost, next(each_row) if has_cases else None) if is_known else None
+        for is_known, cost, has_cases in rows.tolist()
+    ]
+
+
+def pack_items(breeder: Breeder, listed: Sequence[Item]) -> dict[str, Any]:
+    """An item that is listed twice is stored once, since scoring it again changes it for all who hold it."""
+    numbers: dict[Item, int] = {}
+    which = [numbers.setdefault(item, len(numbers)) for item in listed]
+    return {
+        "which": np.array(which, np.int64),
+        "items": np.array([(item.scorings, item.cache_key is not None) for item in numbers], _ITEM),
+        **joined([breeder.as_bytes(item.genome) for item in numbers]),
+        **_pack_outcomes([item.outcome for item in numbers]),
+    }
+
+
+def unpack_items(breeder: Breeder, saved: dict[str, Any], case_count: int | None) -> list[Item]:
+    genomes, rows = breeder.from_bytes(parted(saved)), as_column(saved["items"], _ITEM, "items")
+    require(rows["scorings"] >= 0, "an item's scorings are negative")
+    items = [
+        Item(genome, breeder.size(genome), outcome, scorings, cache_key=breeder.key(genome) if awaits_cache else None)
+        for genome, outcome, (scorings, awaits_cache) in zip(
+            genomes, _unpack_outcomes(saved, case_count), rows.tolist(), strict=True
+        )
+    ]
+    which = as_column(saved["which"], np.int64, "which")
+    require(within(which, 0, len(items)), "a genome is missing")
+    return [items[number] for number in which.tolist()]
+
+
+def pack_cache(cache: Mapping[bytes, Outcome]) -> dict[str, Array]:
+    return {**joined(list(cache)), **_pack_outcomes(list(cache.values()))}
+
+
+def unpack_cache(saved: dict[str, Array], case_count: int | None) -> dict[bytes, Outcome]:
+    pairs = zip(parted(saved), _unpack_outcomes(saved, case_count), strict=True)
+    return {key: outcome for key, outcome in pairs if outcome is not None}

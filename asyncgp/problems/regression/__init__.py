@@ -1,0 +1,1 @@
+"""Fitting a table: losses, classes, single trees and the default search."""

@@ -1,0 +1,117 @@
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from asyncgp._support._checks import check_choice
+from asyncgp.problems._identity import answers_of, described, public_settings
+from asyncgp.problems._kind import Kind, Problem
+from asyncgp.problems.regression._losses import DISTANCES, LOGISTIC, LOSSES, Loss
+from asyncgp.problems.regression._measuring import Meter, measure_tree
+from asyncgp.problems.regression._own_loss import OwnLoss
+from asyncgp.problems.regression._targets import Targets, checked_inputs
+from asyncgp.problems.regression._tree_kind import TreeKind
+from asyncgp.problems.regression._views import Views
+from asyncgp.problems.regression.terms._kind import MODEL_MAX_SIZE, MODEL_PRIMITIVES, ModelSpace, TermKind
+from asyncgp.trees._custom import Primitive
+from asyncgp.trees.evaluation._evaluate import Workspace
+from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.formulas._space import USUAL_CONSTANTS, USUAL_MAX_SIZE, USUAL_PRIMITIVES, FormulaSpace
+from asyncgp.trees.variation._breeding import Breeding
+
+_NAMED_LOSSES = {**LOSSES, LOGISTIC.name: LOGISTIC}
+
+
+class Regression(Problem):
+    """Find a formula in the columns of `X` that predicts `y`.
+
+    X: rows by columns, as an array, a data frame or a dict of columns. It is copied.
+    y: a target for each row. Or give `lower` and `upper`, either of which may be left out or be infinite.
+    weights: how much each row counts in the mean. Rows that weigh nothing are left out.
+    relax: widens each target both ways by this share of the targets' range.
+    distance: a prediction's error is 0 inside its interval, and otherwise is measured to the nearest "edge"
+        or to the "midpoint".
+    loss: the mean of the "squared" or "absolute" error, or "exponential", the mean of 2**|error| - 1.
+        "logistic" is the log loss of a formula for the log-odds that y is 1 and not 0.
+        Or the mean of your own function of (prediction, target), which numba must be able to compile.
+    variables: names for the columns, if X has none or others are wanted.
+    primitives, max_size, max_depth: limits on the whole printed formula.
+    constants: where random constants come from: a pair (low, high), a `range`, a list of those, or None.
+    breeding: how trees are created and varied.
+    classic: plain Koza-style GP, on single trees, with no fitted constants and no other search aid.
+    """
+
+    _usual_order = "birth"
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        lower: Any = None,
+        upper: Any = None,
+        weights: Any = None,
+        relax: float = 0.0,
+        distance: str = "edge",
+        loss: str | Callable[[float, float], float] = "squared",
+        variables: Iterable[str] | None = None,
+        primitives: Iterable[str | Primitive] | None = None,
+        max_size: int | None = None,
+        max_depth: int | None = None,
+        constants: Any = USUAL_CONSTANTS,
+        breeding: Breeding | None = None,
+        classic: bool = False,
+    ) -> None:
+        if not callable(loss):
+            check_choice("loss", loss, _NAMED_LOSSES)
+        check_choice("distance", distance, DISTANCES)
+        self.loss, self.distance, self.classic = loss, distance, bool(classic)
+        self.X, self.variables = checked_inputs(X, variables)
+        self._targets = Targets.checked(len(self.X), y, lower, upper, relax)
+        if distance == "midpoint":
+            self._targets.check_midpoints()
+        if loss == LOGISTIC.name:
+            self._targets = self._targets.as_classes()
+        if weights is not None:
+            self._targets, kept = self._targets.weighted(weights)
+            self.X = self.X[kept]
+            self.X.flags.writeable = False
+        space: dict[str, Any] = {"variables": self.variables, "constants": constants, "max_depth": max_depth}
+        space |= {"breeding": breeding, "primitives": USUAL_PRIMITIVES if primitives is None else primitives}
+        self._space = FormulaSpace(**space, max_size=USUAL_MAX_SIZE if max_size is None else max_size)
+        # Without these there are no weights to solve for.
+        if not classic and "mul" in self._space.primitives and self._space.has_constants:
+            space["primitives"] = MODEL_PRIMITIVES if primitives is None else self._space.primitives
+            self._space = ModelSpace(**space, max_size=MODEL_MAX_SIZE if max_size is None else max_size)
+        self.primitives, self.max_size = self._space.primitives, int(self._space.max_size)
+        self.max_depth, self.constants, self.breeding, self.relax = max_depth, constants, self._space.breeding, relax
+        if callable(loss) and self._targets.lower is not None:
+            raise ValueError("a loss of your own takes one target for each row, so it cannot go with intervals")
+        self._own_loss = OwnLoss.of(loss) if callable(loss) else None
+
+    @property
+    def _loss(self) -> Loss:
+        return self._own_loss or _NAMED_LOSSES[str(self.loss)]
+
+    @property
+    def _fits_constants(self) -> bool:
+        return isinstance(self._space, ModelSpace)
+
+    def _scored(self, formula: Formula | str) -> Formula:
+        """The formula as it stands, with its loss on this problem."""
+        tree, vocabulary = self._checked(formula), self._space.vocabulary
+        views = Views(self.X, self._targets, self._loss, self.distance)
+        cost = measure_tree(tree, views.exact, Workspace.for_trees(len(tree), vocabulary), Meter.of(views))
+        vocabulary.raise_any_error()
+        return self._space.present(tree, self._loss.from_cost(cost, views.error_unit))
+
+    def _checked(self, solution: Any) -> Any:
+        return self._space.tree_of(solution)
+
+    def _kind(self) -> Kind:
+        return TermKind(self) if self._fits_constants else TreeKind(self)
+
+    def _identity(self) -> dict[str, Any]:
+        loss = answers_of(self.loss, 2) if callable(self.loss) else self.loss
+        return described({"type": type(self).__name__, **public_settings(self), "loss": loss, "targets": self._targets})
+
+    def __repr__(self) -> str:
+        return f"<Regression on {len(self.X):,} rows of {', '.join(self.variables)}, {self.loss} loss>"

@@ -1,0 +1,72 @@
+"""Individuals that are single trees."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from asyncgp._jit._compile import Array, new_record
+from asyncgp._support._columns import leading, pack_rows, unpack_rows
+from asyncgp.problems.regression._measuring import Meter
+from asyncgp.problems.regression._table_kind import TableKind
+from asyncgp.problems.regression._tree_steps import FACTS, TreeBreeder, TreeScorer
+from asyncgp.trees._nodes import NODE
+from asyncgp.trees.evaluation._evaluate import Workspace
+from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.variation._checking import check_trees
+
+if TYPE_CHECKING:
+    from asyncgp.problems.regression._regression import Regression
+
+
+class TreeKind(TableKind):
+    def __init__(self, problem: "Regression") -> None:
+        super().__init__(problem)
+        rows = self._views.rows
+        self._grammar, self._rough = self._space.grammar(), self._views.rough()
+        self._facts = new_record(
+            FACTS,
+            logarithmic=self._loss.degree is None,
+            loss_per_cost=1.0 if self._loss.degree is None else self.loss_of(1.0),
+            rough_floor=self._views.rough_floor,
+            noise=self._views.noise,
+            size_charge=0.0 if problem.classic else np.clip(2 / rows, 0.001, 0.02),
+        )
+        self.most_work = 2 * problem.max_size * rows
+        self.effort = 0.5 + min(problem.max_size, 64) * rows / 25_000
+
+    def storage(self, cells: int) -> Array:
+        return np.zeros((cells, self.largest_size), NODE)
+
+    def breeder(self, population: int) -> TreeBreeder:
+        return TreeBreeder(self._grammar.copy(), self._facts)
+
+    def scorer(self) -> TreeScorer:
+        workspace = Workspace.for_trees(self.largest_size, self._space.vocabulary)
+        return TreeScorer(self._rough, self._views.exact, workspace, Meter.of(self._views), self._facts)
+
+    def pack(self, genomes: Array) -> dict[str, Any]:
+        return pack_rows(genomes, genomes["span"][:, 0].astype(np.int64))
+
+    def unpack(self, saved: dict[str, Any]) -> Array:
+        return unpack_rows(saved, self.storage(len(saved["lengths"])))
+
+    def check_genomes(self, genomes: Array) -> None:
+        lengths = genomes["span"][:, 0].astype(np.int64)
+        check_trees(genomes[leading(genomes, lengths)], lengths, self._grammar)
+
+    def encode(self, tree: Array) -> Array:
+        genome = self.storage(1)[0]
+        genome[: len(tree)] = tree
+        return genome
+
+    def decode(self, genome: Array, cost: float) -> Formula:
+        return self._space.present(genome[: genome[0]["span"]].copy(), self.loss_of(cost))
+
+    def choose(self, sizes: Sequence[int], costs: Sequence[float], genomes: Sequence[Any]) -> int:
+        """The shortest description of the targets: the formula's symbols, and then its errors."""
+        if not self._weighs_size:
+            return super().choose(sizes, costs, genomes)
+        errors = self._error_lengths(costs, 100 * self._views.noise)
+        return int(np.argmin(self._views.rows * errors + (math.log(len(self._grammar.symbols)) + 1) * np.array(sizes)))

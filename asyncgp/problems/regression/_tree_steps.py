@@ -1,0 +1,70 @@
+"""Breeding and scoring single trees."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from asyncgp._jit._compile import Array, Record, record_type
+from asyncgp.population._layout import CREATE, MATE, SWEEP, Population
+from asyncgp.problems.regression._measuring import Meter, cost_of_tree
+from asyncgp.trees.evaluation._evaluate import Workspace
+from asyncgp.trees.variation._breeding import NUMERIC
+from asyncgp.trees.variation._create import create
+from asyncgp.trees.variation._grammar import Grammar
+from asyncgp.trees.variation._variation import move_some_constants, vary
+
+FACTS = record_type(
+    logarithmic=np.bool_,  # the cost is log2(1 + loss)
+    loss_per_cost=np.float64,
+    rough_floor=np.float64,  # float32 cannot rank costs below this
+    noise=np.float64,  # nor can float64, below this
+    size_charge=np.float64,
+)
+
+
+class TreeBreeder(NamedTuple):
+    grammar: Grammar
+    facts: Record
+
+    def breed(self, genomes: Array, population: Population, cell: int) -> None:
+        grammar, facts = self
+        child, tree = population.individuals[cell], genomes[cell]
+        if child.origin == CREATE:
+            create(grammar, child.stream, tree)
+        elif child.origin == MATE or child.origin == SWEEP:
+            mother, father = genomes[child.mother], genomes[child.father]
+            loss = child.mother_cost * facts.loss_per_cost
+            if facts.logarithmic and grammar.rules.step_by_loss:
+                loss = math.expm1(loss * math.log(2.0))
+            if child.origin == MATE:
+                child.operator = vary(grammar, child.stream, mother, father, loss, tree)
+            else:
+                child.operator = NUMERIC
+                move_some_constants(grammar, child.stream, mother, loss, tree)
+        child.size = tree[0].span
+
+
+class TreeScorer(NamedTuple):
+    rough: Record
+    exact: Record
+    workspace: Workspace
+    meter: Meter
+    facts: Record
+
+    def score(self, tree: Array, child: Record) -> None:
+        """Scores roughly, and again exactly if the child may reach the front or float32 cannot rank it."""
+        view, facts = self.rough, self.facts
+        child.work, child.estimate = 0, math.nan
+        while True:
+            cost = cost_of_tree(tree, view, self.workspace, self.meter)
+            child.work += tree[0].span * view.rows
+            # The rough figure stands if it is near, so that copies of this child tie with it.
+            if child.estimate < facts.rough_floor or not cost * (1.0 - 1e-4) <= child.estimate:
+                child.estimate = cost
+            if not view.table.single or (cost >= child.bar and cost >= facts.rough_floor):
+                break
+            view = self.exact
+        child.cost, child.key = math.nan if view.table.single else cost, child.estimate
+        if facts.size_charge:
+            child.key += (abs(child.estimate) + facts.noise) * facts.size_charge * child.size

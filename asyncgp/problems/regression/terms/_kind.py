@@ -1,0 +1,183 @@
+"""Individuals that are models of a few terms."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from asyncgp._jit._compile import Array, entry, new_record
+from asyncgp._support._columns import opaque
+from asyncgp.problems.regression._losses import LOGISTIC
+from asyncgp.problems.regression._measuring import Meter
+from asyncgp.problems.regression._table_kind import TableKind
+from asyncgp.problems.regression.terms import _portfolio
+from asyncgp.problems.regression.terms._assembly import Assembler, assemble
+from asyncgp.problems.regression.terms._bases import Bases
+from asyncgp.problems.regression.terms._breeding import TermBreeder
+from asyncgp.problems.regression.terms._choosing import shortest_description
+from asyncgp.problems.regression.terms._desk import MOST_CONSTANTS, Desk
+from asyncgp.problems.regression.terms._finishing import FINISH
+from asyncgp.problems.regression.terms._growing import OPERATORS
+from asyncgp.problems.regression.terms._links import LINKS
+from asyncgp.problems.regression.terms._model import (
+    APPRAISAL,
+    BRED,
+    HEAD,
+    NOTES,
+    PRINTED,
+    PRODUCT,
+    RECIPROCAL,
+    ROOT,
+    SEED,
+    SUM,
+    genome_length,
+    printed_at,
+)
+from asyncgp.problems.regression.terms._mover import FAVOURITES, Mover
+from asyncgp.problems.regression.terms._samples import JUDGE, MAIN
+from asyncgp.problems.regression.terms._saving import check_models, pack_models, unpack_models
+from asyncgp.problems.regression.terms._scoring import TermScorer
+from asyncgp.problems.regression.terms._survey import box_around, favourites
+from asyncgp.trees._nodes import CONSTANT, NODE, Node, as_tree
+from asyncgp.trees._primitives import ADD, DIV, MUL, POW, SQRT, SUB
+from asyncgp.trees.evaluation._bounds import Box
+from asyncgp.trees.evaluation._evaluate import Workspace
+from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.formulas._space import USUAL_PRIMITIVES, FormulaSpace
+from asyncgp.trees.simd._lanes import DOUBLE, aligned_zeros
+
+if TYPE_CHECKING:
+    from asyncgp.problems.regression._regression import Regression
+
+MODEL_PRIMITIVES = (*USUAL_PRIMITIVES, "neg", "pow", "tanh", "asin", "atan")
+MODEL_MAX_SIZE = 120
+
+
+_assemble = entry(assemble)
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class ModelSpace(FormulaSpace):
+    """The same formulas, held as models. Its genomes cannot be exchanged with single trees."""
+
+
+class TermKind(TableKind):
+    operators = OPERATORS
+    crossovers = ("change", "sprout", "invent", "borrow", "multiply")
+    is_slow_to_compile = True
+
+    def __init__(self, problem: "Regression") -> None:
+        super().__init__(problem)
+        self._length = genome_length(problem.max_size)
+        self._printed_at = printed_at(self.storage(1)[0])
+        self._bases = Bases(self._views, problem._targets, self._loss)
+        self._sides = box_around(problem.X)
+        records = self._bases.records
+        if "add" not in problem.primitives:
+            records["most_terms"] = records["most_factors"] = 1
+        links = {SUM} if self._loss is LOGISTIC else set(range(len(LINKS)))
+        rows = self._bases.rows[MAIN]
+        useful = favourites(problem.X[rows], problem._targets.aim[rows], FAVOURITES)
+        self._portfolio = _portfolio.Portfolio(self._space, links, records[MAIN]["sample"]["table"], useful)
+        self._judged_rows = int(records[JUDGE]["sample"]["rows"])
+        passes = (records["steps"] * 4 * (records["reweighings"].max(axis=1) + 1) * records["rows"]).sum()
+        self.most_work = float(self._length * (MOST_CONSTANTS * int(passes) + 2 * self._views.rows))
+        self.effort = 2.0 + records[MAIN]["rows"] / 400
+        if problem._targets.lower is None and self._loss.weigh is not None:
+            self.exact_cost = float(records[JUDGE]["floor"])
+
+    def storage(self, cells: int) -> Array:
+        return np.zeros((cells, self._length), NODE)
+
+    def pack(self, genomes: Array) -> dict[str, Any]:
+        return pack_models(genomes)
+
+    def unpack(self, saved: dict[str, Any]) -> Array:
+        return unpack_models(saved, self.storage)
+
+    def check_genomes(self, genomes: Array) -> None:
+        check_models(genomes, self._space, self._portfolio)
+
+    def basis_of(self, population: int) -> int:
+        return _portfolio.bet_of(population).basis
+
+    def _scratch_trees(self, count: int) -> Array:
+        return np.zeros((count, 2 * self._length), NODE)
+
+    def breeder(self, population: int) -> TermBreeder:
+        bet, portfolio = _portfolio.bet_of(population), self._portfolio
+        assembler = Assembler.for_models(self._length, portfolio.primitives)
+        mover = Mover(
+            portfolio.habits(bet),
+            portfolio.grammar(bet.left_out, bet.term_size).copy(),
+            assembler.product,
+            Workspace.for_trees(self._length, self._space.vocabulary),
+            aligned_zeros((DOUBLE.lanes,), np.float64),
+            *self._scratch_trees(2),
+        )
+        return TermBreeder(portfolio.style(bet), mover, assembler, self._scratch_trees(4))
+
+    def scorer(self) -> TermScorer:
+        problem, views, bases = self._problem, self._views, self._bases
+        desk = Desk.of(
+            bases.shelf_rows,
+            self._length,
+            self._space.vocabulary,
+            Meter.of(views),
+            Box.of(self._sides, self._length),
+            max_size=problem.max_size,
+            has_offset="add" in problem.primitives,
+            is_least_squares=bases.is_least_squares,
+            degree=2 if self._loss is LOGISTIC else self._loss.degree or 1,
+            error_unit=views.error_unit,
+        )
+        finish = new_record(
+            FINISH,
+            max_depth=problem.max_size if problem.max_depth is None else problem.max_depth,
+            sampling_error=4 / math.sqrt(self._judged_rows) * (self._judged_rows < views.rows),
+        )
+        assembler = Assembler.for_models(self._length, self._portfolio.primitives)
+        (trial, spare), levels = self._scratch_trees(2), np.zeros(self._length, np.int32)
+        return TermScorer(desk, bases.records, bases.frames, views.exact, finish, assembler, trial, spare, levels)
+
+    def first_guesses(self) -> list[Any]:
+        typical = float(np.quantile(self._problem._targets.aim, 0.5, method="lower"))
+        return [self.encode(as_tree([Node(CONSTANT, value=typical)]))]
+
+    def encode(self, tree: Array) -> Array:
+        genome, root = self.storage(1)[0], int(tree[0]["op"])
+        link = {SQRT: ROOT, MUL: PRODUCT, DIV: PRODUCT, POW: PRODUCT}.get(root, SUM)
+        link = RECIPROCAL if root == DIV and tree[1]["op"] == CONSTANT and tree[2]["op"] in (ADD, SUB) else link
+        genome[HEAD]["op"], genome[NOTES]["arity"] = link if link in self._portfolio.links else SUM, SEED
+        genome[self._printed_at + 1 :][: len(tree)] = tree
+        return genome
+
+    def _printed(self, genome: Array) -> Array:
+        tree: Array = genome[self._printed_at + 1 :]
+        return tree[: tree[0]["span"]]
+
+    def unscored(self, genome: Array) -> Array:
+        return self.encode(self._printed(genome)) if genome[NOTES]["arity"] == PRINTED else genome
+
+    def _assembled(self, genome: Array) -> Array:
+        """A member that has never come near the front has no formula yet."""
+        assembler = Assembler.for_models(self._length, self._portfolio.primitives)
+        tree = assembler.tree[_assemble(assembler, genome.copy(), True) :]
+        return tree if len(tree) else as_tree([Node(CONSTANT, value=math.nan)])
+
+    def decode(self, genome: Array, cost: float) -> Formula:
+        tree = (self._assembled(genome) if genome[NOTES]["arity"] == BRED else self._printed(genome)).copy()
+        return self._space.present(tree, self.loss_of(cost))
+
+    def choose(self, sizes: Sequence[int], costs: Sequence[float], genomes: Sequence[Any]) -> int:
+        if not self._weighs_size:
+            return super().choose(sizes, costs, genomes)
+        appraisals = np.concatenate([opaque(genome)[self._printed_at :][:1] for genome in genomes]).view(APPRAISAL)
+        records, degree = self._bases.records, self._loss.degree or 1
+        errors = self._error_lengths(costs, records[JUDGE]["floor"]) - records[MAIN]["log_unit"] / degree
+        is_exact = np.array(costs) <= records[JUDGE]["floor"]
+        return shortest_description(
+            np.array(sizes), 2 * errors, is_exact, appraisals, self._judged_rows, records[MAIN]["taper"], degree == 2
+        )

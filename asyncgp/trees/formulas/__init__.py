@@ -1,0 +1,1 @@
+"""Numeric trees as users see them: parsed, printed and called."""

@@ -1,0 +1,1 @@
+"""Trees over a user's own functions."""

@@ -1,0 +1,1 @@
+"""Canonical sums and products, and short constants."""

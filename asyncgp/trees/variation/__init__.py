@@ -1,0 +1,1 @@
+"""Creating, crossing and mutating trees."""
