@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 def printable(text: str) -> str:
     """With control characters spelled out, so that a name cannot steer a terminal or end a comment."""
-    return text if text.isprintable() else "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() or each == "\N{NO-BREAK SPACE}" else repr(each)[1:-1] for each in text)
 
 
 def shortened(text: str, most: int = 40) -> str:

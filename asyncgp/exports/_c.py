@@ -1,5 +1,6 @@
 """C99 source."""
 
+import functools
 import re
 from typing import Any
 
@@ -10,16 +11,32 @@ from asyncgp.exports._dialect import Dialect
 from asyncgp.exports._subject import Subject
 
 _ALSO_TAKEN = (
-    "fabs fmin log1p pow sqrt cbrt fmod inline restrict asm typeof bool true false nullptr constexpr alignas alignof "
-    "static_assert thread_local linux unix i386 errno math_errhandling predict probabilities highest total top"
+    "inline restrict asm typeof typeof_unqual bool true false nullptr constexpr alignas alignof static_assert "
+    "thread_local linux unix i386 errno math_errhandling complex HUGE DOMAIN SING OVERFLOW UNDERFLOW TLOSS PLOSS "
+    "X_TLOSS predict probabilities highest total top value isfinite isnan fabs fmin log1p"
 )
 _RESERVED = {*reserved_words, *known_functions_C99, *_ALSO_TAKEN.split()}
-_MACRO = re.compile(r"(?:M|FP|MATH|HUGE)_\w*|S?NAN\w*|INFINITY|MAXFLOAT|NULL")
+_MACRO = re.compile(r"(?:M|FP|MATH|HUGE|ASYNCGP)_\w*|S?NAN\w*|INFINITY|MAXFLOAT|NULL")
+# fmin and fmax would drop a NaN. The guard lets several exports share a file.
+_HELPER = """#ifndef ASYNCGP_{0}
+#define ASYNCGP_{0}
+static double {0}(double a, double b) {{ return a {1} b || isnan(a) ? a : b; }}
+#endif
+"""
+_HELPERS = {name: _HELPER.format(name, sign) for name, sign in (("min_or_nan", "<"), ("max_or_nan", ">"))}
+
+
+class _Printer(C99CodePrinter):
+    def _print_Min(self, expression: Any) -> str:
+        helper = f"{type(expression).__name__.lower()}_or_nan"
+        return functools.reduce(lambda a, b: f"{helper}({a}, {b})", map(self._print, expression.args))
+
+    _print_Max = _print_Min
 
 
 def _print(expression: Any) -> str:
     # M_PI and its kin are not standard C.
-    return " ".join(C99CodePrinter({"strict": True, "math_macros": {}}).doprint(expression).split())
+    return " ".join(_Printer({"strict": True, "math_macros": {}}).doprint(expression).split())
 
 
 _C = Dialect(name="C", print=_print, number=repr)
@@ -30,22 +47,39 @@ def _comment(line: str) -> str:
     return "/* " + re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", printable(line)) + " */"
 
 
+def _functions_called(subject: Subject) -> set[str]:
+    blanks = dict.fromkeys(subject.predictor.used_variables, "0")
+    return {name for each in subject.equations.values() for name in re.findall(r"(\w+)\(", _C.write(each, blanks))}
+
+
 def to_c(subject: Subject) -> str:
-    names = subject.identifiers(_RESERVED)
-    names = subject.identifiers(_RESERVED | set(filter(_MACRO.fullmatch, names.values())))
+    called = _functions_called(subject)
+    names = subject.identifiers(_RESERVED | called)
+    names = subject.identifiers(_RESERVED | called | set(filter(_MACRO.fullmatch, names.values())))
     expressions = [_C.checked(_C.write(formula, names)) for formula in subject.equations.values()]
     parameters = [f"double {name}" for name in names.values()]
-    lines = ["#include <math.h>\n", *map(_comment, subject.description(names))]
+    lines = ["#include <math.h>\n", *(source for name, source in _HELPERS.items() if name in called)]
+    lines += map(_comment, subject.description(names))
+    filling = [f"    if (!isfinite({name})) {name} = {value!r};" for name, value in subject.stand_ins(names).items()]
+    checks = [f"isfinite({name})" for name in subject.required(names)]
     if not subject.classes:
-        lines += [f"double predict({', '.join(parameters) or 'void'})", "{", f"    return {expressions[0]};", "}"]
-        return "\n".join(lines)
+        body = [f"    return {expressions[0]};"]
+        if subject.preparation:
+            is_known = " && ".join([*checks, "isfinite(value)"])
+            body = [f"    double value = {expressions[0]};", f"    return {is_known} ? value : NAN;"]
+        return "\n".join([*lines, f"double predict({', '.join(parameters) or 'void'})", "{", *filling, *body, "}"])
     scores = subject.log_odds(expressions)
     each_class = f"    for (int k = 0; k < {len(scores)}; k++)"
     lines += [
-        _comment("Returns the position of the likeliest, from 0."),
+        _comment("Returns the position of the likeliest, from 0, or -1 if there is no prediction."),
         f"int predict({', '.join([*parameters, f'double probabilities[{len(scores)}]'])})",
         "{",
+        *filling,
         *(f"    probabilities[{index}] = {score};" for index, score in enumerate(scores)),
+        f"    if (!({' && '.join([*checks, *(f'!isnan(probabilities[{k}])' for k in range(len(scores)))])})) {{",
+        f"    {each_class} probabilities[k] = NAN;",
+        "        return -1;",
+        "    }",
         "    int highest = 0;",
         f"{each_class} if (probabilities[k] > probabilities[highest]) highest = k;",
         "    /* From log-odds to the log of a probability, in a form that cannot overflow. */",

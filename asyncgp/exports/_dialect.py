@@ -6,7 +6,7 @@ sympy prints each operator, but never the whole formula: it would reorder sums a
 
 import itertools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 import attrs
@@ -49,6 +49,8 @@ class Dialect:
     number: Callable[[float], str] = number
     # Wraps a number whose operator has no other kind of argument, where the language's own arithmetic would not do.
     lone_number: str = "{}"
+    # A template for an operator, given its name and its arguments' texts, where sympy's would compute something else.
+    special: Callable[[str, list[str]], str | None] = lambda name, arguments: None
     spacing: str = " "
     longest: int = 1_000_000
     deepest: int = 190  # Python's parser stops at 200, and clang at 256
@@ -77,12 +79,18 @@ class Dialect:
         is_call = re.fullmatch(r"[\w.]*", outline)
         return _Written(text, ATOM if is_call else POWER if operator.binding == POWER else SUM)
 
-    def write(self, formula: Formula, variables: Mapping[str, str]) -> str:
-        """`variables` has the text that stands for each, which must need no brackets."""
+    def write(self, formula: Formula, variables: Mapping[str, str], whole: Collection[int] = ()) -> str:
+        """`variables` has the text that stands for each, which must need no brackets.
+
+        The nodes at the positions in `whole` get their first argument inside `Whole(...)`.
+        """
+        positions = reversed(range(formula.size))  # as `fold` visits them
         operators = formula._vocabulary.operators
         templates = {op: self._template(operators[op]) for op in set(formula._tree["op"]) - {VARIABLE, CONSTANT}}
 
         def write_node(node: Node, arguments: list[_Written]) -> _Written:
+            if next(positions) in whole:
+                arguments[0] = _Written(f"Whole({arguments[0].text})", ATOM)
             if node.op == VARIABLE:
                 return _Written(variables[formula.variables[node.column]], ATOM)
             if node.op == CONSTANT:
@@ -92,7 +100,8 @@ class Dialect:
             is_alone = not operators[node.op].symbol and node.arity > 1
             if self.lone_number != "{}" and (is_alone or all(each.is_literal for each in arguments)):
                 arguments = [_Written(self.lone_number.format(a.text), ATOM) if a.is_literal else a for a in arguments]
-            written = self._apply(operators[node.op], templates[node.op], arguments)
+            special = self.special(operators[node.op].name, [each.text for each in arguments])
+            written = self._apply(operators[node.op], special or templates[node.op], arguments)
             self._check_length(written.text)  # as it grows, since a protected operator repeats its argument
             return written
 

@@ -1,15 +1,9 @@
 from asyncgp._support._checks import check_choice
-from asyncgp._support._spreadsheets import first_cell
 from asyncgp.exports._subject import Subject
 from asyncgp.problems.regression._classifier import Predictor
-from asyncgp.trees.formulas._formula import Formula
-from asyncgp.trees.formulas._printing import quote
+from asyncgp.trees.formulas._latex_names import latex_name
 
 LANGUAGES = ("python", "c", "latex", "sympy", "spreadsheet", "text")
-
-
-def _latex_name(name: str) -> str:
-    return Formula.parse(quote(name), [name]).latex()
 
 
 def write(subject: Subject, language: str) -> str:
@@ -18,7 +12,7 @@ def write(subject: Subject, language: str) -> str:
     if language == "text":
         return str(subject.predictor)
     if language == "latex":
-        lines = [(_latex_name(name), formula.latex()) for name, formula in subject.equations.items()]
+        lines = [(latex_name(name), formula.latex()) for name, formula in subject.equations.items()]
         if len(lines) == 1:
             return " = ".join(lines[0])
         return "\\begin{aligned}\n" + " \\\\\n".join(map(" &= ".join, lines)) + "\n\\end{aligned}"
@@ -35,5 +29,4 @@ def export(formula: Predictor, language: str, *, target: str = "y") -> str:
 
     A spreadsheet formula takes its variables from A2, B2 and so on. `Model.export` knows the table's own cells.
     """
-    cells = {name: first_cell(position) for position, name in enumerate(formula.variables)}
-    return write(Subject(formula, target, {}, cells), language)
+    return write(Subject(formula, target), language)

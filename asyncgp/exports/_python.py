@@ -9,6 +9,7 @@ from sympy.printing.numpy import NumPyPrinter
 from asyncgp._support._text import printable
 from asyncgp.exports._dialect import Dialect
 from asyncgp.exports._subject import Subject
+from asyncgp.trees.formulas._printing import kept_whole
 
 
 class _NumPyPrinter(NumPyPrinter):
@@ -45,20 +46,42 @@ _NUMPY = Dialect(name="Python", print=_with_numpy, lone_number="numpy.float64({}
 _SYMPY = Dialect(name="Python", print=_with_sympy, lone_number="sympy.S({})")
 
 
+_TAKEN = {"numpy", "float", "log_odds", "logs", "shares", "CLASSES", "predict", "probabilities", "is_known", "value"}
+# The script's copy of the stand-in of that name, so that it needs only sympy.
+_WHOLE = """
+class Whole(sympy.UnevaluatedExpr):
+    # Keeps sympy from taking a factor out of a power, where it would overflow a float.
+    is_commutative = True
+
+    def __new__(cls, inner):
+        return inner if inner.is_number else super().__new__(cls, inner)
+
+    def _eval_derivative(self, symbol):
+        return self.args[0].diff(symbol)
+
+"""
+
+
 def _comment(subject: Subject, names: dict[str, str]) -> list[str]:
     return [f"# {printable(line)}" for line in subject.description(names)]
 
 
-def _expressions(dialect: Dialect, subject: Subject, names: dict[str, str]) -> list[str]:
-    return [dialect.checked(dialect.write(formula, names)) for formula in subject.equations.values()]
-
-
 def to_python(subject: Subject) -> str:
-    names = subject.identifiers({"numpy", "float", "log_odds", "logs", "shares", "CLASSES", "predict", "probabilities"})
-    expressions, parameters = _expressions(_NUMPY, subject, names), ", ".join(names.values())
+    names = subject.identifiers(_TAKEN)
+    expressions = [_NUMPY.checked(_NUMPY.write(formula, names)) for formula in subject.equations.values()]
+    parameters = ", ".join(names.values())
     body = [f"    {name} = numpy.asarray({name}, float)" for name in names.values()]
+    for name, value in subject.stand_ins(names).items():
+        body.append(f"    {name} = numpy.where(numpy.isfinite({name}), {name}, {value!r})")
+    if required := subject.required(names):
+        body.append(f"    is_known = {' & '.join(f'numpy.isfinite({name})' for name in required)}")
     if not subject.classes:
-        lines = ["", *_comment(subject, names), f"def predict({parameters}):", *body, f"    return {expressions[0]}"]
+        if subject.preparation:
+            is_known = "is_known & " * bool(required) + "numpy.isfinite(value)"
+            body += [f"    value = {expressions[0]}", f"    return numpy.where({is_known}, value, numpy.nan)[()]"]
+        else:
+            body.append(f"    return {expressions[0]}")
+        lines = ["", *_comment(subject, names), f"def predict({parameters}):", *body]
     else:
         scores = subject.log_odds(expressions)
         labels = [each if type(each) in (str, int, bool) else _plain_label(each) for each in subject.classes]
@@ -71,11 +94,15 @@ def to_python(subject: Subject) -> str:
             *(f"        {score}," for score in scores),
             "    ]",
             "    log_odds = numpy.stack(numpy.broadcast_arrays(*log_odds), axis=-1).clip(-1e300, 1e300)",
+            *["    log_odds[~is_known] = numpy.nan"] * bool(required),
             "    logs = -numpy.logaddexp(0, -log_odds)",
             "    shares = numpy.exp(logs - logs.max(axis=-1, keepdims=True))",
             "    return shares / shares.sum(axis=-1, keepdims=True)\n\n",
             f"def predict({parameters}):",
-            f"    return numpy.array(CLASSES)[probabilities({parameters}).argmax(axis=-1)]",
+            f"    shares = probabilities({parameters})",
+            "    is_known = ~numpy.isnan(shares[..., 0])",
+            "    value = numpy.array(CLASSES)[shares.argmax(axis=-1)]",
+            "    return value if is_known.all() else numpy.where(is_known, value, None)[()]",
         ]
     return "\n".join(["import numpy\n", *lines])
 
@@ -85,12 +112,13 @@ def _plain_label(label: Any) -> float | str:
 
 
 def to_sympy_source(subject: Subject) -> str:
-    names = subject.identifiers({"sympy", "formula", "log_odds", "shares", "probabilities", "sum"})
-    expressions = [
-        f"sympy.S({each})" if not re.search("[A-Za-df-z]", each) else each
-        for each in _expressions(_SYMPY, subject, names)
-    ]
-    lines = ["import sympy\n", *_comment(subject, names)]
+    names = subject.identifiers({"sympy", "formula", "log_odds", "shares", "probabilities", "sum", "Whole", "super"})
+    expressions = []
+    for each in subject.equations.values():
+        whole = kept_whole(each._tree, each.variables, each._vocabulary.operators)
+        text = _SYMPY.checked(_SYMPY.write(each, names, whole))
+        expressions.append(text if each.used_variables else f"sympy.S({text})")
+    lines = ["import sympy\n", *[_WHOLE] * any("Whole(" in each for each in expressions), *_comment(subject, names)]
     lines += [f"{name} = sympy.Symbol({variable!r})" for variable, name in names.items()]
     if not subject.classes:
         return "\n".join([*lines, f"formula = {expressions[0]}"])

@@ -1,13 +1,15 @@
 """A formula for a cell of Excel, LibreOffice or Google Sheets."""
 
+import math
 from typing import Any
 
 import sympy
 from sympy.printing.str import StrPrinter
 
-from asyncgp._support._text import printable
+from asyncgp.exports._cells import read_cell
 from asyncgp.exports._dialect import Dialect
 from asyncgp.exports._subject import Subject
+from asyncgp.tables._preparation import Preparation
 from asyncgp.trees.formulas._printing import number
 
 _SAME_NAME = "Abs exp sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc gamma sign Min Max Mod"
@@ -49,11 +51,27 @@ class _Printer(StrPrinter):
         return "EXP(1)"
 
 
+def _special(name: str, arguments: list[str]) -> str | None:
+    """POWER takes odd roots of negative numbers, such as -2 for (-8)**(1/3), where `predict` has no value."""
+    if name != "pow":
+        return None
+    try:
+        degree = 1 / float(arguments[1])
+        if abs(degree) < 2 or not math.isclose(degree % 2, 1):
+            return None
+    except ZeroDivisionError:
+        return None
+    except ValueError:  # the exponent is no plain number
+        pass
+    return "IF(AND(ARGUMENT0<0,ARGUMENT1<>INT(ARGUMENT1)),NA(),POWER(ARGUMENT0,ARGUMENT1))"
+
+
 # The limits are Excel's.
 _SHEET = Dialect(
     name="a spreadsheet",
     print=lambda expression: _Printer().doprint(expression).replace(" ", ""),
     number=lambda value: number(value).upper(),
+    special=_special,
     spacing="",
     longest=8192,
     deepest=64,
@@ -62,8 +80,20 @@ _SHEET = Dialect(
 
 def to_spreadsheet(subject: Subject) -> str:
     """Two classes give the second's probability. More give a line for each class's log-odds."""
-    cells = {name: printable(text) for name, text in subject.cells.items()}
+    preparation = subject.preparation or Preparation.of_numbers(subject.predictor.variables)
+    used, cells = subject.predictor.used_variables, {}
+    required: dict[str, None] = {}  # conditions, without which a row has no prediction
+    for each in preparation.inputs_behind(used):
+        conditions, variables = read_cell(each, preparation)
+        for name, stand_in in each.stand_ins.items():
+            if math.isfinite(stand_in):
+                cells[name] = f"IF(AND({','.join(conditions)}),{variables[name]},{_SHEET.number(stand_in)})"
+            elif name in used:
+                cells[name] = variables[name]
+                required |= dict.fromkeys(conditions)
     expressions = [_SHEET.write(formula, cells) for formula in subject.equations.values()]
     if len(subject.classes) == 2:
         expressions = [f"(1+TANH(({expressions[0]})/2))/2"]  # the logistic function, in a form that cannot overflow
+    if required:
+        expressions = [f"IF(AND({','.join(required)}),{each},NA())" for each in expressions]
     return "\n".join(_SHEET.checked(f"={each}") for each in expressions)

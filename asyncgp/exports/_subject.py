@@ -1,12 +1,17 @@
 import keyword
+import math
 import re
 import unicodedata
 from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
 
 import attrs
 
 from asyncgp.problems.regression._classifier import Classifier, Predictor, equations_of
 from asyncgp.trees.formulas._formula import Formula
+
+if TYPE_CHECKING:  # it loads pandas
+    from asyncgp.tables._preparation import Preparation
 
 
 @attrs.frozen
@@ -15,8 +20,9 @@ class Subject:
 
     predictor: Predictor
     target: str
-    meanings: Mapping[str, str]  # of the variables that need explaining
-    cells: Mapping[str, str]  # how a spreadsheet gets each variable
+    # With one, an export follows `Model.predict`, where a number that is not finite is a missing one.
+    # Without, it follows `Formula.predict`, which is IEEE arithmetic throughout.
+    preparation: "Preparation | None" = None
 
     @property
     def equations(self) -> dict[str, Formula]:
@@ -25,6 +31,16 @@ class Subject:
     @property
     def classes(self) -> tuple[object, ...]:
         return self.predictor.classes if isinstance(self.predictor, Classifier) else ()
+
+    def stand_ins(self, identifiers: Mapping[str, str]) -> dict[str, float]:
+        """By identifier, the number that is used in place of a missing one."""
+        every = self.preparation.stand_ins if self.preparation else {}
+        return {name: every[each] for each, name in identifiers.items() if math.isfinite(every.get(each, math.nan))}
+
+    def required(self, identifiers: Mapping[str, str]) -> list[str]:
+        """The identifiers without which a row has no prediction."""
+        stand_ins = self.stand_ins(identifiers)
+        return [name for name in identifiers.values() if self.preparation and name not in stand_ins]
 
     def log_odds(self, expressions: list[str]) -> list[str]:
         """An expression for each class, from one for each formula."""
@@ -49,7 +65,13 @@ class Subject:
         ]
         if self.classes:
             lines.append(f"The classes are, in order: {', '.join(map(repr, self.classes))}.")
+        meanings = self.preparation.meanings if self.preparation else {}
         for variable, name in identifiers.items():
-            if (meaning := self.meanings.get(variable)) or name != variable:
+            if (meaning := meanings.get(variable)) or name != variable:
                 lines.append(f"{name}: {variable!r}" + (f", {meaning}" if meaning else ""))
+        if self.preparation and identifiers:
+            lines.append("For an empty cell or an unseen category, each of that column's variables is NaN.")
+        lines += [
+            f"Where {name} is NaN, it counts as {value!r}." for name, value in self.stand_ins(identifiers).items()
+        ]
         return lines

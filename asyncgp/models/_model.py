@@ -111,8 +111,7 @@ class Model:
 
     def export(self, language: str) -> str:
         """As "python", "c", "latex", "sympy", "spreadsheet" or "text"."""
-        cells = {name: text for each in self._preparation.inputs for name, text in each.in_spreadsheet.items()}
-        return write(Subject(self.best, self.target, self._preparation.meanings, cells), language)
+        return write(Subject(self.best, self.target, self._preparation), language)
 
     def __repr__(self) -> str:
         return f"<Model of {self.target!r}: {self.best}>"

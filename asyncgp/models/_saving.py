@@ -23,6 +23,8 @@ FORMAT, VERSION = "asyncgp model", 1
 MOST_BYTES = 20_000_000
 MOST_FORMULAS, MOST_NODES = 5000, 500_000  # in all of a file
 _LABEL = str | int | float | bool
+# Only the spreadsheet export needs these, so a reader of format 1 may ignore them.
+_OPTIONAL = {"decimal_commas": (), "has_separator_line": False}
 
 Parts = tuple[Predictor, tuple[Predictor, ...], str, Preparation]
 
@@ -56,6 +58,7 @@ def to_json(best: Predictor, front: Sequence[Predictor], target: str, preparatio
         "columns": preparation.columns,
         "outputs": preparation.outputs,
     }
+    content |= {name: value for name, usual in _OPTIONAL.items() if (value := getattr(preparation, name)) != usual}
     return json.dumps(content, indent=2, allow_nan=False) + "\n"
 
 
@@ -87,7 +90,9 @@ def _read_preparation(content: dict[str, Any]) -> Preparation:
     columns, outputs = (tuple(_field(content, name, list, str)) for name in ("columns", "outputs"))
     if not {each.column for each in inputs} <= set(columns) - set(outputs):
         raise ValueError("an input is not among the columns")
-    return Preparation(tuple(inputs), columns, outputs)
+    content = _OPTIONAL | content
+    commas = tuple(content["decimal_commas"] and _field(content, "decimal_commas", list, str))
+    return Preparation(tuple(inputs), columns, outputs, commas, _field(content, "has_separator_line", bool))
 
 
 def _read_parts(content: dict[str, Any], vocabulary: Vocabulary) -> Parts:

@@ -63,6 +63,12 @@ class Column:
         kind = kind_of_column(map(kind_of, self.sample))
         return NUMBER if kind.startswith(NUMBER) else kind
 
+    @property
+    def decimal(self) -> str | None:
+        """The decimal mark that its cells are written with, if anything shows it."""
+        shown = None if self._is_numeric else decimal_shown_by(map(read_number, self.sample))
+        return self.table.options.decimal or shown or self.table.decimal
+
     @functools.cached_property
     def _distinct(self) -> tuple[NDArray[np.intp], list[Any]]:
         """Each row's index into the distinct cells. An empty cell has the last, which is ''."""

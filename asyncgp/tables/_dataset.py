@@ -206,7 +206,11 @@ def _gather(selection: _Selection, outputs: dict[str, str]) -> Dataset:
         raise ValueError(f"every row has a missing cell: {selection.gaps_by_column()}")
     kept: Any = slice(None) if rows.all() else rows
     variables = {name: values[kept] for each in used for name, values in each.variables.items()}
-    preparation = Preparation(tuple(each.input for each in used), tuple(table.names), tuple(outputs.values()))
+    inputs = tuple(each.input for each in used)
+    commas = [each.column for each in inputs if isinstance(each, Number) and Column(table, each.column).decimal == ","]
+    preparation = Preparation(
+        inputs, tuple(table.names), tuple(outputs.values()), tuple(commas), table.has_separator_line
+    )
     if len(variables) < len(preparation.variables):
         raise ValueError("a column has the name of another's indicator, such as 'town=Ayr'; rename it")
     values = {role: column[kept] for role, column in selection.outputs.items()}

@@ -162,4 +162,6 @@ def _read(text: Text, options: ReadingOptions, as_text: bool) -> Grid:
         cells = _without_blank_lines(cells.iloc[:, :width], text)
     if separator == WHITESPACE:
         _check_alignment(cells, text)
-    return Grid(cells, names, layout.notes, "line", decimal, separator)
+    has_hint = text.hinted_separator is not None  # Excel hides that line
+    first_row = len(split(text.head[has_hint : lines.start - 1], separator)) + 1
+    return Grid(cells, names, layout.notes, "line", decimal, separator, first_row, has_hint)

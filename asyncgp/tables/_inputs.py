@@ -35,9 +35,12 @@ class Input:
         raise NotImplementedError
 
     @property
-    def in_spreadsheet(self) -> dict[str, str]:
-        """How a spreadsheet computes each of its variables."""
-        raise NotImplementedError
+    def stand_ins(self) -> dict[str, float]:
+        """What each variable is where the cell is empty, unreadable or an unseen category.
+
+        NaN leaves the row without a prediction. `predict` and every export take the rule from here.
+        """
+        return dict.fromkeys(self.meanings, np.nan)
 
     def encode(self, column: Column) -> Encoded:
         raise NotImplementedError
@@ -51,12 +54,6 @@ class Number(Input):
     @property
     def meanings(self) -> dict[str, str]:
         return {self.column: "in hours" if self.unit == CLOCK else self.unit and f"in {self.unit}"}
-
-    @property
-    def in_spreadsheet(self) -> dict[str, str]:
-        # A spreadsheet holds 12% as 0.12, and 12:00 as half a day.
-        factor = {"%": 100, CLOCK: 24}.get(self.unit)
-        return {self.column: f"({self.address}*{factor})" if factor else self.address}
 
     def encode(self, column: Column) -> Encoded:
         values, unreadable, unit = column.numbers()
@@ -84,11 +81,6 @@ class Date(Input):
     def meanings(self) -> dict[str, str]:
         return {self.column: f"in days since {self.origin}"}
 
-    @property
-    def in_spreadsheet(self) -> dict[str, str]:
-        year, month, day = map(int, self.origin.split("-"))
-        return {self.column: f"({self.address}-DATE({year},{month},{day}))"}
-
     def encode(self, column: Column) -> Encoded:
         moments, unreadable, _ = column.dates(self.order)
         days = (moments - np.datetime64(self.origin)) / np.timedelta64(1, "D")
@@ -112,17 +104,12 @@ class Category(Input):
         return 1 if len(self.labels) == 2 else len(self.labels)
 
     @property
-    def _indicators(self) -> dict[str, str]:
+    def indicators(self) -> dict[str, str]:
         return {f"{self.column}={label}": label for label in self.labels[-self.width :]}
 
     @property
     def meanings(self) -> dict[str, str]:
-        return {name: f"1 if {self.column} is {label}, else 0" for name, label in self._indicators.items()}
-
-    @property
-    def in_spreadsheet(self) -> dict[str, str]:
-        texts = {name: label.lower().replace('"', '""') for name, label in self._indicators.items()}
-        return {name: f'IF(LOWER(TRIM({self.address}))="{text}",1,0)' for name, text in texts.items()}
+        return {name: f"1 if {self.column} is {label}, else 0" for name, label in self.indicators.items()}
 
     def encode(self, column: Column) -> Encoded:
         codes, found = column.categories()
@@ -131,7 +118,7 @@ class Category(Input):
         position_of = {label: position for position, label in enumerate(self.labels)}
         variables = {
             name: np.where(np.isnan(positions), np.nan, positions == position_of[label])
-            for name, label in self._indicators.items()
+            for name, label in self.indicators.items()
         }
         is_unseen = np.isnan(positions) & (codes >= 0)
         if not is_unseen.any():

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import attrs
+import numpy as np
 
 from asyncgp._support._spreadsheets import first_cell
 from asyncgp._support._text import counted
@@ -18,6 +19,9 @@ class Preparation:
     inputs: tuple[Input, ...]
     columns: tuple[str, ...]  # all of the table's, in order
     outputs: tuple[str, ...] = ()  # those that a table of new rows may lack
+    # For a spreadsheet that has the file open.
+    decimal_commas: tuple[str, ...] = ()  # the columns of numbers that are written so
+    has_separator_line: bool = False  # such as sep=;
 
     @classmethod
     def of_numbers(cls, variables: Sequence[str]) -> "Preparation":
@@ -28,8 +32,15 @@ class Preparation:
         return {name: meaning for each in self.inputs for name, meaning in each.meanings.items()}
 
     @property
+    def stand_ins(self) -> dict[str, float]:
+        return {name: value for each in self.inputs for name, value in each.stand_ins.items()}
+
+    @property
     def variables(self) -> tuple[str, ...]:
         return tuple(name for each in self.inputs for name in each.meanings)
+
+    def inputs_behind(self, variables: Collection[str]) -> list[Input]:
+        return [each for each in self.inputs if any(name in variables for name in each.meanings)]
 
     def _by_position(self, table: Table) -> dict[str, str]:
         without_outputs = [name for name in self.columns if name not in self.outputs]
@@ -56,12 +67,14 @@ class Preparation:
 
     def apply(self, table: Table, variables: Collection[str]) -> Encoded:
         """Needs only the columns behind these variables."""
-        needed = [each for each in self.inputs if any(name in variables for name in each.meanings)]
+        needed = self.inputs_behind(variables)
         names = self._by_name(table, [each.column for each in needed]) if table.has_names else self._by_position(table)
         arrays: dict[str, Any] = {}
         notes = []
         for each in needed:
             encoded, complaints = each.encode(Column(table, names[each.column]))
-            arrays |= {name: values for name, values in encoded.items() if name in variables}
+            for name, stand_in in each.stand_ins.items():
+                if name in variables:
+                    arrays[name] = np.where(np.isnan(encoded[name]), stand_in, encoded[name])
             notes += complaints
         return arrays, notes

@@ -22,6 +22,8 @@ class Grid(NamedTuple):
     row_word: str = "data row"
     decimal: str | None = None
     separator: str | None = None
+    first_row: int | None = None  # of a text file's data in a spreadsheet, where a cell may hold several lines
+    has_separator_line: bool = False
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame, decimal: str | None = None) -> "Grid":
@@ -62,8 +64,8 @@ class Table:
         if grid.decimal == "," and options.decimal is None:
             self.notes.append("Read commas as decimal marks.")
         self.options, self.decimal, self.separator = options, grid.decimal, grid.separator
-        self.row_word = grid.row_word
-        first_row = cells.index[0] if grid.row_word != "data row" else 2
+        self.row_word, self.has_separator_line = grid.row_word, grid.has_separator_line
+        first_row = grid.first_row or (cells.index[0] if grid.row_word != "data row" else 2)
         # Where each column's first value is when the file is open in a spreadsheet.
         self.addresses = {name: first_cell(at, first_row) for name, at in zip(self.names, kept, strict=True)}
 

@@ -1,9 +1,7 @@
 """Each export is run, and compared with formulas in plain numpy."""
 
-import csv
 import ctypes
 import datetime
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -15,6 +13,7 @@ from openpyxl.formula.translate import Translator
 from scipy.special import expit
 
 import asyncgp as gp
+from tests.exports.programs import compiled, needs, recomputed, run
 from tests.reference import FUNCTIONS, VARIABLES, as_calls, random_expression, value_of
 
 X = np.vstack([np.random.default_rng(0).uniform(-1, 1, (5, 3)), [0.5, 0, 2]])
@@ -48,10 +47,6 @@ SHARES = [expit(np.column_stack(each)) for each in ([-SCORE, SCORE], [SCORE, 0 *
 PROBABILITIES = [each / each.sum(axis=1, keepdims=True) for each in SHARES]
 
 
-def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
-
-
 def is_defined(expression):
     """Languages differ on what follows from a NaN or an infinity."""
     arguments = expression[1:] if isinstance(expression, tuple) else ()
@@ -66,11 +61,6 @@ def check(expression, values):
 
 def arguments(formula):
     return [X[:, VARIABLES.index(name)] for name in formula.used_variables]
-
-
-def run(source):
-    exec(source, namespace := {})
-    return namespace
 
 
 def test_python():
@@ -99,16 +89,10 @@ def test_sympy():
 @needs("cc")
 def test_c(tmp_path):
     everything = [*FORMULAS, HOSTILE, *CLASSIFIERS]
-    sources = [gp.export(each, "c", target="*/").replace(" predict(", f" f{at}(") for at, each in enumerate(everything)]
-    (tmp_path / "all.c").write_text("\n".join(sources) + "\n", encoding="utf-8")
-    strict = ["-std=c99", "-pedantic", "-Wall", "-Werror"]
-    subprocess.run(["cc", *strict, "-shared", "-fPIC", "all.c", "-o", "all.so", "-lm"], cwd=tmp_path, check=True)
-    library = ctypes.CDLL(str(tmp_path / "all.so"))
+    functions = compiled([gp.export(each, "c", target="*/") for each in everything], tmp_path)
 
-    def call(subject, values, *more):
-        function = library[f"f{everything.index(subject)}"]
-        function.restype = ctypes.c_int if more else ctypes.c_double
-        return function(*map(ctypes.c_double, values), *more)
+    def call(subject, *arguments):
+        return functions[everything.index(subject)](*arguments)
 
     for expression, formula in zip(EXPRESSIONS, FORMULAS, strict=True):
         check(expression, [call(formula, [each[row] for each in arguments(formula)]) for row in range(len(X))])
@@ -133,9 +117,7 @@ def test_a_spreadsheet(tmp_path):
         for cell in cells:
             cell.number_format = "0.00000000000000E+00"
     book.save(tmp_path / "in.xlsx")
-    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
-    subprocess.run(["soffice", profile, "--headless", "--convert-to", "csv", "in.xlsx"], cwd=tmp_path, check=True)
-    _, prepared, *rows = csv.reader((tmp_path / "in.csv").read_text().splitlines())
+    ((_, prepared, *rows),) = recomputed([tmp_path / "in.xlsx"])
     *columns, probabilities = np.array(rows).T[3:]
     for expression, column in zip(EXPRESSIONS, columns, strict=True):
         check(expression, column)
@@ -145,25 +127,44 @@ def test_a_spreadsheet(tmp_path):
 
 @needs("pdflatex")
 def test_latex_compiles(tmp_path):
-    names = [name for name in NAMES if name.isascii()]
-    hostile = gp.Formula.parse("+".join(f"`{name}`" for name in names))
-    lines = [gp.export(each, "latex", target=r"\end{document}") for each in [*FORMULAS[:30], hostile, *CLASSIFIERS]]
+    characters = map(chr, [*range(0x250), *range(0x370, 0x400), *range(0x2000, 0x2300)])
+    names = [*NAMES, "ΔT²", "m³/s", *(f"{each}{each}".replace("`", "") + "x" for each in characters)]
+    squares = [gp.Formula.parse("+".join(f"`{name}`**2" for name in names[at::20])) for at in range(20)]
+    lines = [gp.export(each, "latex", target=r"\end{document}") for each in [*FORMULAS[:30], *squares, *CLASSIFIERS]]
     body = "\n".join(rf"\[{line}\]" for line in lines)
     start = r"\documentclass{article}\usepackage{amsmath}\begin{document}"
-    (tmp_path / "all.tex").write_text(rf"{start}{body}\typeout{{reached the end}}\end{{document}}")
+    (tmp_path / "all.tex").write_text(rf"{start}{body}\typeout{{reached the end}}\end{{document}}", "utf-8")
     command = ["pdflatex", "-halt-on-error", "-draftmode", "-no-shell-escape", "all.tex"]
     assert b"reached the end" in subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
 
 
+@pytest.mark.parametrize(
+    ("name", "latex"),
+    [
+        ("age>60", r"{\text{age}{>}\text{60}}"),
+        ("ΔT (°C)", r"{{\Delta}\text{T (}{}^{\circ}\text{C)}}"),
+        ("\u00b5g/m³", r"{{\mu}\text{g/m}{}^{\text{3}}}"),
+        ("Łódź", r"\text{Łódź}"),
+        ("流", r"\text{[U+6D41]}"),
+    ],
+)
+def test_latex_spells_what_pdflatex_would_lose(name, latex):
+    assert gp.export(gp.Formula.parse(f"`{name}`"), "latex", target=name) == f"{latex} = {latex}"
+
+
+def test_a_notebook_shows_any_script():
+    assert r"\text{流}" in gp.Formula.parse("流")._repr_latex_()
+
+
 def test_a_minus_before_a_power_is_safe_in_any_spreadsheet():
-    assert gp.export(gp.Formula.parse("-x**2 + 1e-7*y"), "spreadsheet") == "=-POWER(A2,2)+1E-07*B2"
+    assert ",-POWER(VALUE(A2),2)+1E-07*VALUE(B2)," in gp.export(gp.Formula.parse("-x**2 + 1e-7*y"), "spreadsheet")
 
 
 def test_your_own_primitive_exports_through_its_sympy_form():
     bell = gp.Primitive(lambda a: np.exp(-(a**2)) / 2, name="bell", sympy=lambda a: sympy.exp(-(a**2)) / 2)
     formula = gp.Formula.parse("1/bell(x - 1)", primitives=[bell])
     assert run(gp.export(formula, "python"))["predict"](3) == pytest.approx(2 * np.exp(4))
-    assert gp.export(formula, "spreadsheet") == "=1/(EXP(-POWER(A2-1,2))/2)"
+    assert ",1/(EXP(-POWER(VALUE(A2)-1,2))/2)," in gp.export(formula, "spreadsheet")
     with pytest.raises(ValueError, match=r"to export odd.*sympy="):
         gp.export(gp.Formula.parse("odd(x)", primitives=[gp.Primitive(lambda a: a, name="odd")]), "c")
 

@@ -151,7 +151,8 @@ class Formula(Tree):
         return f"<Formula {self} (size {self.size}{loss})>"
 
     def _repr_latex_(self) -> str:
-        return rf"$\displaystyle {self.rounded(6).latex()}$"
+        latex = to_latex(self.rounded(6)._tree, self.variables, self._vocabulary.operators, any_script=True)
+        return rf"$\displaystyle {latex}$"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Formula) and (str(self), self.variables) == (str(other), other.variables)

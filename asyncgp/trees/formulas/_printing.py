@@ -9,6 +9,7 @@ from typing import Any
 from asyncgp._jit._compile import Array
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, fold
 from asyncgp.trees._primitives import ATOM, POWER, SIGN, SUM, Operator
+from asyncgp.trees.formulas._latex_names import latex_name
 
 PLAIN_NAME = r"[^\W\d]\w*"
 
@@ -66,36 +67,43 @@ def _within_sympys_reach() -> Iterator[None]:
 
 
 @_within_sympys_reach()
-def to_sympy(tree: Array, variables: Sequence[str], operators: Sequence[Operator]) -> Any:
+def _in_sympy(tree: Array, variables: Sequence[str], operators: Sequence[Operator]) -> tuple[Any, set[int]]:
     import sympy
 
-    from asyncgp.trees.formulas._sympy_stand_ins import apply
+    from asyncgp.trees.formulas._sympy_stand_ins import Whole, apply, falls_apart
+
+    positions, whole = reversed(range(len(tree))), set()  # as `fold` visits them
 
     def convert(node: Node, arguments: list[Any]) -> Any:
+        position = next(positions)
         if node.op == VARIABLE:
             return sympy.Symbol(variables[node.column])
         if node.op == CONSTANT:
             is_whole = node.value.is_integer() and abs(node.value) < 1e6
             return sympy.Integer(int(node.value)) if is_whole else sympy.Float(repr(node.value))
-        return apply(operators[node.op], arguments)
+        result = apply(operators[node.op], arguments)
+        if not falls_apart(operators[node.op], result) or arguments[0].is_number:
+            return result
+        whole.add(position)
+        return apply(operators[node.op], [Whole(arguments[0]), *arguments[1:]])
 
     # Dividing by a branch that is zero gives an unsigned infinity, which numpy lacks.
-    return fold(tree, convert).xreplace({sympy.zoo: sympy.oo})
+    return fold(tree, convert).xreplace({sympy.zoo: sympy.oo}), whole
 
 
-_LATEX_ESCAPES = str.maketrans(
-    {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "\n": " "}
-    | {special: "\\" + special for special in "#$%&_{}"}
-)
+def to_sympy(tree: Array, variables: Sequence[str], operators: Sequence[Operator]) -> Any:
+    return _in_sympy(tree, variables, operators)[0]
+
+
+def kept_whole(tree: Array, variables: Sequence[str], operators: Sequence[Operator]) -> set[int]:
+    """The positions of the powers whose first argument sympy must not take apart."""
+    return _in_sympy(tree, variables, operators)[1]
 
 
 @_within_sympys_reach()
-def to_latex(tree: Array, variables: Sequence[str], operators: Sequence[Operator]) -> str:
+def to_latex(tree: Array, variables: Sequence[str], operators: Sequence[Operator], any_script: bool = False) -> str:
     import sympy
 
-    as_text = {
-        sympy.Symbol(name): r"\text{" + name.translate(_LATEX_ESCAPES) + "}"
-        for name in variables
-        if not re.fullmatch(r"[A-Za-z]\d*", name)
-    }
-    return str(sympy.latex(to_sympy(tree, variables, operators), symbol_names=as_text))
+    expression = to_sympy(tree, variables, operators)
+    names = {symbol: latex_name(symbol.name, any_script) for symbol in expression.free_symbols}
+    return str(sympy.latex(expression, symbol_names=names))

@@ -1,7 +1,8 @@
-"""Stand-ins for those of sympy's functions that take exponential time when nested. Importing this loads sympy.
+"""Stand-ins for those of sympy's functions that do not suit a long formula in floats. Importing this loads sympy.
 
-A Piecewise repeats and unfolds what it tests. Min and Max compare their arguments in every way whenever they are
-rebuilt, as by `subs` and `lambdify`. To tell whether it is real, tanh expands its argument into complex parts.
+Some take exponential time when nested. A Piecewise repeats and unfolds what it tests. Min and Max compare their
+arguments in every way whenever they are rebuilt, as by `subs` and `lambdify`. To tell whether it is real, tanh expands
+its argument into complex parts. Powers take factors out of themselves: see `Whole`.
 """
 
 from collections.abc import Sequence
@@ -72,6 +73,35 @@ class tanh(sympy.tanh):
         return self.args[0].is_real or None
 
     _eval_is_finite = _eval_is_real
+
+
+class Whole(sympy.UnevaluatedExpr):
+    """Keeps exp(0.5*year - 1000.5) from becoming 3e-435*exp(0.5*year), which in floats is 0 times infinity."""
+
+    is_commutative = True
+
+    def __new__(cls, inner: Any) -> Any:
+        return inner if inner.is_number else super().__new__(cls, inner)
+
+    def _eval_derivative(self, symbol: Any) -> Any:
+        return self.args[0].diff(symbol)
+
+
+# The most orders of magnitude in a factor that sympy may take out. Squares of physical constants need room.
+_MOST_ORDERS = {"exp": 15, "pow": 100, "square": 100}
+_HIGHEST_POWER = 15
+
+
+def falls_apart(operator: Operator, result: Any) -> bool:
+    """Whether sympy has made this power a product whose factors may overflow where the power does not."""
+
+    def is_extreme(factor: Any) -> bool:
+        if factor.is_Number:
+            bound = 10 ** _MOST_ORDERS[operator.name]
+            return bool(factor.is_finite and not 1 / bound < abs(factor) < bound)
+        return bool(factor.is_Pow and factor.exp.is_comparable and abs(factor.exp) > _HIGHEST_POWER)
+
+    return operator.name in _MOST_ORDERS and result.is_Mul and any(map(is_extreme, result.args))
 
 
 _CHOICES = {each.__name__.lower(): each for each in (Min, Max, ifgtz, pdiv, plog, psqrt)}

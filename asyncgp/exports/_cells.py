@@ -1,0 +1,112 @@
+"""How a spreadsheet reads a table's cells as `predict` does.
+
+A spreadsheet holds a cell as a number if it recognised one, and otherwise as text, so each reading covers both.
+Only functions that Excel, LibreOffice and Google Sheets all have are used.
+"""
+
+import re
+from typing import NamedTuple
+
+from asyncgp._support._text import printable
+from asyncgp.tables._column import category_key
+from asyncgp.tables._dates import DAY_FIRST
+from asyncgp.tables._inputs import Category, Date, Input, Number
+from asyncgp.tables._numbers import CLOCK
+from asyncgp.tables._preparation import Preparation
+
+# The marks that the spreadsheet's own language expects in a number.
+_OWN_DECIMAL, _OWN_THOUSANDS = "MID(1/2,2,1)", "MID(FIXED(1000),2,1)"
+_LINE_BREAK = "CHAR(10)"
+_NO_BREAK_SPACE = '"\N{NO-BREAK SPACE}"'  # CHAR(160) depends on the system's encoding
+_FIRST_SAFE_YEAR = 1904  # no workbook has earlier dates on every calendar, and Excel's DATE adds 1900 to 1899
+_CYCLES = 2000  # years that leave the calendar as it is, since it repeats every 400
+
+
+class CellReading(NamedTuple):
+    """Formulas for one input's cell."""
+
+    conditions: list[str]  # all are true if the cell has a value; none is ever an error
+    variables: dict[str, str]
+
+
+def _text(text: str) -> str:
+    return '"' + printable(text).replace('"', '""') + '"'
+
+
+def _replaced(text: str, replacements: dict[str, str]) -> str:
+    for old, new in replacements.items():
+        text = f"SUBSTITUTE({text},{old},{new})"
+    return text
+
+
+def _number(cell: str, unit: str, has_decimal_comma: bool) -> str:
+    if unit == CLOCK:  # a spreadsheet holds 12:00 as half a day
+        return f"(VALUE({cell})*24)"
+    if not unit and not has_decimal_comma:
+        return f"VALUE({cell})"
+    text = cell
+    for part in filter(None, re.split(r"^([$€£¥₹])", unit)):  # $5k has a part on each side
+        text = f'SUBSTITUTE({text},{_text(part)},"",1)'
+    decimal, thousands = ('","', '"."') if has_decimal_comma else ('"."', '","')
+    marks = {decimal: '"|"', thousands: _OWN_THOUSANDS, '"|"': _OWN_DECIMAL}
+    text = _replaced(text, {'" "': '""', _NO_BREAK_SPACE: '""'} | marks)
+    return f"IF(ISNUMBER({cell}),{cell}{'*100' * (unit == '%')},VALUE({text}))"
+
+
+def _days(cell: str, date: Date) -> str:
+    year, month, day = map(int, date.origin.split("-"))
+    origin, late_origin = (f"DATE({each},{month},{day})" for each in (year, year + _CYCLES))
+    if year >= _FIRST_SAFE_YEAR:
+        from_number = f"{cell}-{origin}"
+    else:
+        from_number = f"DATE(YEAR({cell})+{_CYCLES},MONTH({cell}),DAY({cell}))+MOD({cell},1)-{late_origin}"
+    # Text is put year first, which a spreadsheet reads alike in every language.
+    if date.order:
+        spread = _replaced(cell, {'"."': '"/"', '"-"': '"/"', '"/"': 'REPT(" ",40)'})
+        first, second, rest = (f"TRIM(MID({spread},{start},40))" for start in (1, 41, 81))
+        days, months = (first, second) if date.order == DAY_FIRST else (second, first)
+        # The padding makes a short year an error.
+        text = f'LEFT({rest}&"xx",4)+{_CYCLES}&"-"&{months}&"-"&{days}&MID({rest},5,40)'
+        return f"IF(ISNUMBER({cell}),{from_number},VALUE({text})-{late_origin})"
+    text = f"LEFT({cell},4)+{_CYCLES}&" + _replaced(f"MID({cell},5,40)", {'"/"': '"-"', '"T"': '" "', '"Z"': '""'})
+    from_text = f"VALUE({text})-{late_origin}"
+    if year >= _FIRST_SAFE_YEAR:  # for the name of a month
+        from_text = f"IFERROR({from_text},VALUE({cell})-{origin})"
+    return f"IF(ISNUMBER({cell}),{from_number},{from_text})"
+
+
+def _category(cell: str, category: Category) -> CellReading:
+    words = _replaced(cell, {_LINE_BREAK: '" "', _NO_BREAK_SPACE: '" "'})
+
+    def sides(label: str) -> tuple[str, str]:
+        """What to make of the cell, and what that equals if it has this label."""
+        key = category_key(label)
+        if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", key) and len(key) < 16:  # a spreadsheet turns 01 into 1
+            return f'IFERROR(VALUE({cell}),"")', key
+        if key in ("true", "false"):  # and these into logical values
+            return f'IF(ISLOGICAL({cell}),IF({cell},"true","false"),LOWER(TRIM({cell})))', _text(key)
+        return f"LOWER(TRIM({words}))", _text(label.lower())
+
+    known: dict[str, list[str]] = {}
+    for reading, value in map(sides, category.labels):
+        known.setdefault(reading, []).append(value)
+    matches = "+".join(f"SUMPRODUCT(--({reading}={{{','.join(values)}}}))" for reading, values in known.items())
+    variables = {name: f"IF({'='.join(sides(label))},1,0)" for name, label in category.indicators.items()}
+    return CellReading([f"IFERROR({matches},0)>0"], variables)
+
+
+def read_cell(input: Input, preparation: Preparation) -> CellReading:
+    cell = input.address
+    if preparation.has_separator_line:  # Excel hides that line and LibreOffice shows it, so their rows differ
+        cell = "INDEX({0}:{0},ROW())".format(cell.rstrip("0123456789"))
+    if isinstance(input, Category):
+        reading = _category(cell, input)
+    else:
+        if isinstance(input, Date):
+            value = _days(cell, input)
+        else:
+            assert isinstance(input, Number)
+            value = _number(cell, input.unit, input.column in preparation.decimal_commas)
+        reading = CellReading([f"ISNUMBER({value})"], {input.column: value})
+    # Arithmetic takes an empty cell for 0.
+    return reading._replace(conditions=[f"COUNTBLANK({cell})=0", *reading.conditions])

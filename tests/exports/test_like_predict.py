@@ -1,0 +1,203 @@
+"""Exports give what `predict` gives on awkward rows: empty cells, unseen categories, text, and values out of range."""
+
+import csv
+import ctypes
+import datetime
+import io
+import itertools
+import pickle
+import re
+
+import attrs
+import numpy as np
+import openpyxl
+import pytest
+import sympy
+from openpyxl.formula.translate import Translator
+
+import asyncgp as gp
+from asyncgp.tables._dataset import select
+from asyncgp.tables._inputs import Input
+from tests.exports.programs import as_numbers, compiled, needs, recomputed, run
+from tests.reference import FUNCTIONS, VARIABLES, as_calls
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*No prediction", "ignore:Column", "ignore::RuntimeWarning")
+
+NAN, INF = np.nan, np.inf
+EDGES = np.array(list(itertools.product([NAN, INF, -INF, 0.0, -1.0, 1.0, 0.5], repeat=3)))
+ALONE = [as_calls((name, *VARIABLES[:arity])) for name, (arity, _) in FUNCTIONS.items()]
+FORMULAS = [gp.Formula.parse(text, VARIABLES) for text in [*ALONE, "max(log(a), 0)", "min(0, max(sqrt(a), b))"]]
+CLASSIFIERS = [
+    gp.Classifier(["no", "yes"], [gp.Formula.parse("ifgtz(a, 1/b, log(c))", VARIABLES)]),
+    gp.Classifier([3, 5, 8], [gp.Formula.parse(text, VARIABLES) for text in ("pdiv(a, b)", "0.5", "sqrt(c)")]),
+]
+
+
+@pytest.fixture(params=[NAN, 0.25], ids=["no prediction", "filled"])
+def stand_in(request, monkeypatch):
+    """A change to the one rule must reach `predict` and every export."""
+    if np.isfinite(request.param):
+        monkeypatch.setattr(Input, "stand_ins", property(lambda self: dict.fromkeys(self.meanings, request.param)))
+    return request.param
+
+
+def subjects(predictors):
+    """Each bare and as a model: what predicts, the columns that its exports take, and how it is exported."""
+    for each in predictors:
+        used = EDGES[:, [VARIABLES.index(name) for name in each.used_variables]]
+        yield each, used, lambda language, each=each: gp.export(each, language)
+        yield (model := gp.Model.of(each)), used, model.export
+
+
+def test_python(stand_in):
+    for subject, used, export in subjects(FORMULAS):
+        found = run(export("python"))["predict"](*used.T)
+        np.testing.assert_allclose(found, subject.predict(EDGES), atol=1e-15, err_msg=repr(subject))
+    for subject, used, export in subjects(CLASSIFIERS):
+        module, wanted = run(export("python")), subject.predict(EDGES).tolist()
+        np.testing.assert_allclose(module["probabilities"](*used.T), subject.predict_proba(EDGES))
+        assert module["predict"](*used.T).tolist() == wanted == [module["predict"](*row) for row in used]
+
+
+@needs("cc")
+def test_c(stand_in, tmp_path):
+    cases = list(subjects([*FORMULAS, *CLASSIFIERS]))
+    functions = compiled([export("c") for _, _, export in cases], tmp_path)
+    for (subject, used, _), function in zip(cases, functions, strict=True):
+        if classes := getattr(subject, "classes", ()):
+            shares = [(ctypes.c_double * len(classes))() for _ in used]
+            labels = [(*classes, None)[position] for position in map(function, used, shares)]
+            assert labels == subject.predict(EDGES).tolist()
+            np.testing.assert_allclose(np.array(shares), subject.predict_proba(EDGES))
+        else:
+            found = list(map(function, used))
+            np.testing.assert_allclose(found, subject.predict(EDGES), atol=1e-15, err_msg=repr(subject))
+
+
+@needs("cc")
+def test_no_name_hides_a_function_of_c(tmp_path):
+    names = ["fmax", "max_or_nan", "isfinite", "isnan", "value", "fabs", "pow", "expm1", "tgamma", "NAN", "k", "y1"]
+    gamma = gp.Primitive(lambda a: a, name="factorial", sympy=sympy.gamma)
+    formula = gp.Formula.parse(f"max(abs({'+'.join(names)})**1.0, 0) + factorial(k)", names, [gamma])
+    (function,) = compiled([gp.Model.of(formula).export("c")], tmp_path)
+    assert function([3] * len(names)) == 3 * len(names) + 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "exp(0.5*`a year` - 1000.5)",
+        "3/(1 + 2.5*exp(-0.5*(`a year` - 2001)))**2",
+        "exp(150*log(`a year`) - 1140)",
+        "(0.0005*`a year`)**150.5",
+        "(`a year`/b)**150",
+        "max(exp(`a year` - b - 30.5)**30, 0) + exp(0.35*`a year` - 700.5)*exp(0.35*b - 700.5)",
+    ],
+)
+def test_sympy_takes_no_overflowing_factor_out_of_a_power(text):
+    formula, row = gp.Formula.parse(text, ["a year", "b"]), (2003.0, 1972.0)
+    year, b = symbols = [sympy.Symbol(name) for name in formula.variables]
+    slope = (formula(row[0] + 1e-5, row[1]) - formula(row[0] - 1e-5, row[1])) / 2e-5
+    for symbolic in (pickle.loads(pickle.dumps(formula.sympy())), run(gp.export(formula, "sympy"))["formula"]):
+        assert sympy.lambdify(symbols, symbolic)(*np.array(row)) == pytest.approx(formula(*row))
+        assert float(symbolic.subs({year: row[0], b: row[1]})) == pytest.approx(formula(*row))
+        assert sympy.lambdify(symbols, symbolic.diff(year))(*np.array(row)) == pytest.approx(slope)
+    assert not re.search(r"10\^\{-?\d{3}|\d{20}", formula.latex())
+
+
+def test_latex_shows_the_exponent_as_it_was():
+    assert gp.Formula.parse("exp(0.5*t - 1000.5)").latex() == "e^{0.5 t - 1000.5}"
+
+
+def model_for(path, **options):
+    """One that adds up all the variables of this file, each with its own weight, after saving and loading."""
+    categories = options.pop("categories", ())
+    preparation = select(gp.read_table(path, **options), {"target": "y"}, ["x"], (), categories).preparation
+    text = " + ".join(f"{at + 2}*max(`{name}`, -1e9)" for at, name in enumerate(preparation.variables))
+    model = gp.Model.of(gp.Formula.parse(text, preparation.variables))
+    attrs.evolve(model, preparation=preparation).save(path.with_suffix(".json"))
+    return gp.Model.load(path.with_suffix(".json"))
+
+
+# The cells that a model is fitted to, and then cells in which there is no value for it.
+COLUMNS = {
+    "numbers": ([1.5, 0, "2.5", " 7 ", "1,234.5", "(3)"], [None, " ", "n/a", "#N/A", "soon"]),
+    "units": (["12 kg", "1.5kg", "1,200.5 kg", "-3\u00a0kg", 4], [None, "12 lb"]),
+    "metres": (["12 m", "13 m", "14 m"], ["12 mm", "12 km"]),
+    "dollars": (["$5", "$1,200.50", "-$3", "($4.25)"], [None]),
+    "euros": (["1,5 €", "1.250,75 €", "1.250 €", "2 000 €"], [None]),
+    "commas": (["1,5", "2,25", "1.000,5"], [None]),
+    "percent": (["12%", "6.1 %", "-3%"], [None]),
+    "clock": (["10:30", "1:01:05", "26:15"], [None]),
+    "towns": (["Ayr", " AYR", "Perth", "perth\u00a0", 'St "A"', 'St\n"A"', "a*", "a*"], [None, "Elgin", "ab", 0]),
+    "pair": (["no", "yes", "no", "yes"], [None, "maybe", "#N/A"]),
+    "codes": (["01", 1, "00", 0, 2.5, "2.50", "5 or more", "5 or more"], [None, 7]),
+    "logical": ([True, False, True, False], [None, "maybe"]),
+    "dates": ([datetime.datetime(2020, 1, 31, 6), "2021-03-04", "2021-03-04T18:00", "Jan 5, 2022"], [None, "soon"]),
+    "old": (["1880-01-01", "1899-12-31", "1900-02-28 12:00", datetime.datetime(1950, 6, 1, 6)], [None, "1880-13-01"]),
+    "days first": (["31/01/1880", "01/02/2024", "3.4.2024 12:00", datetime.datetime(2020, 1, 2)], [None, "soon"]),
+    "months first": (["01/31/2024", "01/02/2024", "3-4-2024"], [None]),
+}
+
+
+def workbook(path, cells, formula=None):
+    book = openpyxl.Workbook()
+    book.active.append(["y", "x"])
+    for row, cell in enumerate(cells, 2):
+        book.active.append([row, cell, formula and Translator(formula, "C2").translate_formula(f"C{row}")])
+    book.save(path)
+    return path
+
+
+@needs("soffice")
+def test_a_spreadsheet_reads_cells_as_predict_does(stand_in, tmp_path):
+    paths, predictions = [], []
+    for name, (known, unknown) in COLUMNS.items():
+        model = model_for(workbook(tmp_path / "fitted.xlsx", known), categories=["x"] * (name == "codes"))
+        predictions.append(model.predict(workbook(tmp_path / "new.xlsx", known + unknown)))
+        assert np.isfinite(predictions[-1]).tolist() == [True] * len(known) + [stand_in == 0.25] * len(unknown), name
+        paths.append(workbook(tmp_path / f"{name}.xlsx", known + unknown, model.export("spreadsheet")))
+        assert min(map(int, re.findall(r"DATE\((\d+)", model.export("spreadsheet"))), default=1904) >= 1904  # for Excel
+    for name, rows, wanted in zip(COLUMNS, recomputed(paths), predictions, strict=True):
+        np.testing.assert_allclose(as_numbers(row[2] for row in rows[1:]), wanted, err_msg=name)
+
+
+@needs("soffice")
+def test_a_spreadsheet_takes_no_root_of_a_negative_number(tmp_path):
+    formula = gp.Formula.parse("ifgtz(y - 3, x**(1/(y - 1)), x**0.2)", ["y", "x"])
+    (rows,) = recomputed([workbook(tmp_path / "roots.xlsx", [32, -32, -8, 16], gp.export(formula, "spreadsheet"))])
+    np.testing.assert_allclose(as_numbers(row[2] for row in rows[1:]), [2, NAN, NAN, 2])
+
+
+# What stands above the data, and the row in which Excel shows the first value.
+TOPS = {
+    '"the\nname";y;x\n': 2,
+    '"A title\nin three\nlines"\n\n# a comment\nname;y;x\n': 5,
+    "sep=;\nname;y;x\n": 2,
+    'sep=;\n"the\nname";y;x\n': 2,
+}
+
+
+@pytest.mark.parametrize(("top", "row"), TOPS.items())
+def test_an_address_counts_rows_and_not_lines(top, row, tmp_path):
+    (path := tmp_path / "in.csv").write_text(top + "a;1;5\nb;2;7\nc;3;4\n")
+    assert gp.read_table(path).addresses["x"] == f"C{row}"
+
+
+@needs("soffice")
+def test_a_text_file_opened_in_a_spreadsheet(tmp_path):
+    paths, data = [], [["a\nb", 1, "5 kg"], ["b", 2, "7,5 kg"], ["c", 3, ""], ["d", 4, "4 kg"]]
+
+    def write(path, top, rows):
+        csv.writer(body := io.StringIO(), delimiter=";", lineterminator="\n").writerows(rows)
+        path.write_text(top + body.getvalue())
+        return path
+
+    for at, (top, row) in enumerate(TOPS.items()):
+        formula = model_for(write(tmp_path / "fitted.csv", top, data)).export("spreadsheet")
+        filled = [Translator(formula, f"D{row}").translate_formula(f"D{row + down}") for down in range(len(data))]
+        paths.append(
+            write(tmp_path / f"{at}.csv", top, [[*each, cell] for each, cell in zip(data, filled, strict=True)])
+        )
+    for rows in recomputed(paths, "--infilter=Text - txt - csv (StarCalc):59,34,76,1,,1033,false,false,,,,,true"):
+        np.testing.assert_allclose(as_numbers(row[3] for row in rows[-4:]), [10, 15, NAN, 8])
