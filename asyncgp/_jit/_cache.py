@@ -21,6 +21,11 @@ from numba.core import caching, compiler, serialize
 
 PACKAGE = Path(__file__).parents[1]
 KERNEL_LAYERS = ("_jit", "trees", "population", "problems", "engine")
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+def _with_checksum(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest() + content
 
 
 def _digest(*parts: object) -> str:
@@ -66,14 +71,17 @@ class KernelCache(caching.NullCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         name = self._file_name(signature, context.codegen())
         for folder in _folders():
-            with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
-                return compiler.CompileResult._rebuild(context, *pickle.loads((folder / name).read_bytes()))
+            with contextlib.suppress(OSError):
+                saved = (folder / name).read_bytes()
+                # Damaged machine code would load, and crash when it is run.
+                if saved == _with_checksum(content := saved[_CHECKSUM_BYTES:]):
+                    return compiler.CompileResult._rebuild(context, *pickle.loads(content))
         _announce_compiling()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         name = self._file_name(signature, compiled.codegen)
-        content = serialize.dumps(compiled._reduce())
+        content = _with_checksum(serialize.dumps(compiled._reduce()))
         for folder in _folders():
             with contextlib.suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,6 @@ import ctypes
 import functools
 import threading
 import time
-import types as pytypes
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -92,25 +91,6 @@ compiling = _Stopwatch()
 def bind(function: F, *example: Any) -> F:
     """Compiles an entry for arguments like these. Calling the result skips numba's search for a match."""
     return cast(F, cast(Any, function).compile(tuple(numba.typeof(argument) for argument in example)))
-
-
-def compile_users(function: Callable[..., Any], arity: int) -> Any:
-    """A user's function of up to three floats, compiled as one of exactly three. An exception in it gives NaN."""
-    if not isinstance(function, pytypes.BuiltinFunctionType | np.ufunc):
-        function = numba.njit(error_model="numpy")(getattr(function, "py_func", function))
-
-    def padded(a: float, b: float, c: float) -> float:
-        try:
-            # numba drops the branches that a constant rules out before it looks at types.
-            if arity == 1:
-                return function(a)
-            if arity == 2:
-                return function(a, b)
-            return function(a, b, c)
-        except Exception:
-            return np.nan
-
-    return numba.njit(types.float64(*[types.float64] * 3), error_model="numpy")(padded)
 
 
 Emitter: TypeAlias = Callable[[ir.IRBuilder, ir.Value, ir.Value, ir.Value, ir.Value], None]

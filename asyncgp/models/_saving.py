@@ -24,7 +24,7 @@ MOST_BYTES = 20_000_000
 MOST_FORMULAS, MOST_NODES = 5000, 500_000  # in all of a file
 _LABEL = str | int | float | bool
 # Only the spreadsheet export needs these, so a reader of format 1 may ignore them.
-_OPTIONAL = {"decimal_commas": (), "has_separator_line": False}
+_OPTIONAL: dict[str, Any] = {"decimal_commas": (), "has_separator_line": False}
 
 Parts = tuple[Predictor, tuple[Predictor, ...], str, Preparation]
 

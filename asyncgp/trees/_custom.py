@@ -1,12 +1,12 @@
 """Users' own numeric primitives."""
 
-import contextlib
 import ctypes
 import functools
 import itertools
 import math
 import numbers
 import pickle
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +14,8 @@ import cloudpickle
 import numba
 import numpy as np
 
-from asyncgp._jit._compile import compile_users, compiling
+from asyncgp._jit._compile import compiling
+from asyncgp._jit._users import ADVICE, CannotCompile, compile_users
 from asyncgp._support._callables import is_async, name_for, required_parameters
 from asyncgp._support._checks import check_whole
 from asyncgp.trees._primitives import MOST_ARGUMENTS, OPCODES, Operator
@@ -27,7 +28,7 @@ _OUT_OF_DOMAIN = (ArithmeticError, ValueError)
 class Primitive:
     """A function of one to three numbers, for a problem's `primitives`. It also works as a decorator.
 
-    It runs compiled if numba can compile it, and otherwise as Python, which is far slower: see `compiled`.
+    It runs compiled if it can. Otherwise it warns, and runs as Python, which is far slower: see `compiled`.
     Where Python raises a ValueError or an ArithmeticError, the value is NaN or, if compiled, perhaps infinity.
 
     name: how it prints; by default the function's own.
@@ -88,16 +89,27 @@ class Primitive:
         return hasattr(self._routine, "native_name")
 
     @property
+    def _for_compiling(self) -> Callable[..., float]:
+        """What another compiled function calls in its place. NaN for an exception is then up to that one."""
+        return self.function
+
+    @property
     def _address(self) -> int:
         """Of a routine (values, lanes). `values` holds each argument's lanes in turn; results overwrite the first."""
         return ctypes.cast(getattr(self._routine, "ctypes", self._routine), ctypes.c_void_p).value or 0
 
     @functools.cached_property
     def _routine(self) -> Any:
-        # numba has many ways to say that it cannot.
-        with compiling.running(), contextlib.suppress(Exception):
-            if self._agrees_with_python(routine := _compiled_routine(self.function, self.arity)):
-                return routine
+        with compiling.running():
+            try:
+                if self._agrees_with_python(routine := _compiled_routine(self.function, self.arity)):
+                    return routine
+                reason = "it gives other values when compiled, as it does if it catches an arithmetic error"
+            except CannotCompile as error:
+                reason = str(error)
+        warnings.warn(
+            f"The primitive {self.name} runs as Python, which is far slower: {reason}. {ADVICE}", stacklevel=1
+        )
         return ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_double), ctypes.c_int64)(self._in_python)
 
     def _agrees_with_python(self, routine: Any) -> bool:

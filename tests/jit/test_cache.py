@@ -42,6 +42,17 @@ def test_an_edit_to_a_callee_in_another_file_is_not_served_stale(package):
     assert python(package, PREDICT) == ("4.0", True)
 
 
+def test_a_kernel_with_a_zeroed_block_is_compiled_again_and_replaced(package):
+    python(package, PREDICT)
+    for damaged in package.glob("__pycache__/*.kernel"):
+        content = bytearray(damaged.read_bytes())
+        start = len(content) // 8  # within the machine code, where pickle sees nothing wrong
+        content[start : start + 512] = bytes(512)
+        damaged.write_bytes(content)
+    assert python(package, PREDICT) == ("3.0", True)
+    assert python(package, PREDICT) == ("3.0", False)
+
+
 def test_an_edit_to_any_kernel_file_changes_the_key(package, monkeypatch):
     monkeypatch.setattr(_cache, "PACKAGE", package)
     marks = re.compile(r"^@(kernel|subroutine|entry|worker_entry|intrinsic)|llvmlite|record_type\(|Lanes", re.MULTILINE)

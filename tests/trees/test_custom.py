@@ -1,16 +1,20 @@
 """Users' own numeric primitives."""
 
 import fractions
+import functools
 import itertools
 import math
 import pickle
 
 import numpy as np
 import pytest
+import scipy.special
 import sympy
 
 import asyncgp as gp
 from tests import reference
+
+pytestmark = pytest.mark.filterwarnings("ignore:The primitive (ratio|picky|guarded) runs as Python")
 
 
 @gp.Primitive
@@ -42,6 +46,50 @@ def value_of(formula, X):
 
 def test_a_primitive_is_compiled_if_numba_can():
     assert [each.compiled for each in OWN] == [True, True, True, False, True]
+
+
+def _scaled(a, b, factor=2.0, *, shift=1.0):
+    return float(a > b) * factor + shift
+
+
+def _through_a_closure(helper):
+    return lambda a, b: helper(b, a) - softplus(a)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, b: float(a > b),
+        lambda a, b: a > b and not b < 0,
+        lambda a, b: np.where(a > b, np.clip(a, -1, 1), np.heaviside(b, 0.5)) + float(a == b),
+        lambda a, b: math.log(1 + abs(a), 2) + math.log(3 + b) + math.fmod(a, 2) + math.cbrt(b) + math.exp2(a),
+        lambda a, b: scipy.special.expit(a) + scipy.special.erf(b) + scipy.special.xlogy(a * a, a * a),
+        scipy.special.xlogy,
+        _scaled,
+        _through_a_closure(_scaled),
+        functools.partial(_scaled, shift=5.0),
+        functools.partial(lambda k, a, b: k * a - b, 3),
+    ],
+)
+def test_ordinary_bodies_compile_as_primitives(function):
+    primitive = gp.Primitive(function, name="f")
+    rows = list(itertools.product([-1.5, 0.0, 0.25, 2.0], repeat=2))
+    assert primitive.compiled
+    found = gp.Formula.parse("f(a, b)", primitives=[primitive]).predict(rows)
+    np.testing.assert_allclose(found, [float(function(*row)) for row in rows], rtol=1e-14)
+
+
+def test_a_row_loss_compiles_in_the_same_way():
+    problem = gp.Regression([1, 2, 3, 4], [0, 0, 9, 9], loss=lambda p, t: _scaled(p, t, 4.0, shift=0.0), classic=True)
+    best = gp.run(problem, gp.SteadyState(capacity=10), stop=gp.Stop(matings=10), seed=1).best
+    assert best.loss == 4 * np.mean(best.predict([1, 2, 3, 4]) > [0, 0, 9, 9])
+
+
+def test_a_primitive_that_cannot_compile_says_so_once():
+    formula = gp.Formula.parse("slow(a)", primitives=[gp.Primitive(_in_python, name="slow")])
+    with pytest.warns(UserWarning, match="slow runs as Python, which is far slower: its use of 'Fraction'"):
+        assert formula.predict([2.0]) == 2
+    assert formula.predict([3.0]) == 3
 
 
 @pytest.mark.parametrize("rows", [1, 33, 9000])

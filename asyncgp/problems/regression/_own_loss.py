@@ -10,7 +10,8 @@ import numba
 import numpy as np
 from numba.core.ccallback import CFunc
 
-from asyncgp._jit._compile import array_at, compile_users, compiling
+from asyncgp._jit._compile import array_at, compiling
+from asyncgp._jit._users import ADVICE, CannotCompile, compile_users
 from asyncgp._support._callables import check_callable
 from asyncgp.problems.regression._losses import SUMS, Loss
 from asyncgp.trees.simd._lanes import DOUBLE, Precision
@@ -76,8 +77,8 @@ class OwnLoss(Loss):
         loss = cls("own", None, 1, function=function)
         try:
             loss.total(DOUBLE, "")
-        except Exception as error:
-            raise TypeError(f"numba must be able to compile a row loss; else use an Objective. {error}") from None
+        except CannotCompile as error:
+            raise TypeError(f"a row loss must compile, but {error}. {ADVICE} An Objective takes any loss.") from None
         return loss
 
     def _compiled(self) -> list[CFunc]:

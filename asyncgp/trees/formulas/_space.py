@@ -8,7 +8,7 @@ import attrs
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._checks import whole
-from asyncgp.trees._nodes import MAX_SIZE, VARIABLE, tree_depth
+from asyncgp.trees._nodes import CONSTANT, MAX_SIZE, VARIABLE, tree_depth
 from asyncgp.trees._primitives import OPCODES
 from asyncgp.trees._vocabulary import Vocabulary
 from asyncgp.trees.formulas._formula import Formula
@@ -87,4 +87,9 @@ class FormulaSpace(TreeLimits):
                     f"{formula} uses {operators[opcode].name}, but the primitives are {', '.join(allowed)}"
                 )
         self.check_limits(tree, formula)
+        if any(each.whole for each in constant_symbols(self.constants)):  # so that mutation keeps them in their range
+            symbols, values = self.grammar().symbols, tree["value"]
+            for each in symbols[symbols["whole"]]:
+                is_within = (each["low"] <= values) & (values <= each["high"]) & (values % 1 == 0)
+                tree["column"][is_within & (tree["op"] == CONSTANT)] = each["column"]
         return tree

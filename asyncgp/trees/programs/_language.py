@@ -150,6 +150,9 @@ class Language:
             for op, column in fitting[["op", "column"]].tolist()
             if op >= len(functions) and (op != CONSTANT or number is not None)
         ]
+        # A number belongs to a range that holds it, if there is one.
+        lows, highs = self._symbols["low"], self._symbols["high"]
+        leaves.sort(key=lambda leaf: leaf.op == CONSTANT and not lows[leaf.column] <= leaf.value <= highs[leaf.column])
         # 2 stands for 2.0 where there are no whole numbers.
         for spelling in (text, str(number) if number is not None else text):
             for leaf in leaves:

@@ -42,7 +42,7 @@ class Programs:
     inputs: the names of the program's arguments, or with types a dict from name to type.
     terminals: fixed values for leaves, or a dict from name to value. With types, each has its own Python type.
     constants: random numbers for leaves, as for `Regression`: floats from a pair, ints from a `range`.
-        Mutation may take them beyond it, so give a fixed set as `terminals`.
+        Ints stay in their range. Mutation may take floats beyond theirs.
     returns: the type of a whole program. Giving it turns types on; they match only if equal.
     max_size, max_depth, breeding: as for `Regression`.
     """

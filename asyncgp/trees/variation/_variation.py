@@ -123,8 +123,11 @@ def _move_constant(grammar: Grammar, stream: Record, node: Record, loss: float) 
         step = min(abs(loss) / 10.0, _LARGEST_STEP)
     else:
         step = (abs(node.value) if node.value else 1.0) * 10.0 ** (-3.0 * uniform(stream))
-    if grammar.symbols[node.column].whole:
+    symbol = grammar.symbols[node.column]
+    if symbol.whole:
         moved = np.rint(node.value + max(step, 1.0) * normal(stream))
+        if not symbol.low <= moved <= symbol.high:  # the other way, so that a constant at an end still moves
+            moved = min(max(2.0 * node.value - moved, symbol.low), symbol.high)
     else:
         moved = shorten(node.value + step * normal(stream), step * 0.1)
     if math.isfinite(moved):

@@ -54,8 +54,8 @@ def test_one_result_for_any_threads_and_after_pickling():
     ("settings", "cause"),
     [
         ({"loss": lambda error: error}, r"must take \(prediction, target\)"),
-        ({"loss": lambda p, t: float(fractions.Fraction(p))}, "numba must be able to compile"),
-        ({"loss": lambda p, t: "bad"}, "numba must be able to compile"),
+        ({"loss": lambda p, t: float(fractions.Fraction(p))}, "must compile, but its use of 'Fraction'"),
+        ({"loss": lambda p, t: "bad"}, "must compile, but .* from numbers to a number"),
         ({"loss": pinball, "relax": 0.1}, "cannot go with intervals"),
     ],
 )

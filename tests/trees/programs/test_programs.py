@@ -253,3 +253,21 @@ async def later(a):
 def test_a_bad_definition_is_refused_with_its_cause(define, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         define()
+
+
+@pytest.mark.parametrize("as_programs", [True, False])
+def test_whole_constants_stay_in_their_ranges_even_from_a_seed(as_programs):
+    def add(a, b):
+        return a + b
+
+    def loss(candidate):
+        seen.update(node.label for node in candidate.root.walk() if node.kind == "constant")
+        return -candidate(0)
+
+    seen, settings = set(), {"constants": [range(5), range(20, 23)], "breeding": gp.Breeding(operators={"numeric": 1})}
+    if as_programs:
+        problem = gp.Objective(loss, genome=gp.Programs([add], inputs=["x"], **settings))
+    else:
+        problem = gp.Objective(loss, ["x"], primitives=["add"], **settings)
+    gp.run(problem, gp.SteadyState(capacity=20), stop=gp.Stop(matings=400), seed=1, initial=["add(21, 4)"] * 10)
+    assert seen == {*range(5), *range(20, 23)}

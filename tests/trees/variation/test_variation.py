@@ -163,9 +163,9 @@ def test_a_step_by_loss_has_a_tenth_of_the_loss_as_its_deviation_and_stays_finit
     assert 1 < abs(nursery.vary(one, one, np.inf)[0]["value"][0]) < np.finfo(np.float32).max
 
 
-def test_whole_constants_stay_whole_and_start_within_their_range():
+def test_whole_constants_stay_whole_and_within_their_range():
     nursery = Nursery(constants=range(1, 11))
     first = np.concatenate([nursery.create() for _ in range(100)])
     assert set(first["value"][first["op"] == CONSTANT]) == set(range(1, 11))
     for _, _, child in families("numeric", constants=range(1, 11)):
-        assert (child["value"] % 1 == 0).all()
+        assert set(child["value"][child["op"] == CONSTANT]) <= set(range(1, 11))
