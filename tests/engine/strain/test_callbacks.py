@@ -87,6 +87,7 @@ def test_the_error_reaches_the_caller_and_the_run_can_be_resumed(name, tmp_path)
         assert in_full(run(fault, problem, **options)) == in_full(whole)
 
 
+@pytest.mark.filterwarnings("ignore:The primitive twice runs as Python")
 def test_scores_that_a_primitive_spoilt_are_not_saved(tmp_path):
     def problem(fault):
         twice = gp.Primitive(fault("primitive", lambda x: float(np.add(x, x))), name="twice", arity=1)
