@@ -7,7 +7,6 @@ copied, with the names in it bound to equivalents that numba accepts. The user's
 import builtins
 import contextlib
 import functools
-import inspect
 import math
 import re
 import types
@@ -16,6 +15,8 @@ from typing import Any
 
 import numba
 import numpy as np
+
+from asyncgp._jit._annotations import signature_of
 
 _jit = numba.njit(error_model="numpy")
 
@@ -91,7 +92,7 @@ def _copy(function: types.FunctionType, callers: tuple[Any, ...]) -> types.Funct
 
 def _partial(partial: functools.partial[Any], function: Any) -> Any:
     """For one whose keywords name the last parameters."""
-    parameters = inspect.signature(partial).parameters.values() if partial.keywords else ()
+    parameters = signature_of(partial).parameters.values() if partial.keywords else ()
     first, last = partial.args, tuple(each.default for each in parameters if each.default is not each.empty)
     return _jit(lambda *given: function(*(first + given + last)))
 

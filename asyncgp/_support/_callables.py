@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from asyncgp._jit._annotations import signature_of
+
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
@@ -12,7 +14,7 @@ def check_callable(name: str, function: Any, *arguments: str) -> None:
     if not callable(function):
         raise TypeError(f"{name} must be a function of ({', '.join(arguments)}), not {function!r}")
     try:
-        signature = inspect.signature(function)
+        signature = signature_of(function)
     except ValueError:  # some built-in functions do not say
         return
     try:
@@ -24,7 +26,7 @@ def check_callable(name: str, function: Any, *arguments: str) -> None:
 def required_parameters(function: Callable[..., Any]) -> list[inspect.Parameter] | None:
     """None if the function does not say, or takes any number."""
     try:
-        parameters = inspect.signature(function).parameters.values()
+        parameters = signature_of(function).parameters.values()
     except ValueError:
         return None
     if any(each.kind is each.VAR_POSITIONAL for each in parameters):

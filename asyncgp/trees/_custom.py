@@ -10,7 +10,6 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-import cloudpickle
 import numba
 import numpy as np
 
@@ -18,6 +17,7 @@ from asyncgp._jit._compile import compiling
 from asyncgp._jit._users import ADVICE, CannotCompile, compile_users
 from asyncgp._support._callables import is_async, name_for, required_parameters
 from asyncgp._support._checks import check_whole
+from asyncgp._support._pickling import dumps
 from asyncgp.trees._primitives import MOST_ARGUMENTS, OPCODES, Operator
 
 _TRIAL_VALUES = (-2.5, 0.0, 0.5, 3.0)
@@ -145,7 +145,7 @@ class Primitive:
 
     def __getstate__(self) -> dict[str, Any]:
         # After `@Primitive`, the function's name leads to this object, so pickle could not find the function by it.
-        functions = cloudpickle.dumps((self.function, self._sympy))
+        functions = dumps((self.function, self._sympy))
         return {"name": self.name, "arity": self.arity, "functions": functions}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

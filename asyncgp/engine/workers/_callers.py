@@ -10,10 +10,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Executor, Future
 from typing import Any
 
-import cloudpickle
 import trio
 
 from asyncgp._support._callables import is_async
+from asyncgp._support._pickling import dumps
 from asyncgp.engine.workers._handover import Answer, Mailbox
 from asyncgp.engine.workers._processes import TimedOut, open_processes
 from asyncgp.engine.workers._threads import open_threads
@@ -37,7 +37,7 @@ class _Fitness:
     @functools.cached_property
     def _pickled(self) -> bytes:
         try:
-            return bytes(cloudpickle.dumps((self._loss, self._space)))
+            return dumps((self._loss, self._space))
         except Exception as error:
             raise TypeError(f"the loss cannot be sent to another process: {error}") from error
 

@@ -11,12 +11,12 @@ import traceback
 from collections.abc import Callable
 from typing import Any, BinaryIO
 
-import cloudpickle
+from asyncgp._support._pickling import dumps
 
 HEADER = struct.Struct("<Q")
 
 
-def framed(message: Any, dumps: Callable[[Any], bytes] = cloudpickle.dumps) -> bytes:
+def framed(message: Any, dumps: Callable[[Any], bytes] = dumps) -> bytes:
     content = dumps(message)
     return HEADER.pack(len(content)) + content
 
@@ -32,7 +32,7 @@ def portable(error: Exception) -> Exception:
     """Pickling drops the traceback, and not every exception survives it."""
     where = "In the worker process:\n" + "".join(traceback.format_exception(error))
     try:
-        error = pickle.loads(cloudpickle.dumps(error))
+        error = pickle.loads(dumps(error))
     except Exception:
         error = RuntimeError(repr(error))
     error.add_note(where)
