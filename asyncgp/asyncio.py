@@ -25,6 +25,8 @@ _BRIEF_BLOCK_SECONDS = 0.002
 
 
 class _AsyncioHost:
+    """Joins the engine's thread to the user's asyncio loop."""
+
     def __init__(self, request: Request) -> None:
         try:
             self._loop = asyncio.get_running_loop()
@@ -74,11 +76,13 @@ class _AsyncioHost:
                 value = await function(*arguments)
             except BaseException as raised:
                 error = RuntimeError("its task was cancelled") if isinstance(raised, asyncio.CancelledError) else raised
-            del self._scoring[answer]
+            self._scoring.pop(answer, None)
             if self.background.mailbox.hold(answer.give, value, error):
                 self._loop.call_soon(self.background.mailbox.wake)
 
-        self._scoring[answer] = self._loop.create_task(score())
+        # An eager task factory may finish it at once.
+        if not (task := self._loop.create_task(score())).done():
+            self._scoring[answer] = task
 
     def _cancel(self, answer: Answer) -> None:
         if (task := self._scoring.get(answer)) is not None:

@@ -5,14 +5,16 @@ import contextvars
 import gc
 import logging
 import signal
+import sys
 import threading
 
 import anyio
+import attrs
 import pytest
 import trio
 
 import asyncgp as gp
-from tests.doors import through_both_doors, until
+from tests.doors import PATIENCE, through_both_doors, until
 
 BITS = gp.BitString(16)
 PLAN = gp.SteadyState(capacity=10, actors=5)
@@ -208,3 +210,19 @@ def test_the_wrong_door_names_the_right_one():
         trio.run(gp.asyncio.evolve, problem)
     with pytest.raises(gp.FitnessError, match=r"asyncgp\.asyncio"):
         gp.run(gp.Objective(lambda _: asyncio.sleep(0.001), genome=BITS), PLAN)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="there is no eager task factory")
+@pytest.mark.parametrize("suspends", [lambda bits: False, lambda bits: bits[0]], ids=["never", "sometimes"])
+def test_an_eager_task_factory_changes_nothing(suspends):
+    async def loss(bits):
+        if suspends(bits):
+            await asyncio.sleep(0)
+        return 1 / 0 if bits[1] else ones(bits)
+
+    async def main(factory):
+        asyncio.get_running_loop().set_task_factory(factory)
+        problem, plan = gp.Objective(loss, genome=BITS, on_error="skip"), attrs.evolve(PLAN, order="birth")
+        return await asyncio.wait_for(gp.asyncio.evolve(problem, plan, stop=BRIEF, seed=1), PATIENCE)
+
+    assert asyncio.run(main(asyncio.eager_task_factory)) == asyncio.run(main(None))
