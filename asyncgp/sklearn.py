@@ -84,9 +84,7 @@ class _SymbolicEstimator(BaseEstimator):
                 check_whole(name, getattr(self, name), 1)
         return gp.Stop(seconds=self.max_time, rounds=self.max_rounds, matings=self.max_matings)
 
-    def _seed(self) -> int | None:
-        if self.random_state is None:
-            return None
+    def _seed(self) -> int:
         if isinstance(self.random_state, numbers.Integral):
             check_whole("random_state", self.random_state, 0)
             return int(self.random_state)
@@ -165,7 +163,7 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, _SymbolicEstimator):
     loss, primitives, max_size, max_depth, classic: as for `gp.Regression`. None leaves its default.
     warm_start: the next fit starts from the formulas on this one's front.
     n_jobs: threads, which change only the speed. None is one, and -1 is one for each core.
-    random_state: a whole number is the run's seed.
+    random_state: a whole number is the run's seed. None draws one from numpy's global state.
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

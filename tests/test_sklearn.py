@@ -191,3 +191,11 @@ def test_where_a_formula_is_undefined_the_classifier_gives_the_base_rate(monkeyp
     fitted = classifier().fit([[1], [2], [3], [4]], [0, 1, 1, 1])
     with pytest.warns(UserWarning, match="NaN on 1 row"):
         np.testing.assert_allclose(fitted.predict_proba([[-1], [4]]), [[0.25, 0.75], [0.2, 0.8]])
+
+
+def test_without_a_random_state_numpys_global_seed_decides():
+    def losses(seed):
+        np.random.seed(seed)
+        return list(SymbolicRegressor(max_time=None, max_matings=200, classic=True).fit(X, Y).front_.loss)
+
+    assert losses(1) == losses(1) != losses(2)
