@@ -2,6 +2,7 @@
 
 import functools
 import threading
+import time
 from typing import Any, NamedTuple
 
 import anyio
@@ -51,6 +52,14 @@ async def until(is_true, seconds=PATIENCE):
     with anyio.fail_after(seconds):
         while not is_true():
             await anyio.sleep(0.002)
+
+
+def wait_until(is_true):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := is_true()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return value
 
 
 async def read_rounds(run, count):

@@ -1,17 +1,36 @@
 """Spreads trials over worker processes, and outlives their deaths."""
 
 import collections
+import os
+import pickle
+import subprocess
+import sys
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 
 import loky
 
+from asyncgp._support._pickling import dumps
+from asyncgp.engine.workers._watchdog import launch_options, watchdog_command
 from asyncgp.study._trial import Outcome, Trial
 
 # Each worker has one core, so its numerical libraries should not start threads of their own.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 Finished = Generator[tuple[Trial, Outcome], None, None]
+
+_watchdogs: "list[subprocess.Popen[bytes]]" = []  # held by a worker, since Python warns of one that is dropped
+
+
+def _start_worker(parent: int) -> None:
+    if sys.platform != "win32":
+        os.setsid()
+    _watchdogs.append(subprocess.Popen(watchdog_command(parent, os.getpid()), **launch_options()))
+
+
+def _perform(pickled: bytes) -> Outcome:
+    trial: Trial = pickle.loads(pickled)
+    return trial.perform()
 
 
 def perform_all(trials: Sequence[Trial], workers: int) -> Finished:
@@ -22,28 +41,35 @@ def perform_all(trials: Sequence[Trial], workers: int) -> Finished:
     waiting = collections.deque(trials)
     while waiting:
         lost: dict[Trial, BaseException] = {}
-        yield from _until_a_death(waiting, workers, lost)
+        yield from _until_a_death(waiting, workers, 2 * workers, lost)  # two each, so that none waits for its next
         # A death takes every trial in flight with it. Only one that also dies when alone has failed.
-        for suspect in list(lost):
-            del lost[suspect]
-            alone = collections.deque([suspect])
-            while alone:  # it stays there if the pool was already broken
-                yield from _until_a_death(alone, workers, lost)
-            if suspect in lost:
-                yield suspect, Outcome().fail(lost[suspect])
+        suspects = collections.deque(lost)
+        while suspects:
+            lost.clear()
+            yield from _until_a_death(suspects, 1, 1, lost)
+            yield from ((trial, Outcome().fail(error)) for trial, error in lost.items())
 
 
-def _until_a_death(waiting: collections.deque[Trial], workers: int, lost: dict[Trial, BaseException]) -> Finished:
+def _until_a_death(
+    waiting: collections.deque[Trial], workers: int, most_in_flight: int, lost: dict[Trial, BaseException]
+) -> Finished:
     """Takes trials from `waiting`, and adds to `lost` those that were in flight when a worker died."""
-    pool = loky.get_reusable_executor(workers, env=_ONE_THREAD)
+    # The workers are new, since reused ones would keep the folder, environment and modules of an earlier study.
+    pool = loky.ProcessPoolExecutor(
+        min(workers, len(waiting)), initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
+    )
     in_flight: dict[Future[Outcome], Trial] = {}
     is_broken = False
     try:
         while in_flight or (waiting and not is_broken):
-            # Two for each worker, so that none waits for its next.
-            while waiting and not is_broken and len(in_flight) < 2 * workers:
+            while waiting and not is_broken and len(in_flight) < most_in_flight:
                 try:
-                    future = pool.submit(waiting[0].perform)
+                    pickled = dumps(waiting[0])
+                except Exception as unsendable:
+                    yield waiting.popleft(), Outcome().fail(unsendable)
+                    continue
+                try:
+                    future = pool.submit(_perform, pickled)
                 except BrokenExecutor:
                     is_broken = True
                 else:
@@ -57,5 +83,4 @@ def _until_a_death(waiting: collections.deque[Trial], workers: int, lost: dict[T
                 else:
                     yield trial, future.result() if error is None else Outcome().fail(error)
     finally:
-        if in_flight:
-            pool.shutdown(kill_workers=True)
+        pool.shutdown(kill_workers=bool(in_flight))

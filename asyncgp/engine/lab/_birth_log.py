@@ -28,7 +28,7 @@ class BirthLog:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         """Opens a log that a run wrote to `path`."""
-        self.path: Path | None = Path(path)
+        self.path: Path | None = Path(path).absolute()
         self._spool: IO[bytes] | None = None
         self.settings  # noqa: B018 (refuses a file of another kind at once)
 

@@ -68,7 +68,10 @@ def _plan_for_models() -> VirtualRamping:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Within this process's affinity and its container's quota."""
+    import loky
+
+    return int(loky.cpu_count())
 
 
 def check_type(name: str, value: Any, wanted: Any, example: str) -> None:

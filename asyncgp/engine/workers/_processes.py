@@ -4,16 +4,16 @@ import collections
 import contextlib
 import os
 import pickle
-import signal
 import subprocess
-import sys
 import time
 from collections.abc import AsyncIterator
 from typing import Any
 
+import psutil
 import trio
 
 from asyncgp.engine.workers._handover import Answer
+from asyncgp.engine.workers._watchdog import kill_with_descendants, launch_options, python_command, watchdog_command
 from asyncgp.engine.workers._worker_process import HEADER, framed
 
 # Jobs quicker than this travel several at a time.
@@ -21,14 +21,16 @@ _QUICK_SECONDS = 0.002
 
 
 class TimedOut(Exception):
-    pass
+    """A call took longer than its timeout."""
 
 
 class Crashed(Exception):
-    pass
+    """A call ended the process that it ran in."""
 
 
 class _Worker:
+    """One worker process, and the pipes to and from it."""
+
     def __init__(self, process: trio.Process) -> None:
         assert process.stdin is not None
         assert process.stdout is not None
@@ -56,33 +58,35 @@ class _Worker:
 
 
 @contextlib.asynccontextmanager
-async def _open_worker() -> AsyncIterator[_Worker]:
-    # In its own session, Ctrl-C does not reach it, and any simulator that it started can be killed with it.
+async def _open_worker(launch: dict[str, Any]) -> AsyncIterator[_Worker]:
     process = await trio.lowlevel.open_process(
-        [sys.executable, "-m", "asyncgp.engine.workers._worker_process"],
+        python_command("asyncgp.engine.workers._worker_process"),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-        start_new_session=True,
+        **launch,
     )
-    worker = _Worker(process)
+    worker, started, root = _Worker(process), [process], psutil.Process(process.pid)
     try:
+        command = watchdog_command(os.getpid(), process.pid)
+        started.append(await trio.lowlevel.open_process(command, stdin=subprocess.DEVNULL, **launch))
         yield worker
     finally:
         with trio.CancelScope(shield=True):
-            if sys.platform != "win32":
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
-            process.kill()
-            await process.wait()
+            kill_with_descendants(root)
+            for each in started:
+                each.kill()
+                await each.wait()
             await worker._input.aclose()
             await worker._output.aclose()
 
 
 class Processes:
+    """A queue of calls of one function, which worker processes take from."""
+
     def __init__(self, function: bytes, count: int, timeout: float | None) -> None:
         self._function, self._count, self._timeout = function, count, timeout
         self._waiting: collections.deque[tuple[tuple[Any, ...], Answer]] = collections.deque()
+        self._launch = launch_options()  # now, so that a replacement starts in the folder that the others did
         self._idle = trio.lowlevel.ParkingLot()
 
     async def run(self, *arguments: Any) -> Any:
@@ -92,7 +96,7 @@ class Processes:
 
     async def keep_one_working(self) -> None:
         while True:
-            async with _open_worker() as worker:
+            async with _open_worker(self._launch) as worker:
                 await worker.send(self._function)
                 try:
                     _, error = await worker.receive()

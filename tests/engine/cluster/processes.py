@@ -4,22 +4,13 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import distributed
 
-from tests.doors import PATIENCE
+from tests.doors import wait_until
 
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
-
-
-def wait_until(is_true):
-    deadline = time.monotonic() + PATIENCE
-    while not (value := is_true()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return value
 
 
 class Processes:

@@ -20,8 +20,8 @@ import trio
 import asyncgp as gp
 from asyncgp import study
 from asyncgp.cli import main
-from tests.doors import read_rounds, until
-from tests.engine.cluster.processes import Processes, wait_until
+from tests.doors import read_rounds, until, wait_until
+from tests.engine.cluster.processes import Processes
 from tests.engine.saving.subjects import PROBLEMS, X, Y, classes, in_full, members, models, noisy_distance, table
 from tests.engine.strain.moments import cancelled_at_each_step
 
