@@ -1,16 +1,15 @@
 """A Dask client, and functions that its workers hold. Everything here but `submit` and `outcome` may block."""
 
 import contextlib
-import logging
 import pickle
 import uuid
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from typing import Any
 
-import cloudpickle
-
 from asyncgp._jit._cache import source_digest
+from asyncgp._support._pickling import dumps
+from asyncgp.engine.cluster._tasks import Tasks
 from asyncgp.engine.workers._processes import Crashed
 
 _CONNECT_SECONDS = 10
@@ -40,20 +39,25 @@ def import_distributed() -> Any:
 
 def pickled(function: Callable[..., Any]) -> bytes:
     try:
-        return bytes(cloudpickle.dumps(function))
+        return dumps(function)
     except Exception as error:
         raise TypeError(f"the problem cannot be sent to the workers: {error}") from error
 
 
 class Cluster:
+    """A connection to a Dask scheduler, whose failures become `ClusterError`s."""
+
     def __init__(self, scheduler: Any) -> None:
         """A client of the user's stays theirs to close."""
         distributed = import_distributed()
         self._is_ours = not hasattr(scheduler, "get_executor")
         self.address = getattr(scheduler, "scheduler_address", scheduler)
         if self._is_ours:
+            security = getattr(scheduler, "security", None)  # a cluster object's TLS settings
             try:
-                scheduler = distributed.Client(self.address, timeout=_CONNECT_SECONDS, set_as_default=False)
+                scheduler = distributed.Client(
+                    self.address, security=security, timeout=_CONNECT_SECONDS, set_as_default=False
+                )
             except (OSError, ValueError) as error:
                 raise ClusterError(f"cannot reach a Dask scheduler at {self.address}: {error}") from error
         elif scheduler.asynchronous:
@@ -93,9 +97,7 @@ class Job:
         from asyncgp.engine.cluster import _on_worker
 
         self._cluster, client = cluster, cluster.client
-        self._name, self._task = f"asyncgp/{client.id}/{uuid.uuid4().hex}", _on_worker.asyncgp_job
-        self._executor = client.get_executor(pure=False)
-        self._executors = [self._executor]
+        self._name = f"asyncgp/{client.id}/{uuid.uuid4().hex}"
         with cluster.talking():
             # A scheduler may be set to run no code for its clients.
             with contextlib.suppress(Exception):
@@ -109,37 +111,35 @@ class Job:
                     if not (tries_left and cluster.is_up):
                         raise
             self.threads: dict[str, int] = client.nthreads()
-        if not self.threads:
-            logging.getLogger("asyncgp").warning(f"The scheduler at {cluster.address} has no workers yet. Waiting.")
+            self._tasks = Tasks(client, _on_worker.asyncgp_job, import_distributed().KilledWorker)
 
     def submit(self, *arguments: Any, near: str | None = None) -> "Future[bytes]":
         """`near` is the worker to prefer."""
-        executor, message = self._executor, cloudpickle.dumps(arguments)
-        if near is not None:
-            executor = self._cluster.client.get_executor(pure=False, workers=[near], allow_other_workers=True)
-            self._executors.append(executor)
+        message = dumps(arguments)
+        self._cluster.check()
         with self._cluster.talking():
-            future: Future[bytes] = executor.submit(self._task, self._name, message)
-        return future
+            return self._tasks.submit((self._name, message), near)
 
     def outcome(self, future: "Future[bytes]") -> Any:
         """Of a call that is done. Raises the function's own error, or `Crashed` if it killed worker after worker."""
-        if future.cancelled():
+        if future.cancelled() or isinstance(failure := future.exception(), CancelledError):
             self._cluster.check()
             raise ClusterError(f"the Dask scheduler at {self._cluster.address} was restarted, or dropped the tasks")
-        if isinstance(failure := future.exception(), import_distributed().KilledWorker):
+        if isinstance(failure, import_distributed().KilledWorker):
             raise Crashed("each Dask worker that took it died")
         if failure is not None:
+            self._cluster.check()
             raise ClusterError(f"a Dask worker cannot do the run's work: {failure!r}") from failure
         value, error = pickle.loads(future.result())
+        if isinstance(error, SystemExit):
+            raise Crashed(f"it called sys.exit({error})")
         if error is not None:
             raise error
         return value
 
     def close(self) -> None:
         """Clears the tasks and frees the data. A cluster that is going away does that by itself."""
-        if self._cluster.is_up:
-            with contextlib.suppress(Exception):
-                for executor in self._executors:
-                    executor.shutdown(wait=False)
+        with contextlib.suppress(Exception):
+            self._tasks.cancel()
+            if self._cluster.is_up:
                 self._cluster.client.unregister_worker_plugin(self._name)

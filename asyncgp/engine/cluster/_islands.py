@@ -64,6 +64,8 @@ class _Grants(NamedTuple):
 
 
 class RemoteLoop:
+    """Drives a table's run by sending its populations to a cluster's workers."""
+
     def __init__(self, evolution: Evolution, problem: Any, gate: Gate, seconds_left: Callable[[], float]) -> None:
         self._evolution, self._gate, self._seconds_left = evolution, gate, seconds_left
         self._kind, self._player = evolution.setup.kind, pickled(Player(problem, evolution.setup))

@@ -39,11 +39,13 @@ async def open_cluster(scheduler: Any) -> AsyncIterator[Cluster]:
 
 
 class Calls:
+    """A job's function, for trio tasks to await."""
+
     def __init__(self, job: Job) -> None:
         self._job, self._mailbox, self.threads = job, Mailbox.of_this_trio(), job.threads
 
     async def __call__(self, *arguments: Any, near: str | None = None) -> Any:
-        """A call that is cancelled stays on the cluster until the job closes, which clears all in one message."""
+        """A call that is cancelled stays on the cluster until the job closes."""
         answer = Answer()
         self._job.submit(*arguments, near=near).add_done_callback(lambda done: self._mailbox.post(answer.give, done))
         try:

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-import cloudpickle
 from distributed import WorkerPlugin, get_worker
 
+from asyncgp._support._pickling import dumps
 from asyncgp.engine.workers._worker_process import portable
 
 
@@ -51,9 +51,11 @@ def asyncgp_job(name: str, arguments: bytes) -> bytes:
         return pickle.dumps((None, RuntimeError("the run has ended")))
     function = shared.function()
     try:
-        return bytes(cloudpickle.dumps((function(*pickle.loads(arguments)), None)))
+        return dumps((function(*pickle.loads(arguments)), None))
     except Exception as error:
-        return bytes(cloudpickle.dumps((None, portable(error))))
+        return dumps((None, portable(error)))
+    except SystemExit as leaving:  # it would take the worker down, with every other task that it has
+        return dumps((None, SystemExit(str(leaving.code))))
 
 
 def orphans(dask_scheduler: Any) -> list[str]:

@@ -39,6 +39,8 @@ class Parcel(NamedTuple):
 
 
 class Player:
+    """The function that a worker holds for a table: it evolves each population that it is sent."""
+
     def __init__(self, problem: Problem, setup: Setup) -> None:
         self._problem, self._rest_of_setup = problem, setup[1:]
 

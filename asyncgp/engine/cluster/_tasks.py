@@ -1,0 +1,69 @@
+"""Dask tasks that answer only for the deaths that they cause.
+
+Dask's own executor will not do: its future never ends if a result is lost with its worker and then fails.
+"""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from typing import Any
+
+# A worker that is being restarted is back within this time.
+_PATIENCE_SECONDS = 10.0
+
+
+class Tasks:
+    """Calls of one function. `submit` and `cancel` are for any thread, and the rest runs on the client's loop."""
+
+    def __init__(self, client: Any, function: Callable[..., bytes], killed_worker: type[Exception]) -> None:
+        self._client, self._function, self._killed_worker = client, function, killed_worker
+        self._loop: asyncio.AbstractEventLoop = client.loop.asyncio_loop
+        self._entrance = asyncio.Lock()  # a suspect holds it, which keeps every other call out
+        self._on_cluster: set[asyncio.Task[bytes]] = set()
+        self._unfinished: set[Future[Any]] = set()
+        self._start(self._warn_while_there_are_no_workers())
+
+    def submit(self, arguments: tuple[Any, ...], near: str | None) -> "Future[bytes]":
+        return self._start(self._call(arguments, near))
+
+    def cancel(self) -> None:
+        for future in self._unfinished.copy():
+            future.cancel()
+
+    def _start(self, work: Coroutine[Any, Any, Any]) -> "Future[Any]":
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        self._unfinished.add(future)
+        future.add_done_callback(self._unfinished.discard)
+        return future
+
+    async def _call(self, arguments: tuple[Any, ...], near: str | None) -> bytes:
+        async with self._entrance:
+            self._on_cluster.add(attempt := asyncio.create_task(self._attempt(arguments, near)))
+            attempt.add_done_callback(self._on_cluster.discard)
+        with contextlib.suppress(self._killed_worker):
+            return await attempt
+        # Dask blames every task that a dead worker had, running or not. Only one that also kills alone has failed.
+        async with self._entrance:
+            if self._on_cluster:
+                await asyncio.wait(self._on_cluster)
+            return await self._attempt(arguments, near)
+
+    async def _attempt(self, arguments: tuple[Any, ...], near: str | None) -> bytes:
+        preference = {} if near is None else {"workers": [near], "allow_other_workers": True}
+        future = self._client.submit(self._function, *arguments, pure=False, **preference)
+        try:
+            return bytes(await future)
+        finally:
+            future.release()
+
+    async def _warn_while_there_are_no_workers(self) -> None:
+        """At once if there are none at the start, and later once for each spell that lasts."""
+        empty_looks = 1
+        while self._client.status == "running":
+            empty_looks = 0 if await self._client.nthreads() else empty_looks + 1
+            if empty_looks == 2:
+                address = self._client.scheduler.address
+                logging.getLogger("asyncgp").warning(f"The scheduler at {address} has no workers. Waiting for some.")
+            await asyncio.sleep(_PATIENCE_SECONDS)
