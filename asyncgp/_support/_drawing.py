@@ -52,8 +52,8 @@ def drawable(values: Array) -> Array:
 
 
 def scale_for(values: Array) -> dict[str, Any]:
-    """Logarithmic over a wide range, with a linear stretch if it has to hold zero."""
-    positive = values[values > 0]
-    if len(positive) == 0 or positive.max() < 100 * positive.min() or (values < 0).any():
+    """Logarithmic over a wide range, with a linear stretch if it has to hold zero. The sign must not change."""
+    sizes = abs(values[abs(values) > 0])
+    if len(sizes) == 0 or sizes.max() < 100 * sizes.min() or ((values < 0).any() and (values > 0).any()):
         return {"value": "linear"}
-    return {"value": "symlog", "linthresh": positive.min()} if (values == 0).any() else {"value": "log"}
+    return {"value": "symlog", "linthresh": sizes.min()} if (values <= 0).any() else {"value": "log"}

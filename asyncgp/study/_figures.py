@@ -1,16 +1,18 @@
 """Figures. Each function draws on the axes given, or on new ones, and gives the figure."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._drawing import as_label, drawable, figure_of, new_axes, scale_for
+from asyncgp.study._direction import sign_for
 from asyncgp.study._results import (
     Results,
     check_measure,
     count_runs,
+    is_maximized,
     is_simulated,
     round_column,
     rows_of,
@@ -36,26 +38,44 @@ def _axis_label(results: Results, name: str) -> str:
     return "simulated seconds" if name == "seconds" else f"{name} (simulated clock)"
 
 
-def _label(results: Results, arm: str, hidden: int = 0) -> str:
+def _all_maximized(results: Results, measure: str) -> bool:
+    return all(is_maximized(results, arm, measure) for arm in results.names)
+
+
+def _measure_label(results: Results, measure: str, name: str) -> str:
+    return f"{name}, higher is better" if _all_maximized(results, measure) else name
+
+
+def _label(results: Results, arm: str, measure: str, hidden: int = 0) -> str:
     notes = {"failed": count_runs(results, arm)["failed"], "off the scale": hidden}
     differs = ["simulated"] if is_simulated(results, arm) and not _all_simulated(results) else []
+    if is_maximized(results, arm, measure) and not _all_maximized(results, measure):
+        differs.append("higher is better")
     noted = ", ".join([*differs, *(f"{count} {what}" for what, count in notes.items() if count)])
     return as_label(f"{arm} ({noted})" if noted else arm)
 
 
-def _fit_height(axes: "Axes", medians: Array) -> None:
-    """The medians set the scale. A few exact solutions in a band would squash them into one line."""
+def _fit_height(axes: "Axes", medians: Array, signs: set[int]) -> None:
+    """The medians set the scale. A few exact solutions or very poor runs in a band would squash them into one line."""
     scale = scale_for(medians)
     axes.set_yscale(**scale)
     bottom, top = axes.get_ylim()
     if scale["value"] != "linear":
-        bottom, top = max(bottom, np.nanmin(medians) / 100), min(top, np.nanmax(medians) * 100)
-    elif (medians > 0).any():
+        reach = np.concatenate([medians / 100, medians * 100])
+        bottom, top = max(bottom, np.nanmin(reach)), min(top, np.nanmax(reach))
+    elif signs == {1} and (medians > 0).any():
         top = min(top, 3 * np.nanmax(medians))
+    elif signs == {-1} and (medians < 0).any():
+        bottom = max(bottom, 3 * np.nanmin(medians))
     axes.set_ylim(bottom, top)
 
 
-def _quartiles(rounds: pd.DataFrame, along: str, measure: str) -> tuple[Array, Array]:
+def _quantiles(values: Any, shares: list[float], sign: int) -> Array:
+    """Between two runs it takes the better, since interpolating would turn an infinite loss into NaN."""
+    return np.sort(sign * np.quantile(sign * np.asarray(values), shares, axis=0, method="inverted_cdf"), axis=0)
+
+
+def _quartiles(rounds: pd.DataFrame, along: str, measure: str, sign: int) -> tuple[Array, Array]:
     """Over the runs, at points where each has reported. A run that has ended keeps its last value."""
     runs = [(run[along].to_numpy(), run[measure].to_numpy(float)) for _, run in rounds.groupby("run")]
     start = max(work[0] for work, _ in runs)
@@ -63,8 +83,7 @@ def _quartiles(rounds: pd.DataFrame, along: str, measure: str) -> tuple[Array, A
     if len(points) > _MOST_POINTS:
         points = np.linspace(start, points[-1], _MOST_POINTS)
     held = [values[np.searchsorted(work, points, side="right") - 1] for work, values in runs]
-    # Interpolating between runs would turn an infinite loss into NaN.
-    return points, drawable(np.quantile(held, [0.25, 0.5, 0.75], axis=0, method="inverted_cdf"))
+    return points, drawable(_quantiles(held, [0.25, 0.5, 0.75], sign))
 
 
 def plot_convergence(
@@ -74,17 +93,18 @@ def plot_convergence(
     check_measure(results.rounds, measure)
     along, axes = round_column(work), axes or new_axes()
     lines, drawn = [], []
-    for index, arm in enumerate(results.names):
+    signs = {arm: sign_for(is_maximized(results, arm, measure)) for arm in results.names}
+    for index, (arm, sign) in enumerate(signs.items()):
         rounds = rows_of(results.rounds, arm)
-        points, quartiles = _quartiles(rounds, along, measure) if len(rounds) else (np.empty(0), np.empty((3, 0)))
+        points, quartiles = _quartiles(rounds, along, measure, sign) if len(rounds) else (np.empty(0), np.empty((3, 0)))
         low, median, high = quartiles
         lines += axes.plot(points, median, color=f"C{index}", linestyle=_LINE_STYLES[index // 10 % len(_LINE_STYLES)])
         axes.fill_between(points, low, high, color=f"C{index}", alpha=0.15, linewidth=0)
         drawn.append(median)
-    _fit_height(axes, np.concatenate(drawn))
+    _fit_height(axes, np.concatenate(drawn), set(signs.values()))
     axes.set_xlabel(_axis_label(results, work.replace("_", " ")))
-    axes.set_ylabel(f"{measure.replace('_', ' ')} (median and quartiles)")
-    axes.legend(lines, [_label(results, arm) for arm in results.names], fontsize="small")
+    axes.set_ylabel(_measure_label(results, measure, measure.replace("_", " ")) + " (median and quartiles)")
+    axes.legend(lines, [_label(results, arm, measure) for arm in results.names], fontsize="small")
     return figure_of(axes)
 
 
@@ -106,14 +126,14 @@ def plot_boxes(results: Results, measure: str = "loss", *, axes: "Axes | None" =
     boxes = []
     for arm, values in samples.items():
         # Runs that are off the scale still count towards the quartiles.
-        shares = [0.05, 0.25, 0.5, 0.75, 0.95]
-        marks = np.quantile(values if len(values) else [np.nan], shares, method="inverted_cdf")
+        sign = sign_for(is_maximized(results, arm, measure))
+        marks = _quantiles(values if len(values) else [np.nan], [0.05, 0.25, 0.5, 0.75, 0.95], sign)
         box = dict(zip(("whislo", "q1", "med", "q3", "whishi"), drawable(marks), strict=True))
-        label = _label(results, arm, hidden=int(np.isnan(drawable(values)).sum()))
+        label = _label(results, arm, measure, hidden=int(np.isnan(drawable(values)).sum()))
         boxes.append({**box, "fliers": drawable(values[(values < marks[0]) | (values > marks[-1])]), "label": label})
     axes.bxp(boxes, orientation="horizontal", widths=0.6, flierprops={"marker": ".", "markersize": 3})
     everything = drawable(np.concatenate(list(samples.values())))
     axes.set_xscale(**scale_for(everything))
     axes.invert_yaxis()
-    axes.set_xlabel(_axis_label(results, as_label(measure)))
+    axes.set_xlabel(_axis_label(results, _measure_label(results, measure, as_label(measure))))
     return figure_of(axes)

@@ -18,6 +18,8 @@ _NOBODY = -1
 
 
 class _Family:
+    """A log's family tree, as arrays of mothers and fathers by id."""
+
     def __init__(self, log: BirthLog) -> None:
         self.log, self.births = log, log.births()
         # The log of a run that was killed lacks those that were in flight, whose places stay empty here.

@@ -78,8 +78,8 @@ def plot_ancestry(log: Log, of: int | None = None, measure: str = "loss", *, axe
     times, values = table["finish"].to_numpy(), drawable(table[measure].to_numpy(float, na_value=np.nan))
     in_line = table["in_line"].to_numpy()
     # A father only lends a part, and may be so poor that the line would be squashed flat beside him.
-    if (highest := np.nanmax(values[in_line], initial=0)) > 0:
-        values[values > 100 * highest] = np.nan
+    if (largest := np.nanmax(abs(values[in_line]), initial=0)) > 0:
+        values[abs(values) > 100 * largest] = np.nan
     axes.plot(times[~in_line], values[~in_line], ".", color="grey", alpha=0.4, label="other ancestors")
     axes.plot(times[in_line], values[in_line], ".-", color="C3", label="line of mothers")
     axes.plot(times[-1:], values[-1:], "*", color="black", label="the best" if of is None else f"individual {of}")

@@ -10,6 +10,7 @@ import pandas as pd
 
 from asyncgp._support._checks import check_choice
 from asyncgp._support._csv import read_csv
+from asyncgp.study._direction import LOSS_COLUMNS, described_as_maximizing, mended_losses
 
 WORKS = ("nodes_evaluated", "matings", "rounds", "seconds")
 
@@ -78,7 +79,13 @@ class Results:
             )
             return _with_text(table, name, _unescaped)
 
-        return cls(*map(read, _TEXT_COLUMNS))
+        arms, runs, rounds = map(read, _TEXT_COLUMNS)
+        if "maximize" not in arms:
+            arms.insert(2, "maximize", arms["problem"].map(described_as_maximizing))
+            inverted = runs["arm"].isin(arms.loc[arms["maximize"], "arm"])
+            for column, losses in mended_losses(runs["loss"]).items():
+                runs[column] = runs[column].mask(inverted, losses)
+        return cls(arms, runs, rounds)
 
     def __repr__(self) -> str:
         return f"<Results of {len(self.runs):,} runs, {len(self.failures):,} failed, of {self.names}>"
@@ -110,6 +117,11 @@ def round_column(work: str) -> str:
 
 def is_simulated(results: Results, arm: str) -> bool:
     return "SimulatedClock." in rows_of(results.arms, arm)["options"].iloc[0]
+
+
+def is_maximized(results: Results, arm: str, measure: str) -> bool:
+    """Whether higher is better. That is known only of the problem's own loss."""
+    return measure in LOSS_COLUMNS and True in list(rows_of(results.arms, arm).get("maximize", ()))
 
 
 def count_runs(results: Results, arm: str) -> dict[str, int]:

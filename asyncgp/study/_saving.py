@@ -13,6 +13,7 @@ from asyncgp.engine.saving._lines import Appender, as_line, read_lines
 from asyncgp.engine.saving._settings import check_same
 from asyncgp.problems._identity import described
 from asyncgp.study._arm import TOTALS
+from asyncgp.study._direction import described_as_maximizing, mended_losses
 from asyncgp.study._trial import ROUND_COLUMNS, Outcome, Trial
 
 FORMAT = "asyncgp study"
@@ -38,7 +39,8 @@ def _settings(first: Trial) -> dict[str, Any]:
 def _entry(trial: Trial, outcome: Outcome) -> dict[str, Any]:
     rounds = {name: column.tolist() for name, column in outcome.rounds.items()}
     values = described(outcome.values)
-    return {"arm": trial.arm.name, "run": trial.run, "values": values, "rounds": rounds, "problem": outcome.problem}
+    problem = {"problem": outcome.problem, "maximize": outcome.maximize}
+    return {"arm": trial.arm.name, "run": trial.run, "values": values, "rounds": rounds, **problem}
 
 
 def _outcome(entry: dict[str, Any]) -> Outcome:
@@ -50,7 +52,10 @@ def _outcome(entry: dict[str, Any]) -> Outcome:
     require(set(TOTALS) <= set(values), "a total is missing")
     for name, value in values.items():
         require(isinstance(value, str if name == "best" else int | float | None), "a value has the wrong type")
-    return Outcome(values, rounds, str(entry["problem"]))
+    problem = str(entry["problem"])
+    if "maximize" not in entry and described_as_maximizing(problem):
+        return Outcome(values | mended_losses(values["loss"]), rounds, problem, maximize=True)
+    return Outcome(values, rounds, problem, maximize=entry.get("maximize") is True)
 
 
 def _read(place: Place) -> list[dict[str, Any]]:

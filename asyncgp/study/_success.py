@@ -9,20 +9,30 @@ import scipy
 from asyncgp._jit._compile import Array
 from asyncgp._support._checks import check_real
 from asyncgp.study._comparison import check_confidence
-from asyncgp.study._results import Results, count_runs, round_column, rows_of, values_by_arm
+from asyncgp.study._direction import sign_for
+from asyncgp.study._results import Results, count_runs, is_maximized, round_column, rows_of, values_by_arm
 
 _RESAMPLES = 2000
 
 
 def success_rate(
-    results: Results, target: float, measure: str = "lowest_loss", *, confidence: float = 0.95
+    results: Results,
+    target: float,
+    measure: str = "lowest_loss",
+    *,
+    maximize: bool | None = None,
+    confidence: float = 0.95,
 ) -> pd.DataFrame:
-    """The share of each arm's runs whose measure is at most `target`, with Clopper and Pearson's interval."""
+    """The share of each arm's runs whose measure is `target` or better, with Clopper and Pearson's interval.
+
+    maximize: whether higher is better. By default a loss follows the arm's problem, and any other measure is a cost.
+    """
     check_real("target", target)
     check_confidence(confidence)
     rows = []
     for arm, values in values_by_arm(results, measure).items():
-        counts, reached = count_runs(results, arm), int((values <= target).sum())
+        sign = sign_for(is_maximized(results, arm, measure) if maximize is None else maximize)
+        counts, reached = count_runs(results, arm), int((sign * values <= sign * target).sum())
         rate = low = high = math.nan
         if runs := counts["runs"]:
             rate, (low, high) = reached / runs, scipy.stats.binomtest(reached, runs).proportion_ci(confidence)
@@ -33,8 +43,9 @@ def success_rate(
 def _spending(results: Results, arm: str, loss: float, work: str) -> tuple[Array, Array]:
     """Each run's work up to the end of the round that reached `loss`, or else all of it; and whether it did."""
     runs, rounds = rows_of(results.runs, arm).set_index("run"), rows_of(results.rounds, arm)
-    reached = runs["lowest_loss"] <= loss
-    first = rounds[rounds["best_loss"] <= loss].groupby("run")[round_column(work)].min().reindex(runs.index)
+    sign = sign_for(is_maximized(results, arm, "loss"))
+    reached, reaching = sign * runs["lowest_loss"] <= sign * loss, rounds[sign * rounds["best_loss"] <= sign * loss]
+    first = reaching.groupby("run")[round_column(work)].min().reindex(runs.index)
     # A success can come in a last, unfinished round. A search that failed is charged as the arm's longest.
     spent = first.astype(float).where(reached).fillna(runs[work]).fillna(runs[work].max())
     return spent.to_numpy(float), reached.to_numpy(bool)

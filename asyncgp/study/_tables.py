@@ -8,6 +8,7 @@ import pandas as pd
 from asyncgp.engine.running._options import usual_plan
 from asyncgp.problems._kind import Problem
 from asyncgp.study._arm import RUN_COLUMNS, Arm
+from asyncgp.study._direction import maximizes
 from asyncgp.study._results import Results
 from asyncgp.study._trial import ROUND_COLUMNS, Outcome, Trial
 
@@ -24,6 +25,7 @@ def tabulate(trials: Sequence[Trial], outcomes: Mapping[Trial, Outcome]) -> Resu
         {
             "arm": arm.name,
             "problem": next((outcome.problem for _, outcome in pairs if outcome.problem), ""),
+            "maximize": maximizes(arm.problem) or any(outcome.maximize for _, outcome in pairs),
             "plan": _plan_of(arm),
             "stop": repr(trials[0].stop),
             "options": repr(arm.options),

@@ -17,15 +17,19 @@ from asyncgp.engine._stop import Stop
 from asyncgp.engine.running._blocking import run
 from asyncgp.problems._kind import Problem
 from asyncgp.study._arm import TOTALS, Arm
+from asyncgp.study._direction import maximizes, sign_for
 
 ROUND_COLUMNS = tuple(attrs.fields_dict(Report))
 
 
 @attrs.define
 class Outcome:
+    """What one run gave: its row of the table, its rounds and its errors."""
+
     values: dict[str, Any] = attrs.Factory(dict)
     rounds: dict[str, Array] = attrs.Factory(dict)
     problem: str = ""
+    maximize: bool = False
     errors: list[str] = attrs.Factory(list)
 
     def fail(self, error: BaseException, where: str = "") -> "Outcome":
@@ -34,15 +38,15 @@ class Outcome:
 
 
 class _Rounds:
-    """A thinned history, and also each round that lowered the best loss, so that thinning cannot delay a success."""
+    """A thinned history, and also each round that improved the best loss, so that thinning cannot delay a success."""
 
     def __init__(self, also: Callable[[Report], None] | None) -> None:
         self._history, self._also = History(), also
         self._gains: list[Report] = []
 
-    def add(self, report: Report) -> None:
+    def add(self, report: Report, sign: int) -> None:
         self._history.add(report)
-        if not self._gains or report.best_loss < self._gains[-1].best_loss:
+        if not self._gains or sign * report.best_loss < sign * self._gains[-1].best_loss:
             self._gains.append(report)
         if self._also is not None:
             self._also(report)
@@ -59,11 +63,11 @@ def _describe(problem: Problem) -> str:
     return f"{problem!r} with {shown}"
 
 
-def _values_of(result: Result) -> dict[str, Any]:
+def _values_of(result: Result, sign: int) -> dict[str, Any]:
     values = {name: getattr(result, name) for name in TOTALS}
     if result.best is None:
-        return {**values, "loss": math.inf, "lowest_loss": math.inf}
-    best, lowest = result.best, min(each.loss for each in [result.best, *result.front])
+        return {**values, "loss": sign * math.inf, "lowest_loss": sign * math.inf}
+    best, lowest = result.best, sign * min(sign * each.loss for each in [result.best, *result.front])
     return {**values, "best": str(best), "size": best.size, "loss": best.loss, "lowest_loss": lowest}
 
 
@@ -75,17 +79,21 @@ def _as_number(value: Any) -> float:
 
 @attrs.frozen(eq=False)
 class Trial:
+    """One run of one arm, with all that a worker needs to perform it."""
+
     arm: Arm
     run: int
     seed: int
     stop: Stop
+    log_path: Path | None = attrs.field(init=False)
 
-    @property
-    def log_path(self) -> Path | None:
+    @log_path.default
+    def _absolute_log_path(self) -> Path | None:
+        """Fixed when the study starts, since a worker may be in another folder."""
         folder = self.arm.options.get("log")
         if not isinstance(folder, str | os.PathLike):
             return None
-        return Path(folder, f"{quote(self.arm.name, safe=' ,=')}-{self.run}.jsonl")
+        return Path(folder, f"{quote(self.arm.name, safe=' ,=')}-{self.run}.jsonl").absolute()
 
     def search(self, problem: Problem, **options: Any) -> Result:
         options = {"threads": 1, **self.arm.options, **options}
@@ -97,10 +105,11 @@ class Trial:
 
         def on_round(report: Report) -> None:
             go_on()
-            rounds.add(report)
+            rounds.add(report, sign_for(outcome.maximize))
 
         try:
             problem = self.arm.problem_for(self.seed)
+            outcome.maximize = maximizes(problem)
             options: dict[str, Any] = {"on_round": on_round}
             if path := self.log_path:
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -108,7 +117,7 @@ class Trial:
                 path.unlink(missing_ok=True)
                 options["log"] = path
             result = self.search(problem, **options)
-            outcome.problem, outcome.values = _describe(problem), _values_of(result)
+            outcome.problem, outcome.values = _describe(problem), _values_of(result, sign_for(outcome.maximize))
         except Exception as error:
             return outcome.fail(error)
         finally:

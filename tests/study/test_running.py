@@ -1,8 +1,10 @@
 import csv
+import io
 import os
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -201,3 +203,35 @@ def test_a_bad_design_is_refused_before_anything_runs(make, message):
 def test_the_engine_alone_loads_none_of_the_study_libraries():
     code = "import sys, asyncgp; asyncgp.run; print({'pandas', 'matplotlib', 'loky', 'scipy.stats'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_a_study_run_again_in_another_folder_reads_and_writes_only_there(tmp_path, monkeypatch):
+    measures = {"read": lambda _: float(Path("value").read_text()), "set": lambda _: float(os.environ["VALUE"])}
+    arm, logs = study.Arm("a", PROBLEM, STEADY, options={"log": "logs"}), {}
+    for value in (1, 2):
+        (folder := tmp_path / str(value)).mkdir()
+        monkeypatch.chdir(folder)
+        monkeypatch.setenv("VALUE", str(value))
+        Path("value").write_text(str(value))
+        runs = perform([arm], runs=1, workers=2, seed=value, measures=measures).runs
+        assert (runs["read"][0], runs["set"][0]) == (value, value)
+        logs[runs["seed"][0]] = gp.BirthLog("logs/a-0.jsonl")
+    assert [log.settings["seed"] for log in logs.values()] == list(logs)
+
+
+def test_a_run_that_changes_folder_does_not_move_the_logs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    perform([study.Arm("a", lambda _: os.chdir(elsewhere) or PROBLEM, STEADY, options={"log": "logs"})], runs=2)
+    assert {log.parent for log in tmp_path.rglob("*.jsonl")} == {tmp_path / "logs"}
+
+
+def test_by_default_a_study_keeps_to_its_containers_quota(monkeypatch):
+    """With one core's worth, the runs stay in this process."""
+    is_there, opened, quota = os.path.exists, open, "/sys/fs/cgroup/cpu.max"
+    monkeypatch.setattr(os.path, "exists", lambda path: path == quota or is_there(path))
+    monkeypatch.setattr(
+        "builtins.open",
+        lambda path, *rest, **named: io.StringIO("100000 100000") if path == quota else opened(path, *rest, **named),
+    )
+    assert list(perform(runs=1, workers=None, measures={"m": lambda _: os.getpid()}).runs["m"]) == [os.getpid()] * 2
