@@ -34,6 +34,10 @@ def _own_primitives(formulas: Sequence[Formula]) -> dict[str, int]:
     return {own.name: own.arity for formula in formulas for own in formula._vocabulary.own if own.name in used}
 
 
+def _is_known(_: Any, value: Any) -> bool:
+    return value is not None
+
+
 def to_json(best: Predictor, front: Sequence[Predictor], target: str, preparation: Preparation) -> str:
     classes = list(best.classes) if isinstance(best, Classifier) else []
     if odd := [label for label in classes if not isinstance(label, _LABEL)]:
@@ -54,7 +58,7 @@ def to_json(best: Predictor, front: Sequence[Predictor], target: str, preparatio
             for each, own in zip(front, formulas, strict=True)
         ],
         "primitives": _own_primitives([formula for own in formulas for formula in own]),
-        "inputs": [{"kind": each.kind, **attrs.asdict(each)} for each in preparation.inputs],
+        "inputs": [{"kind": each.kind, **attrs.asdict(each, filter=_is_known)} for each in preparation.inputs],
         "columns": preparation.columns,
         "outputs": preparation.outputs,
     }

@@ -29,6 +29,7 @@ class TableSearch:
 
     table: a `Table`, a path, a data frame or a dict of columns.
     target: a column, by name in any letter case or by position from 1. Or give `lower` and `upper`.
+        A cell such as `<0.01` is a bound.
     weights: a column that says how much each row counts.
     inputs: the columns to predict from; by default all that are usable, less those in `ignore`.
     categories: columns whose numbers are only codes.
@@ -52,7 +53,8 @@ class TableSearch:
         holdout: float | None = None,
         **settings: Any,
     ) -> None:
-        table, roles = as_table(table), {"target": target, "lower": lower, "upper": upper, "weights": weights}
+        table = as_table(table, keeps_totals=False)
+        roles = {"target": target, "lower": lower, "upper": upper, "weights": weights}
         if settings.get("loss") == "logistic":  # log-odds are judged as classes, not by R^2
             classify = True
             del settings["loss"]

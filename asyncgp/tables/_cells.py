@@ -13,11 +13,13 @@ EMPTY, NUMBER, DATE, WORD = "empty", "number", "date", "word"
 # The commonest spellings, which pandas can drop as it reads. `is_missing` knows them all.
 USUAL_MISSING = ("", "?", "***", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "..")
 _MISSING = re.compile(
-    r"[?*.]*|-{2,}|[\u2013\u2014]|n/?a|n\.a\.|nan|nat|null|<na>|\\n|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!)",
+    r"[?*.]*|-{2,}|[\u2013\u2014]|n/a|n\.a\.|(?-i:nan|NaN|NaT|null|NULL)|<na>|\\n"
+    r"|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!)",
     re.IGNORECASE,
 )
-# Among words these may be a category, as with "garage: none" or "charge: -".
-_NO_VALUE = ("-", "none", "missing")
+# Among words these may be a category, as with "garage: none", "charge: -", "region: NA" or "name: Nat".
+_NO_VALUE = ("-", "none", "missing", "na", "nan", "nat", "null")
+_ORDINAL = ("st", "nd", "rd", "th")
 
 
 def tidy(text: str) -> str:
@@ -35,10 +37,12 @@ def is_missing(text: str, *, among_words: bool = False) -> bool:
 
 def kind_of(text: str) -> str:
     """A number's kind ends with its unit, if it has one."""
-    if is_missing(text := text.strip()):
+    if (text := text.strip()) == "Na":  # sodium, which may also be a column's name
+        return WORD
+    if is_missing(text):
         return EMPTY
     if number := read_number(text):
-        return NUMBER + number.unit
+        return WORD if number.unit in _ORDINAL else NUMBER + number.unit
     return DATE if as_iso(text) else WORD
 
 

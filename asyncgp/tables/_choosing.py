@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from asyncgp.tables._cells import DATE, EMPTY, NUMBER, folded
+from asyncgp.tables._cells import DATE, EMPTY, NUMBER, WORD, folded
 from asyncgp.tables._column import Column
 from asyncgp.tables._inputs import Category, Date, Input, Number
 
@@ -17,6 +17,8 @@ _NAMES_A_ROW = re.compile(r"(?:.*[ _])?id|no\.?|nr\.?|#|index|idx|row(?:[ _]?(?:
 _NAMES_A_QUANTITY = re.compile(
     r"[a-hj-z]\d*(?:\W.*)?|.*\b(?:time|second|minute|hour|day|week|month|year|age|step)s?\b.*"
 )
+NONE = re.compile(r"^\s*none\s*$", re.IGNORECASE)
+_YES_OR_NO = {"yes", "no", "y", "n", "true", "false", "t", "f"}
 _MISSING_MARKERS = (-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -99999)
 
 
@@ -41,10 +43,37 @@ def suspect_marker(name: str, values: NDArray[Any]) -> list[str]:
     return []
 
 
+def may_have_label_na(column: Column) -> bool:
+    """NA may be a region or a code, but among numbers, or beside yes and no, it is a missing cell."""
+    others = {folded(text) for text in column.sample} - {"na"}
+    return column.kind == WORD and not others <= _YES_OR_NO
+
+
+def is_levels(column: Column, odd: NDArray[np.bool_]) -> bool:
+    """Whether these cells recur among a few numbers, as in 2, 3, 4 and "5 or more", or None, 10 mg and 20 mg."""
+    return bool(odd.sum() >= max(3, len(odd) / 10) and len(set(column.sample)) <= 10)
+
+
+def _as_date(column: Column) -> Input | str:
+    moments, _, order = column.dates()
+    if np.isnat(moments).all():
+        return _as_category(column, False)
+    first, last = (str(each.astype("datetime64[D]")) for each in (np.nanmin(moments), np.nanmax(moments)))
+    # New rows' two-digit years are taken to be near these.
+    first_year = max((int(first[:4]) + int(last[:4]) + 1) // 2 - 50, int(last[:4]) - 99)
+    return Date(column.name, column.table.addresses[column.name], first, order, first_year)
+
+
+def _as_number(column: Column) -> Input:
+    values, _, unit = column.numbers()
+    largest = float(abs(values).max(where=np.isfinite(values), initial=0))
+    return Number(column.name, column.table.addresses[column.name], unit, column.notation, largest)
+
+
 def _as_category(column: Column, is_declared: bool) -> Input | str:
     if not is_declared and len(set(map(folded, column.sample))) > 2 * MOST_CATEGORIES:
         return "free text"
-    codes, labels = column.categories()
+    codes, labels = column.categories(keeps_na=may_have_label_na(column))
     if len(labels) < 2:
         return "constant"
     if is_declared and len(labels) > _MOST_DECLARED_CATEGORIES:
@@ -59,18 +88,19 @@ def _as_category(column: Column, is_declared: bool) -> Input | str:
 
 def choose_input(column: Column, is_category: bool) -> Input | str:
     """The input, or the reason that there is none."""
-    name, address = column.name, column.table.addresses[column.name]
     if column.kind == EMPTY:
         return "empty"
+    if not is_category and column.kind == WORD and len(set(column.sample)) > 10 and (bounds := column.bounds()):
+        raise column.refusal(
+            int((bounds[0] != "").argmax()),
+            "is a bound, but an input needs numbers; write a number for it, or name the column in --ignore",
+        )
     if is_category or column.kind not in (NUMBER, DATE):
         return _as_category(column, is_category)
     if column.kind == DATE:
-        moments, _, order = column.dates()
-        if np.isnat(moments).all():
-            return _as_category(column, False)
-        return Date(name, address, str(np.nanmin(moments).astype("datetime64[D]")), order)
-    _, unreadable, unit = column.numbers()
-    # Such as 2, 3, 4 and "5 or more".
-    if unreadable.sum() >= max(3, len(unreadable) / 10) and len(set(column.sample)) <= 10:
-        return _as_category(column, False)
-    return Number(name, address, unit)
+        return _as_date(column)
+    if is_levels(column, column.numbers(strict=False).unreadable | column.matches(NONE)):
+        levels = _as_category(column, False)
+        if isinstance(levels, Category):
+            return levels
+    return _as_number(column)

@@ -1,6 +1,7 @@
 """The rows and columns of a table that a search will use, and an account of the rest."""
 
 import collections
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -10,8 +11,8 @@ from numpy.typing import NDArray
 
 from asyncgp._support._text import counted, listed, quoted
 from asyncgp.problems.regression._classification import MOST_CLASSES
-from asyncgp.tables._cells import DATE, EMPTY, NUMBER, WORD
-from asyncgp.tables._choosing import choose_input, is_row_number, suspect_marker
+from asyncgp.tables._cells import DATE, EMPTY, NUMBER, WORD, kind_of
+from asyncgp.tables._choosing import NONE, choose_input, is_levels, is_row_number, may_have_label_na, suspect_marker
 from asyncgp.tables._column import Column
 from asyncgp.tables._inputs import Category, Input, Number
 from asyncgp.tables._limits import check_shape
@@ -20,10 +21,13 @@ from asyncgp.tables._table import Table
 
 Columns = Iterable[str | int]
 _NO_BOUND = {"lower": -np.inf, "upper": np.inf}
+_NA = re.compile(r"^\s*NA\s*$")
 
 
 @attrs.frozen(eq=False)
 class Dataset:
+    """The arrays that a search is given, and how they came from the table."""
+
     X: NDArray[np.float64]  # a column for each of the preparation's variables
     outputs: dict[str, NDArray[Any]]  # by role: "target", "lower", "upper" or "weights"
     target: str
@@ -36,6 +40,8 @@ class Dataset:
 
 
 class _Candidate(NamedTuple):
+    """A column that may become an input, already encoded."""
+
     input: Input
     variables: dict[str, NDArray[np.float64]]
     notes: list[str]
@@ -46,6 +52,8 @@ class _Candidate(NamedTuple):
 
 
 class _Selection:
+    """The columns chosen so far, and the rows that each lacks."""
+
     def __init__(self, table: Table) -> None:
         self.table = table
         self.notes: list[str] = []
@@ -54,8 +62,36 @@ class _Selection:
         self.candidates: dict[str, _Candidate] = {}
         self.unused: dict[str, list[str]] = collections.defaultdict(list)  # by reason
 
+    def add_target(self, column: Column, *, is_classes: bool) -> None:
+        """As numbers, bounds or classes, whichever its cells are."""
+        if is_classes:
+            self.add_classes(column)
+        elif bounds := column.bounds():
+            self.add_bounds(*bounds)
+        elif column.kind == WORD:
+            _refuse_measurements(column)
+            self.add_classes(column)
+        elif (
+            column.kind == NUMBER
+            and is_levels(column, nones := column.matches(NONE))
+            and not column.table.options.missing
+        ):
+            why = "could be a class or a missing cell; add --classify or --missing=None"
+            raise column.refusal(int(nones.argmax()), why)
+        else:
+            self.add_output("target", column)
+
+    def add_bounds(self, signs: NDArray[np.str_], column: Column) -> None:
+        """A plain number is both of its row's bounds."""
+        self.add_output("target", column)
+        values = self.outputs.pop("target")
+        self.outputs["lower"] = np.where(signs == "<", -np.inf, values)
+        self.outputs["upper"] = np.where(signs == ">", np.inf, values)
+        cells, first = counted(int((signs != "").sum()), "cell"), self.table.place(int((signs != "").argmax()))
+        self.notes.append(f"Column {column.name!r} has {cells} with < or >, from {first}. Each is fitted as a bound.")
+
     def add_classes(self, column: Column) -> None:
-        codes, labels = column.categories()
+        codes, labels = column.categories(keeps_na=_has_class_na(column))
         if not 2 <= len(labels) <= min(MOST_CLASSES, max(2, len(codes) / 2)):
             raise ValueError(
                 f"to classify, the target needs from 2 to {MOST_CLASSES} classes that recur, "
@@ -126,6 +162,30 @@ class _Selection:
         return listed((f"{count:,} in {name!r}" for name, count in counts.most_common()), 4)
 
 
+def _has_class_na(column: Column) -> bool:
+    """NA is a class beside other codes in capitals, and a missing cell beside words in small letters."""
+    is_na, others = column.matches(_NA), "".join(text for text in column.sample if text != "NA")
+    if not is_na.any() or not may_have_label_na(column) or others.islower() or "NA" in column.table.options.missing:
+        return False
+    if not others.isupper():
+        why = "could be a class or a missing cell; spell the class out, or add --missing=NA"
+        raise column.refusal(int(is_na.argmax()), why)
+    return True
+
+
+def _refuse_measurements(column: Column) -> None:
+    """Many different numbers are no classes, however often a word such as ND stands among them."""
+    kinds = {text: kind_of(text) for text in column.sample}
+    numbers = [text for text, kind in kinds.items() if kind == NUMBER]
+    if 2 * len(numbers) > len(kinds) and (len(numbers) > 10 or not all(map(str.isdecimal, numbers))):
+        word = next(text for text in column.sample if kinds[text] != NUMBER)
+        raise column.refusal(
+            int(column.matches(re.compile(rf"^\s*{re.escape(word)}\s*$")).argmax()),
+            "is not a number, as the target's other values are; "
+            "write it as a number or a bound such as <0.01, name it in --missing, or add --classify",
+        )
+
+
 def _meanings(inputs: Iterable[Input]) -> list[str]:
     return [
         f"Column {each.column!r} becomes {counted(each.width, 'indicator')} for {quoted(each.labels)}."
@@ -169,8 +229,8 @@ def select(
         raise ValueError("--classify needs a --target")
     for role, name in outputs.items():
         column = Column(table, name)
-        if role == "target" and (classify or name in categorical or column.kind not in (NUMBER, DATE, EMPTY)):
-            selection.add_classes(column)
+        if role == "target":
+            selection.add_target(column, is_classes=classify or name in categorical)
         else:
             selection.add_output(role, column)
     if "lower" in outputs or "upper" in outputs:
@@ -223,7 +283,9 @@ def _gather(selection: _Selection, outputs: dict[str, str]) -> Dataset:
         *_meanings(preparation.inputs),
         *(note for each in used for note in each.notes),
     ]
-    numbers = variables | {outputs[role]: column for role, column in values.items() if column.dtype.kind == "f"}
+    numbers = variables | {
+        outputs[role]: column for role, column in values.items() if role in outputs and column.dtype.kind == "f"
+    }
     notes += [note for name, column in numbers.items() for note in suspect_marker(name, column)]
     if selection.unused:
         can_return = set(selection.unused) & {"row number", "mostly empty", "too many missing cells"}

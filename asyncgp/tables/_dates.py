@@ -1,11 +1,13 @@
 """Dates as people write them, respelled as ISO 8601 for pandas to read."""
 
+import itertools
 import re
 from collections.abc import Iterable
 
 from asyncgp.tables._numbers import read_hours
 
 DAY_FIRST, MONTH_FIRST = DATE_ORDERS = ("day-first", "month-first")
+USUAL_FIRST_YEAR = 1969  # of the hundred that two digits stand for, as POSIX has it
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
@@ -43,9 +45,32 @@ def order_shown_by(texts: Iterable[str]) -> tuple[str | None, str | None]:
     return DAY_FIRST if day_first else MONTH_FIRST, doubtful
 
 
-def as_iso(text: str, order: str | None = None) -> str | None:
+def _match(text: str) -> re.Match[str] | None:
+    return next(filter(None, (form.fullmatch(text) for form in (_EITHER_WAY, *_ONE_WAY))), None)
+
+
+def century_shown_by(texts: Iterable[str]) -> tuple[int, str | None]:
+    """The first of the hundred years that these dates' two-digit years stand for, and a date that leaves it in doubt.
+
+    Programs disagree on the years 30 to 68, so those go with the years that they are nearest to.
+    """
+    short = {int(date["year"]): date[0] for date in map(_match, texts) if date and len(date["year"]) == 2}
+    years = sorted(short)
+    if not (disputed := [year for year in years if 30 <= year < 69]):
+        return USUAL_FIRST_YEAR, None
+    gaps = sorted((after - before, after % 100) for before, after in itertools.pairwise([*years, years[0] + 100]))
+    widest, first = gaps[-1]
+    if len(gaps) > 1 and widest >= 2 * gaps[-2][0]:
+        if first >= 30 and (years[-1] >= 69 or first > years[0]):
+            return 1900 + first, None
+        if first < 30 and years[-1] < 50:
+            return USUAL_FIRST_YEAR, None
+    return USUAL_FIRST_YEAR, short[disputed[0]]
+
+
+def as_iso(text: str, order: str | None = None, first_year: int = USUAL_FIRST_YEAR) -> str | None:
     """None if it does not have the form of a date."""
-    date = next(filter(None, (form.fullmatch(text) for form in (_EITHER_WAY, *_ONE_WAY))), None)
+    date = _match(text)
     if date is None:
         return None
     day, month, year = date.groupdict().get("day", "1"), date["month"], int(date["year"])
@@ -56,7 +81,7 @@ def as_iso(text: str, order: str | None = None) -> str | None:
     if month is None or hours is None:
         return None
     if len(date["year"]) == 2:
-        year += 1900 if year >= 69 else 2000  # as POSIX has it
+        year = first_year + (year - first_year) % 100
     minutes, microseconds = divmod(round(hours * 3600e6), 60_000_000)
     zone = date["zone"] if (date["zone"] or "Z")[0] in "+-" else "Z"
     time = f"{minutes // 60:02}:{minutes % 60:02}:{microseconds / 1e6:09.6f}"

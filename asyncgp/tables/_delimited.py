@@ -1,16 +1,20 @@
 """Tables in text files. The two ends are inspected here, and pandas reads what lies between."""
 
 import csv
+import io
+import itertools
 import warnings
+from collections.abc import Container
 from pathlib import Path
 
 import pandas as pd
 
 from asyncgp._support._csv import read_csv
 from asyncgp._support._text import counted
-from asyncgp.tables._cells import NUMBER, USUAL_MISSING, kind_of
+from asyncgp.tables._cells import NUMBER, USUAL_MISSING, is_missing, kind_of
 from asyncgp.tables._layout import TAIL_ROWS, Layout, Record
 from asyncgp.tables._limits import check_shape
+from asyncgp.tables._notations import doubtful_thousands
 from asyncgp.tables._numbers import ambiguity, decimal_shown_by, read_number
 from asyncgp.tables._options import WHITESPACE, ReadingOptions
 from asyncgp.tables._separators import ONE_COLUMN, find_separator, split
@@ -50,20 +54,33 @@ def _too_wide(lines: list[str], separator: str, first_line: int, width: int) -> 
     return ValueError("a quotation mark opens a cell and is never closed")
 
 
-def _parse(text: Text, lines: range, separator: str, decimal: str | None, width: int, as_text: bool) -> pd.DataFrame:
+def _text_columns(sample: list[Record], decimal: str | None) -> list[int]:
+    """Those that pandas must leave alone: it would take the region NA for a gap, and 1.250 for 1.25 unasked."""
+    found = []
+    for position, column in enumerate(itertools.zip_longest(*(record.cells for record in sample), fillvalue="")):
+        filled = (cell.strip() for cell in column if not is_missing(cell.strip()))
+        first = next(filled, "")
+        if kind_of(first) != NUMBER or doubtful_thousands(itertools.chain([first], filled), decimal or "."):
+            found.append(position)
+    return found
+
+
+def _parse(
+    text: Text, lines: range, separator: str, decimal: str | None, width: int, texts: Container[int]
+) -> pd.DataFrame:
     try:
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
             # A column that turns to words part of the way down is read again cell by cell.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             cells = read_csv(
-                **text.for_pandas(lines),
+                io.BytesIO(text.part(lines).encode()),
                 sep=r"\s+" if separator == WHITESPACE else separator,
                 decimal="," if decimal == "," != separator else ".",
                 header=None,
                 names=list(range(width)),
                 index_col=False,
-                dtype="string[pyarrow]" if as_text else None,
-                na_values=[""] if as_text else USUAL_MISSING,
+                dtype={at: "string[pyarrow]" for at in range(width) if at in texts},
+                na_values={at: [""] if at in texts else USUAL_MISSING for at in range(width)},
                 keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
@@ -154,7 +171,8 @@ def _read(text: Text, options: ReadingOptions, as_text: bool) -> Grid:
     # Empty cells may trail past the last name.
     padded = max([width, *(len(record.cells) for record in sample if not "".join(record.cells[width:]).strip())])
     decimal = options.decimal or _decimal(sample, separator)
-    cells = _parse(text, lines, separator, decimal, padded, as_text)
+    texts = range(padded) if as_text else set(_text_columns(sample, decimal))
+    cells = _parse(text, lines, separator, decimal, padded, texts)
     if cells.iloc[:, width:].notna().any(axis=None):
         trimmed = [line.rstrip(separator) for line in text.lines[lines.start - 1 :]]
         raise _too_wide(trimmed, separator, lines.start, width)

@@ -1,17 +1,21 @@
 """The three ways in which a column becomes variables of a formula."""
 
 import datetime
+import re
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
-from attrs.validators import deep_iterable, in_, instance_of, matches_re, min_len
+from attrs.validators import deep_iterable, in_, instance_of, matches_re, min_len, optional
 from numpy.typing import NDArray
 
 from asyncgp._support._text import counted, quoted
 from asyncgp.tables._column import Column, category_key
-from asyncgp.tables._dates import DATE_ORDERS
+from asyncgp.tables._dates import DATE_ORDERS, USUAL_FIRST_YEAR
+from asyncgp.tables._notations import AS_WRITTEN, MINUTES, NOTATIONS, split_multiple, times_ten_to
 from asyncgp.tables._numbers import CLOCK
+
+_ONE_COLON = re.compile(r"^\s*\d+:\d\d\s*$")
 
 # An array for each variable, with NaN where a row has no value, and notes on cells that could not be used.
 Encoded = tuple[dict[str, NDArray[np.float64]], list[str]]
@@ -19,6 +23,8 @@ Encoded = tuple[dict[str, NDArray[np.float64]], list[str]]
 
 @attrs.frozen
 class Input:
+    """A column that a model uses, with what it takes to read that column again."""
+
     kind: ClassVar[str]
     column: str = attrs.field(validator=instance_of(str))
     # Of its first value, when the file is open in a spreadsheet.
@@ -48,15 +54,44 @@ class Input:
 
 @attrs.frozen
 class Number(Input):
+    """A column of numbers, which is one variable."""
+
     kind = "number"
     unit: str = attrs.field(default="", validator=instance_of(str))  # as written in the cells
+    notation: str | None = attrs.field(default=None, validator=optional(in_(NOTATIONS)))
+    # In size, of the values that were fitted, if that is known. It shows when new rows are on another scale.
+    largest: float | None = attrs.field(default=None, validator=optional(instance_of((int, float))))
 
     @property
     def meanings(self) -> dict[str, str]:
         return {self.column: "in hours" if self.unit == CLOCK else self.unit and f"in {self.unit}"}
 
+    def _scale_in_doubt(self, column: Column, unit: str, largest: float) -> str | None:
+        """Why new cells, which have this unit and reach this size, may be on another scale than those fitted."""
+        if self.unit == "%" and not unit and 0 < largest <= 1:
+            could_be_fractions = column.table.row_word == "row" if self.largest is None else self.largest > 30 * largest
+            return (
+                "could be a fraction, but the model was fitted to percentages; write it with %"
+                if could_be_fractions
+                else None
+            )
+        if self.largest is None:
+            return None
+        if not self.unit and (unit == "%" or (split_multiple(unit)[0] and self.largest > 100 * largest)):
+            return "may be on another scale, since the model was fitted to bare numbers; write it as one"
+        if self.unit == unit == CLOCK and not self.notation:
+            is_longer = largest > 10 * self.largest and column.matches(_ONE_COLON).any()
+            if is_longer or (column.notation == MINUTES and self.largest >= 24):
+                return "may not be in hours and minutes, as the model's times were; write h:mm:ss in both tables"
+        return None
+
     def encode(self, column: Column) -> Encoded:
-        values, unreadable, unit = column.numbers()
+        values, unreadable, unit = column.numbers(AS_WRITTEN if split_multiple(self.unit)[0] else self.notation)
+        if not self.unit and column.holds_fractions and (self.largest is None or self.largest <= 1):
+            values, unit = np.array([times_ten_to(-2, value) for value in values.tolist()]), ""
+        sizes = np.where(np.isfinite(values), abs(values), 0)
+        if doubt := self._scale_in_doubt(column, unit, sizes.max()):
+            raise column.refusal(int(sizes.argmax()), doubt)
         if unit and self.unit and unit != self.unit:
             raise ValueError(f"column {column.name!r} is in {unit!r}, but the model was fitted to {self.unit!r}")
         notes = column.complaint(unreadable | np.isinf(values), "no finite number")
@@ -73,16 +108,22 @@ def _checked_date(_: Any, field: Any, value: str) -> None:
 
 @attrs.frozen
 class Date(Input):
+    """A column of dates, which becomes the days since its origin."""
+
     kind = "date"
     origin: str = attrs.field(validator=_checked_date)
     order: str = attrs.field(default="", validator=in_(("", *DATE_ORDERS)))
+    # Of the hundred that two-digit years stand for.
+    first_year: int | None = attrs.field(default=None, validator=optional(instance_of(int)))
 
     @property
     def meanings(self) -> dict[str, str]:
         return {self.column: f"in days since {self.origin}"}
 
     def encode(self, column: Column) -> Encoded:
-        moments, unreadable, _ = column.dates(self.order)
+        moments, unreadable, _ = column.dates(
+            self.order, self.first_year or min(USUAL_FIRST_YEAR, int(self.origin[:4]))
+        )
         days = (moments - np.datetime64(self.origin)) / np.timedelta64(1, "D")
         return {self.column: days}, column.complaint(unreadable, "no date")
 
@@ -93,6 +134,8 @@ def _as_tuple(labels: Any) -> Any:
 
 @attrs.frozen
 class Category(Input):
+    """A column of labels, which becomes indicators."""
+
     kind = "category"
     labels: tuple[str, ...] = attrs.field(
         converter=_as_tuple, validator=[deep_iterable(instance_of(str), instance_of(tuple)), min_len(2)]
@@ -112,7 +155,7 @@ class Category(Input):
         return {name: f"1 if {self.column} is {label}, else 0" for name, label in self.indicators.items()}
 
     def encode(self, column: Column) -> Encoded:
-        codes, found = column.categories()
+        codes, found = column.categories(keeps_na="NA" in self.labels)
         known = {category_key(label): position for position, label in enumerate(self.labels)}
         positions = np.array([*(known.get(category_key(label), np.nan) for label in found), np.nan])[codes]
         position_of = {label: position for position, label in enumerate(self.labels)}

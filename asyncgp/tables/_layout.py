@@ -7,21 +7,25 @@ from typing import NamedTuple
 
 from asyncgp._support._text import counted, shortened
 from asyncgp.tables._cells import EMPTY, NUMBER, WORD, kind_of, kind_of_column
+from asyncgp.tables._numbers import split_bound
+from asyncgp.tables._units import is_unit
 
 # How much of each end of a file is looked at.
 HEAD_ROWS, TAIL_ROWS = 500, 20
 
-_UNIT = r"[kMGcmµμn]?(?:m|g|s|N|J|W|V|A|K|Pa|Hz|L|l|mol|bar|Wh)|h|min|sec|deg|rad|rpm|psi|ppm|ft|lb|in|°[CF]?|%"
-_UNITS = re.compile(rf"[(\[].*[)\]]|(?:1|{_UNIT})(?:\^?[23²³])?(?:[/*· ](?:{_UNIT})(?:\^?[23²³])?)*")
 _SUMMARY = re.compile(r"(?:grand |sub)?totals?|sum|summe|gesamt|average|mean|median|std\.? ?dev\.?", re.IGNORECASE)
 
 
 class Record(NamedTuple):
+    """A row's cells as text, and the line on which it starts."""
+
     line: int  # from 1
     cells: Sequence[str]
 
 
 class _Row(NamedTuple):
+    """A record, with how well it suits the columns."""
+
     record: Record
     values: int  # cells that suit a column of numbers or dates
     words: int  # cells that do not
@@ -54,15 +58,17 @@ class Layout:
             self.notes.append(
                 f"Skipped {counted(skipped, 'line')} above the table, from {_shown(head[0])}. --header overrides that."
             )
-        if self.header and len(below) > 1 and self._is_units(self._judge(below[0])):
+        if self.header and len(below) > 1 and self._is_units(self._judge(below[0], is_under_names=True)):
             self.notes.append(f"Skipped line {below[0].line}, which looks like units: {_shown(below[0])}.")
             below = below[1:]
         self.sample, self.first_line = below, below[0].line
 
-    def _judge(self, record: Record) -> _Row:
-        kinds = [kind_of(cell) for cell in record.cells]
+    def _judge(self, record: Record, *, is_under_names: bool = False) -> _Row:
+        """Cells such as 10k and <5 may be names, but under a row of names they are values."""
+        kinds = [kind_of(split_bound(cell)[1] if is_under_names else cell) for cell in record.cells]
         suits = [
-            kind == usual or (kind == NUMBER and usual.startswith(NUMBER))
+            kind == usual
+            or (usual.startswith(NUMBER) and (kind.startswith(NUMBER) if is_under_names else kind == NUMBER))
             for kind, usual in zip(kinds, self._kinds, strict=False)
             if kind != EMPTY and usual not in (EMPTY, WORD)
         ]
@@ -72,21 +78,26 @@ class Layout:
         return _Row(record, sum(suits), len(suits) - sum(suits), is_full)
 
     def _find_header(self, head: Sequence[Record]) -> Record | None:
-        rows = []
-        for row in map(self._judge, head):
-            rows.append(row)
+        rows: list[_Row] = []
+        for record in head:
+            is_under_names = bool(rows) and rows[-1].is_full and rows[-1].words > 0 and not rows[-1].values
+            rows.append(row := self._judge(record, is_under_names=is_under_names))
             if row.is_full and row.values > row.words:
                 break
         else:  # there are only words
             return next((row.record for row in rows if row.is_full), head[0])
         *above, first = rows
+        # A sorted table may start with many rows that are unlike the rest. A list of settings has only two columns.
+        early = [at for at, row in enumerate(above) if row.is_full and row.values >= row.words > 0]
+        if self._width > 2 and len(early) > 5 and any(row.is_full and not row.values for row in above[: early[0]]):
+            *above, first = rows = rows[: early[0] + 1]
         labels = [row for row in above if row.is_full and row.words > row.values]
-        if len(labels) > 1 and labels[-2].record.line + 1 == labels[-1].record.line and _is_below(*labels[-2:]):
+        if len(labels) > 1 and _is_below(*labels[-2:]):
             labels.pop()
         following = head[len(rows) : len(rows) + 1]
         if _are_numbered_names(first.record) and following and not _are_numbered_names(following[0]):
-            is_under_names = labels and len(_filled(labels[-1].record)) >= len(_filled(first.record))
-            if not is_under_names:
+            has_names = labels and len(_filled(labels[-1].record)) >= len(_filled(first.record))
+            if not has_names:
                 return first.record
         if labels:
             return labels[-1].record
@@ -130,13 +141,27 @@ def _shown(record: Record) -> str:
 
 
 def _has_only_units(record: Record) -> bool:
-    return all(_UNITS.fullmatch(cell) or kind_of(cell) == EMPTY for cell in _filled(record))
+    return all(is_unit(cell) or kind_of(cell) == EMPTY for cell in _filled(record))
 
 
 def _is_below(names: _Row, units: _Row) -> bool:
     """Whether the second of two rows of words only adds to the first. If not, the first is a title."""
-    above, below = ({cell for cell in _filled(row.record) if kind_of(cell) != EMPTY} for row in (names, units))
-    return len(below) < len(above) or (len(below) == len(above) and _has_only_units(units.record))
+    above, below = ([cell for cell in _filled(row.record) if kind_of(cell) != EMPTY] for row in (names, units))
+    share_above, share = (sum(map(is_unit, cells)) / len(cells) for cells in (above, below))
+    is_next = names.record.line + 1 == units.record.line
+    if is_next and len(set(below)) < len(set(above)):
+        return True
+    if len(above) < len(below) or len(set(above)) < len(set(below)) or share_above > max(share, 0.5):
+        return False
+    if share == 1 or (is_next and share > 0.5):
+        return True
+    # A title with a comma in it, or a pair such as "Operator,Ann", has two cells.
+    if is_next and not names.values and (share or len(above) > 2):
+        raise ValueError(
+            f"the names could be on line {names.record.line}, {_shown(names.record)}, or on line {units.record.line}, "
+            f"{_shown(units.record)}; say which with --header"
+        )
+    return False
 
 
 def _are_numbered_names(record: Record) -> bool:

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5, (3) and 3-, $5 and 12 kg, 10:30."""
+"""Numbers as people write them: 1,234.5 and 1.234,5, (3) and 3-, $ (5) and 12 kg, 10:30."""
 
 import collections
 import math
@@ -10,16 +10,22 @@ CLOCK = "h:mm"  # the unit of a time of day or a duration, which counts in hours
 
 _LONGEST = 64
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\uff0d\uff0e\uff0c\u00a0\u202f\u2009\u2019", "---.,   '")
+CURRENCY = r"(?:US|NZ|HK|[RACS])?\$|[€£¥₹]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
+_UNIT = r"(?:[^\W\d_]|[%°$€£¥₹])(?:[^\W\d]|[/°·]){0,11}[23]?(?: ?[$€£¥₹])?"
+# An accountant's brackets may go inside the currency or unit, or around it.
 _SPELLED = re.compile(
-    r"(?P<bracket>\()?(?P<sign>[-+])?(?:(?P<currency>[$€£¥₹]) ?(?P<late_sign>-)?)?"
-    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?:[eEdD](?P<exponent>[-+]?\d+))?"
-    r"(?: ?(?P<unit>(?:[^\W\d_]|[%°$€£¥₹])(?:[^\W\d]|[/°·]){0,11}[23]?))?(?(bracket)\)|(?P<last_sign>-)?)"
+    rf"(?P<bracket>\( ?)?(?:(?P<sign>[-+]) ?)?(?:(?P<currency>{CURRENCY}) ?(?:(?P<late_sign>-) ?)?)?(?P<inner>\( ?)?"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?:[eEdD](?P<exponent>[-+]?\d+))?(?:[.,]--?(?= ?[€A-Z]))?"
+    rf"(?(inner) ?\))(?: ?(?P<unit>{_UNIT}))?(?(inner)|(?(bracket) ?\)|(?P<last_sign>-)?))"
 )
+_ACCOUNTING_ZERO = re.compile(rf"({CURRENCY}) ?[-\u2014]|[-\u2014] ?({CURRENCY})")
+_BOUND = re.compile(r"([<>]=?|[≤≥]) *(.+)")
 _WITH_POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?")
 _WITH_COMMA = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?")
 _FROM_POINT, _FROM_COMMA = str.maketrans("", "", ",' "), str.maketrans(",", ".", ".' ")
 _INFINITY = re.compile(r"[-+]?inf(?:inity)?", re.IGNORECASE)
 _TIME = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])m)?", re.IGNORECASE)
+_STOPWATCH = re.compile(r"(\d{1,3}):([0-5]\d\.\d+)")
 
 
 class Reading(NamedTuple):
@@ -28,6 +34,7 @@ class Reading(NamedTuple):
     with_point: float | None
     with_comma: float | None
     unit: str = ""
+    has_one_colon: bool = False  # so it is either hours and minutes, or minutes and seconds
 
     @property
     def is_ambiguous(self) -> bool:
@@ -47,15 +54,27 @@ def read_hours(text: str) -> float | None:
     return hours + int(time[2]) / 60 + float(time[3] or 0) / 3600
 
 
+def _read_other_form(text: str) -> Reading | None:
+    if _INFINITY.fullmatch(text):
+        return Reading(float(text), float(text))
+    if zero := _ACCOUNTING_ZERO.fullmatch(text):
+        return Reading(0.0, 0.0, zero[1] or zero[2])
+    if time := _STOPWATCH.fullmatch(text):
+        in_hours = int(time[1]) / 60 + float(time[2]) / 3600
+        return Reading(in_hours, in_hours, CLOCK)
+    hours = read_hours(text)
+    return None if hours is None else Reading(hours, hours, CLOCK, text.count(":") == 1 and text[-1].isdigit())
+
+
 def read_number(text: str) -> Reading | None:
     if len(text) > _LONGEST:
         return None
-    text = text.translate(_TYPOGRAPHY).strip()
+    text = " ".join(text.translate(_TYPOGRAPHY).split())
     if not (parts := _SPELLED.fullmatch(text)):
-        if _INFINITY.fullmatch(text):
-            return Reading(float(text), float(text))
-        return None if (hours := read_hours(text)) is None else Reading(hours, hours, CLOCK)
-    is_negative = parts["bracket"] or "-" in (parts["sign"], parts["late_sign"], parts["last_sign"])
+        return _read_other_form(text)
+    if parts["bracket"] and parts["inner"]:
+        return None
+    is_negative = parts["bracket"] or parts["inner"] or "-" in (parts["sign"], parts["late_sign"], parts["last_sign"])
     digits, exponent = parts["digits"], parts["exponent"] or "0"
     with_point, with_comma = (
         math.copysign(float(f"{digits.translate(plain)}e{exponent}"), -1 if is_negative else 1)
@@ -68,6 +87,12 @@ def read_number(text: str) -> Reading | None:
     if parts["exponent"] and with_point is not None and with_comma is not None:  # 1.234e5 has no thousands
         with_point, with_comma = (with_point, None) if "." in digits else (with_comma, with_comma)
     return Reading(with_point, with_comma, (parts["currency"] or "") + (parts["unit"] or ""))
+
+
+def split_bound(text: str) -> tuple[str, str]:
+    """< or >, and the number, for a cell such as <0.01. For any other cell, nothing and its text."""
+    bound = _BOUND.fullmatch(text.strip())
+    return ("<" if bound[1][0] in "<≤" else ">", bound[2]) if bound and read_number(bound[2]) else ("", text)
 
 
 def decimal_shown_by(readings: Iterable[Reading | None]) -> str | None:

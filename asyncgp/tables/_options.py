@@ -1,3 +1,5 @@
+"""What a user can say about how to read a file."""
+
 from collections.abc import Iterable
 
 import attrs

@@ -1,3 +1,5 @@
+"""Tables in Parquet files."""
+
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +15,14 @@ def read_parquet(path: Path) -> pd.DataFrame:
             check_shape(file.metadata.num_rows, file.metadata.num_columns)
             # An index that pandas saved is an ordinary column if it has a name.
             frame = file.read().to_pandas(ignore_metadata=True)
+            indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
     except pyarrow.ArrowException as error:
         raise ValueError(f"it is damaged, or not a Parquet file ({error})") from None
-    return frame.drop(columns="__index_level_0__", errors="ignore")
+    for index in indexes:
+        # Of one that counts in even steps, only the ends are stored.
+        if isinstance(index, dict) and index.get("name") is not None and index["name"] not in frame:
+            values = range(index["start"], index["stop"], index["step"])
+            if len(values) != len(frame):
+                raise ValueError(f"its index {index['name']!r} has {len(values):,} values for {len(frame):,} rows")
+            frame[index["name"]] = values
+    return frame.drop(columns=frame.filter(regex=r"^__index_level_\d+__$").columns)

@@ -16,6 +16,8 @@ from asyncgp.tables._table import Table
 
 @attrs.frozen
 class Preparation:
+    """A model's inputs, and the columns of the table that it was fitted to."""
+
     inputs: tuple[Input, ...]
     columns: tuple[str, ...]  # all of the table's, in order
     outputs: tuple[str, ...] = ()  # those that a table of new rows may lack

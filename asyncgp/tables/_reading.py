@@ -1,3 +1,5 @@
+"""From a file of any format, or from data in memory, to a `Table`."""
+
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +11,7 @@ from asyncgp.tables._delimited import read_delimited
 from asyncgp.tables._limits import check_bytes
 from asyncgp.tables._options import ReadingOptions
 from asyncgp.tables._table import Grid, Table
+from asyncgp.tables._totals import without_totals
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
@@ -38,7 +41,7 @@ def read_table(path: str | os.PathLike[str], *, verbatim: bool = False, **option
     names: a name for each column, in place of the file's.
     dates: "day-first" or "month-first".
     missing: more spellings of a missing cell, such as "-999".
-    sheet: a name, or a position from 1. By default the first that holds a table.
+    sheet: a name, or a position from 1. By default the first visible one that holds a table.
     encoding: by default UTF-8.
     verbatim: keeps a text file's cells as text, so that 007 stays 007. It is slower.
     """
@@ -47,19 +50,20 @@ def read_table(path: str | os.PathLike[str], *, verbatim: bool = False, **option
         grid = _read_grid(Path(path), settings, verbatim)
         if grid.cells.empty:
             raise ValueError("it has no rows")
-        return Table(grid, settings)
+        return without_totals(Table(grid, settings))
     except ValueError as error:
         raise ValueError(f"cannot read {path}: {error}") from None
     except OSError as error:
         raise type(error)(f"cannot read {path}: {error.strerror or error}") from None
 
 
-def as_table(source: Any) -> Table:
-    """From a table, a path, a data frame or a dict of columns."""
+def as_table(source: Any, *, keeps_totals: bool = True) -> Table:
+    """From a table, a path, a data frame or a dict of columns. `keeps_totals` is about the last two."""
     if isinstance(source, Table):
         return source
     if isinstance(source, str | os.PathLike):
         return read_table(source)
     if not isinstance(source, pd.DataFrame | Mapping) and hasattr(source, "columns"):
         source = {name: list(source[name]) for name in source.columns}
-    return Table(Grid.of_frame(pd.DataFrame(source)), ReadingOptions())
+    table = Table(Grid.of_frame(pd.DataFrame(source)), ReadingOptions())
+    return table if keeps_totals else without_totals(table)

@@ -1,11 +1,15 @@
 """A table's named columns, whose cells are still as the file had them."""
 
+import copy
 import datetime
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from asyncgp._support._spreadsheets import first_cell
 from asyncgp._support._text import counted
@@ -24,12 +28,28 @@ class Grid(NamedTuple):
     separator: str | None = None
     first_row: int | None = None  # of a text file's data in a spreadsheet, where a cell may hold several lines
     has_separator_line: bool = False
+    indexes: int = 0  # how many of the last columns were a data frame's index
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame, decimal: str | None = None) -> "Grid":
         is_numbered = isinstance(frame.columns, pd.RangeIndex)
         names = None if is_numbered else [str(name) for name in frame.columns]
-        return cls(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), names, decimal=decimal)
+        cells = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+        if names is None:
+            return cls(cells, None, decimal=decimal)
+        indexes = {str(name): at for at, name in enumerate(frame.index.names) if name and str(name) not in names}
+        cells = cells.assign(**{name: frame.index.get_level_values(at).array for name, at in indexes.items()})
+        return cls(cells, [*names, *indexes], decimal=decimal, indexes=len(indexes))
+
+
+@attrs.frozen
+class Percentage:
+    """A workbook's cell that holds 0.061 and shows 6.1%."""
+
+    shown: float
+
+    def __str__(self) -> str:
+        return f"{as_text(self.shown)}%"
 
 
 def as_text(cell: Any) -> str:
@@ -55,6 +75,7 @@ class Table:
             raise ValueError(f"--names gives {len(options.names)}, but the table has {counted(len(kept), 'column')}")
         self.names, renaming = unique_names(options.names or [given[at] for at in kept])
         self.cells = (cells if len(kept) == len(given) else cells.iloc[:, kept]).set_axis(self.names, axis=1)
+        self._indexes = grid.indexes
         self.has_names = bool(grid.names or options.names)
         self.notes = [*grid.notes, *renaming]
         if not self.has_names:
@@ -74,7 +95,14 @@ class Table:
 
     def find(self, column: str | int) -> str:
         """A column's name, from that name in any letter case or from its position, counting from 1."""
+        if re.fullmatch(r"-\d+", str(column)):  # -1 is a data frame's last column, and not its index
+            return find_name("column", column, self.names[: len(self.names) - self._indexes])
         return find_name("column", column, self.names)
+
+    def without(self, rows: NDArray[np.bool_], note: str) -> "Table":
+        rest = copy.copy(self)
+        rest.cells, rest.notes = self.cells[~rows], [*self.notes, note]
+        return rest
 
     def place(self, row: int) -> str:
         return f"{self.row_word} {self.cells.index[row]}"

@@ -1,26 +1,21 @@
 """A text file's lines. A large file is split or copied only if something needs that."""
 
 import functools
-import io
 import re
 from pathlib import Path
-from typing import Any
 
 from asyncgp.tables._layout import HEAD_ROWS
 from asyncgp.tables._limits import MOST_COLUMNS
 
 _LONGEST_LINE = 100 * MOST_COLUMNS
-_LARGE = 1_000_000
 # "#12" and "#N/A" are cells. A line with one quotation mark may end a cell that began further up.
 _COMMENT = re.compile(r'^(?:#+(?:[ \t][^"\n]*(?:"[^"\n]*"[^"\n]*)*)?|```\w*)$', re.MULTILINE)
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?$', re.MULTILINE)
 
 
-def _decoded(path: Path, encoding: str) -> tuple[str, Any]:
-    """The text, and the line ends that the file had."""
+def _decoded(path: Path, encoding: str) -> str:
     try:
-        with path.open(encoding=encoding) as file:
-            text, line_ends = file.read().removeprefix("\ufeff"), file.newlines
+        text = path.read_text(encoding).removeprefix("\ufeff")
     except LookupError:
         raise ValueError(f"--encoding must be one such as cp1252 or utf-16, not {encoding!r}") from None
     except UnicodeError:
@@ -30,7 +25,7 @@ def _decoded(path: Path, encoding: str) -> tuple[str, Any]:
     if (position := text.find("\0")) >= 0:
         line = text.count("\n", 0, position) + 1
         raise ValueError(f"line {line} holds a NUL character, so it is damaged, or needs another --encoding")
-    return text, line_ends
+    return text
 
 
 def _first_lines(text: str) -> list[str]:
@@ -46,8 +41,7 @@ class Text:
     """Comments are blanked, so every line keeps its number."""
 
     def __init__(self, path: Path, encoding: str) -> None:
-        original, line_ends = _decoded(path, encoding)
-        text = original
+        text = _decoded(path, encoding)
         self.head_with_comments, self.hinted_separator, self.comments = _first_lines(text), None, 0
         if hint := _EXCEL_HINT.match(text):
             self.hinted_separator, text = hint[1], text[hint.end() :]
@@ -57,10 +51,6 @@ class Text:
         while text.endswith("\n", 0, self._end):
             self._end -= 1
         self.line_count = text.count("\n", 0, self._end) + 1
-        is_as_saved = text is original and encoding == "utf-8" and len(text) - self._end <= 1
-        # pandas miscounts the rows that it skips if they end in a bare CR.
-        suits_pandas = is_as_saved and line_ends in ("\n", "\r\n") and path.is_file()
-        self._path = path if suits_pandas and len(text) > _LARGE else None
 
     @functools.cached_property
     def lines(self) -> list[str]:
@@ -75,11 +65,7 @@ class Text:
     def tail(self, lines: int) -> list[str]:
         return self._text[self._end_without_last(min(lines, self.line_count)) + 1 : self._end].split("\n")
 
-    def for_pandas(self, lines: range) -> dict[str, Any]:
-        """The arguments that make `read_csv` read just these lines, which begin in the head."""
-        above, below = self.head[: lines.start - 1], self.line_count - lines[-1]
-        if self._path and not below and not any(line.count('"') % 2 for line in above):
-            # Given a path, pandas reads on several cores.
-            return {"filepath_or_buffer": self._path.absolute(), "skiprows": len(above), "compression": None}
-        body = self._text[sum(len(line) + 1 for line in above) : self._end_without_last(below)]
-        return {"filepath_or_buffer": io.BytesIO(f"{body}\n".encode())}
+    def part(self, lines: range) -> str:
+        """Just these lines, which begin in the head."""
+        start = sum(len(line) + 1 for line in self.head[: lines.start - 1])
+        return self._text[start : self._end_without_last(self.line_count - lines[-1])] + "\n"

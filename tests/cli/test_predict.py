@@ -126,3 +126,21 @@ def test_classes_go_from_a_file_to_probabilities(command, labels, flags):
     assert np.mean(written.prediction == written.kind) == summary["accuracy"]
     of_truth = [written[f"probability of {label}"][row] for row, label in enumerate(kind)]
     assert -np.mean(np.log(of_truth)) == pytest.approx(summary["log_loss"])
+
+
+def test_redirected_output_is_utf_8_whatever_the_consoles_encoding(predict, monkeypatch):
+    monkeypatch.setattr("sys.stdout", console := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert predict("town,floor area\nŁódź,1\n", "--size", "3").status == 0
+    assert console.buffer.getvalue().decode().splitlines() == ["town,floor area,prediction", "Łódź,1,2"]
+
+
+def test_a_target_that_is_mostly_below_a_limit_is_fitted_as_bounds(command):
+    x = np.random.default_rng(0).uniform(0, 10, 80).round(3)
+    y = 0.5 * x - 3.5
+    pd.DataFrame({"x": x, "y": [f"{each:.4f}" if each >= 0.01 else "<0.01" for each in y]}).to_csv("t.csv", index=False)
+    flags = ["--rounds", "8", "--seed", "1", "--save", "m.json", "--report", "page.html"]
+    status, _, err = command("fit", "t.csv", "--target", "y", *flags)
+    assert (status, "on 80 rows" in err) == (0, True)
+    assert predictions(command("predict", "m.json", "t.csv").out) == pytest.approx(y, abs=1e-3)
+    fit = gp.fit_table("t.csv", "y", stop=gp.Stop(rounds=8), seed=1)
+    assert fit.model.predict("t.csv") == pytest.approx(y, abs=1e-3)
