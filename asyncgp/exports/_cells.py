@@ -8,11 +8,11 @@ import re
 from typing import NamedTuple
 
 from asyncgp._support._text import printable
-from asyncgp.tables._column import category_key
-from asyncgp.tables._dates import DAY_FIRST
 from asyncgp.tables._inputs import Category, Date, Input, Number
-from asyncgp.tables._numbers import CLOCK
 from asyncgp.tables._preparation import Preparation
+from asyncgp.tables.columns._column import category_key
+from asyncgp.tables.spellings._dates import DAY_FIRST
+from asyncgp.tables.spellings._numbers import CLOCK
 
 # The marks that the spreadsheet's own language expects in a number.
 _OWN_DECIMAL, _OWN_THOUSANDS = "MID(1/2,2,1)", "MID(FIXED(1000),2,1)"

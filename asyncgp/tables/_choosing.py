@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from asyncgp.tables._cells import DATE, EMPTY, NUMBER, WORD, folded
-from asyncgp.tables._column import Column
 from asyncgp.tables._inputs import Category, Date, Input, Number
+from asyncgp.tables.columns._column import Column
+from asyncgp.tables.spellings._cells import DATE, EMPTY, NUMBER, WORD, folded
 
 MOST_CATEGORIES = 50
 _MOST_DECLARED_CATEGORIES = 1000
@@ -65,6 +65,7 @@ def _as_date(column: Column) -> Input | str:
 
 
 def _as_number(column: Column) -> Input:
+    column.check_numbers()
     values, _, unit = column.numbers()
     largest = float(abs(values).max(where=np.isfinite(values), initial=0))
     return Number(column.name, column.table.addresses[column.name], unit, column.notation, largest)
@@ -99,7 +100,7 @@ def choose_input(column: Column, is_category: bool) -> Input | str:
         return _as_category(column, is_category)
     if column.kind == DATE:
         return _as_date(column)
-    if is_levels(column, column.numbers(strict=False).unreadable | column.matches(NONE)):
+    if is_levels(column, column.numbers().unreadable | column.matches(NONE)):
         levels = _as_category(column, False)
         if isinstance(levels, Category):
             return levels

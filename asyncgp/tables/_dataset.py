@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from asyncgp._support._text import counted, listed, quoted
 from asyncgp.problems.regression._classification import MOST_CLASSES
-from asyncgp.tables._cells import DATE, EMPTY, NUMBER, WORD, kind_of
 from asyncgp.tables._choosing import NONE, choose_input, is_levels, is_row_number, may_have_label_na, suspect_marker
-from asyncgp.tables._column import Column
 from asyncgp.tables._inputs import Category, Input, Number
 from asyncgp.tables._limits import check_shape
 from asyncgp.tables._preparation import Preparation
 from asyncgp.tables._table import Table
+from asyncgp.tables.columns._column import Column
+from asyncgp.tables.spellings._cells import DATE, EMPTY, NUMBER, WORD, kind_of
 
 Columns = Iterable[str | int]
 _NO_BOUND = {"lower": -np.inf, "upper": np.inf}
@@ -103,6 +103,7 @@ class _Selection:
         if column.kind in (WORD, DATE) or (column.kind == EMPTY and role not in _NO_BOUND):
             found = "is empty" if column.kind == EMPTY else f"holds {quoted(column.sample[:1])}"
             raise ValueError(f"the {role} column must hold numbers, but {column.name!r} {found}")
+        column.check_numbers()
         values, unreadable, unit = column.numbers()
         if role in _NO_BOUND:
             values[np.isnan(values) & ~unreadable] = _NO_BOUND[role]

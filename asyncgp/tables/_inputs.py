@@ -10,10 +10,11 @@ from attrs.validators import deep_iterable, in_, instance_of, matches_re, min_le
 from numpy.typing import NDArray
 
 from asyncgp._support._text import counted, quoted
-from asyncgp.tables._column import Column, category_key
-from asyncgp.tables._dates import DATE_ORDERS, USUAL_FIRST_YEAR
-from asyncgp.tables._notations import AS_WRITTEN, MINUTES, NOTATIONS, split_multiple, times_ten_to
-from asyncgp.tables._numbers import CLOCK
+from asyncgp.tables.columns._column import Column, category_key
+from asyncgp.tables.spellings._dates import DATE_ORDERS, USUAL_FIRST_YEAR
+from asyncgp.tables.spellings._notations import AS_WRITTEN, MINUTES, NOTATIONS, split_multiple, times_ten_to
+from asyncgp.tables.spellings._numbers import CLOCK
+from asyncgp.tables.spellings._units import unit_key
 
 _ONE_COLON = re.compile(r"^\s*\d+:\d\d\s*$")
 
@@ -86,13 +87,15 @@ class Number(Input):
         return None
 
     def encode(self, column: Column) -> Encoded:
-        values, unreadable, unit = column.numbers(AS_WRITTEN if split_multiple(self.unit)[0] else self.notation)
+        notation = AS_WRITTEN if split_multiple(self.unit)[0] else self.notation
+        column.check_spellings(notation)
+        values, unreadable, unit = column.numbers(notation)
         if not self.unit and column.holds_fractions and (self.largest is None or self.largest <= 1):
             values, unit = np.array([times_ten_to(-2, value) for value in values.tolist()]), ""
         sizes = np.where(np.isfinite(values), abs(values), 0)
         if doubt := self._scale_in_doubt(column, unit, sizes.max()):
             raise column.refusal(int(sizes.argmax()), doubt)
-        if unit and self.unit and unit != self.unit:
+        if unit and self.unit and unit_key(unit) != unit_key(self.unit):
             raise ValueError(f"column {column.name!r} is in {unit!r}, but the model was fitted to {self.unit!r}")
         notes = column.complaint(unreadable | np.isinf(values), "no finite number")
         if unit and not self.unit:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from asyncgp._support._text import quoted, shortened
-from asyncgp.tables._cells import folded, tidy
+from asyncgp.tables.spellings._cells import folded, tidy
 
 _EVER_LOOSER: tuple[Callable[[str], str], ...] = (tidy, folded, lambda name: re.sub(r"[ _-]", "", folded(name)))
 

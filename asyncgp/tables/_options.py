@@ -6,7 +6,7 @@ import attrs
 from attrs.validators import optional
 
 from asyncgp._support._checks import one_of, whole
-from asyncgp.tables._dates import DATE_ORDERS
+from asyncgp.tables.spellings._dates import DATE_ORDERS
 
 WHITESPACE = " "
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, "comma": ",", "semicolon": ";"}

@@ -8,10 +8,10 @@ import numpy as np
 
 from asyncgp._support._spreadsheets import first_cell
 from asyncgp._support._text import counted
-from asyncgp.tables._column import Column
 from asyncgp.tables._inputs import Encoded, Input, Number
 from asyncgp.tables._names import match_name, nearest_names
 from asyncgp.tables._table import Table
+from asyncgp.tables.columns._column import Column
 
 
 @attrs.frozen

@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from asyncgp.tables._delimited import read_delimited
 from asyncgp.tables._limits import check_bytes
 from asyncgp.tables._options import ReadingOptions
 from asyncgp.tables._table import Grid, Table
 from asyncgp.tables._totals import without_totals
+from asyncgp.tables.formats._delimited import read_delimited
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
@@ -20,13 +20,13 @@ _PARQUET = (".parquet", ".pq")
 def _read_grid(path: Path, options: ReadingOptions, verbatim: bool) -> Grid:
     check_bytes(path.stat().st_size)
     if path.suffix.lower() in _WORKBOOKS:
-        from asyncgp.tables._workbooks import read_workbook
+        from asyncgp.tables.formats._workbooks import read_workbook
 
         return read_workbook(path, options)
     if options.sheet is not None:
         raise ValueError("--sheet is only for workbooks")
     if path.suffix.lower() in _PARQUET:
-        from asyncgp.tables._parquet import read_parquet
+        from asyncgp.tables.formats._parquet import read_parquet
 
         return Grid.of_frame(read_parquet(path), options.decimal)
     return read_delimited(path, options, verbatim)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asyncgp._support._text import counted, listed
-from asyncgp.tables._cells import NUMBER
-from asyncgp.tables._column import Column
 from asyncgp.tables._table import Table
+from asyncgp.tables.columns._column import Column
+from asyncgp.tables.spellings._cells import NUMBER
 
 _MOST_COLUMNS = 20  # of each kind; more would add no evidence
 _LONGEST_GROUP = 20_000  # rows under one subtotal
@@ -17,7 +17,8 @@ _ROUNDING = 0.01  # how far a total may be from the sum of cells that were round
 _TOTAL = re.compile(r"\b(?:(?:sub|sous)?-?total\w{0,2}|\w*summe|(?:ins)?gesamt\w*)\b", re.IGNORECASE)
 _SUMMARY = re.compile(rf"{_TOTAL.pattern}|\b(?:sums?|all|overall|average|avg|mean)\b", re.IGNORECASE)
 
-Floats, Flags = NDArray[np.float64], NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 
 def _step(values: Floats) -> float:
@@ -121,7 +122,7 @@ def _numbers(columns: list[Column]) -> list[Floats]:
     found = []
     for column in columns:
         with contextlib.suppress(ValueError):  # an ambiguous column is refused later, if it is used
-            values = column.numbers(strict=False).values
+            values = column.numbers().values
             found.append(np.where(np.isfinite(values), values, np.nan))
     return found
 

@@ -8,8 +8,8 @@ from typing import Any, TextIO
 import pandas as pd
 
 from asyncgp._support._text import printable
-from asyncgp.tables._numbers import read_number
 from asyncgp.tables._table import Table, as_text
+from asyncgp.tables.spellings._numbers import read_number
 
 _CELLS_AT_A_TIME = 500_000
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

@@ -11,15 +11,15 @@ import pandas as pd
 
 from asyncgp._support._csv import read_csv
 from asyncgp._support._text import counted
-from asyncgp.tables._cells import NUMBER, USUAL_MISSING, is_missing, kind_of
-from asyncgp.tables._layout import TAIL_ROWS, Layout, Record
 from asyncgp.tables._limits import check_shape
-from asyncgp.tables._notations import doubtful_thousands
-from asyncgp.tables._numbers import ambiguity, decimal_shown_by, read_number
 from asyncgp.tables._options import WHITESPACE, ReadingOptions
-from asyncgp.tables._separators import ONE_COLUMN, find_separator, split
 from asyncgp.tables._table import Grid
-from asyncgp.tables._text import Text
+from asyncgp.tables.formats._layout import TAIL_ROWS, Layout, Record
+from asyncgp.tables.formats._separators import ONE_COLUMN, find_separator, split
+from asyncgp.tables.formats._text import Text
+from asyncgp.tables.spellings._cells import NUMBER, USUAL_MISSING, is_missing, kind_of
+from asyncgp.tables.spellings._notations import doubtful_thousands
+from asyncgp.tables.spellings._numbers import ambiguity, decimal_shown_by, read_number
 
 _SAMPLED_CELLS = 3000
 

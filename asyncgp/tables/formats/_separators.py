@@ -5,9 +5,9 @@ import csv
 import re
 from collections.abc import Sequence
 
-from asyncgp.tables._cells import WORD, kind_of
-from asyncgp.tables._layout import Record
 from asyncgp.tables._options import WHITESPACE
+from asyncgp.tables.formats._layout import Record
+from asyncgp.tables.spellings._cells import WORD, kind_of
 
 ONE_COLUMN = "\x1f"  # a separator that no file has
 _CANDIDATES = ("\t", ";", "|", ",", WHITESPACE)  # a tie goes to the one least likely to occur by chance

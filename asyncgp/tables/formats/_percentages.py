@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
-from asyncgp.tables._layout import HEAD_ROWS
+from asyncgp.tables.formats._layout import HEAD_ROWS
 
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].')  # a % in one of these is only text
 _PERCENT_STYLE = re.compile(rb"""%|numFmtId=["'](?:9|10)["']""")

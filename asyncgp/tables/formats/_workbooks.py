@@ -9,13 +9,13 @@ import pandas as pd
 import python_calamine as calamine
 
 from asyncgp._support._text import quoted
-from asyncgp.tables._layout import HEAD_ROWS, TAIL_ROWS, Layout, Record
 from asyncgp.tables._limits import check_bytes, check_shape
 from asyncgp.tables._names import find_name
-from asyncgp.tables._notations import times_ten_to
 from asyncgp.tables._options import ReadingOptions
-from asyncgp.tables._percentages import percent_columns
 from asyncgp.tables._table import Grid, Percentage, as_text
+from asyncgp.tables.formats._layout import HEAD_ROWS, TAIL_ROWS, Layout, Record
+from asyncgp.tables.formats._percentages import percent_columns
+from asyncgp.tables.spellings._notations import times_ten_to
 
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"[^>]*+(?<!/)>')
 

@@ -4,8 +4,8 @@ import functools
 import re
 from pathlib import Path
 
-from asyncgp.tables._layout import HEAD_ROWS
 from asyncgp.tables._limits import MOST_COLUMNS
+from asyncgp.tables.formats._layout import HEAD_ROWS
 
 _LONGEST_LINE = 100 * MOST_COLUMNS
 # "#12" and "#N/A" are cells. A line with one quotation mark may end a cell that began further up.

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable
 
-from asyncgp.tables._numbers import read_hours
+from asyncgp.tables.spellings._numbers import read_hours
 
 DAY_FIRST, MONTH_FIRST = DATE_ORDERS = ("day-first", "month-first")
 USUAL_FIRST_YEAR = 1969  # of the hundred that two digits stand for, as POSIX has it

@@ -22,3 +22,9 @@ _UNITS = re.compile(rf"[(\[].*[)\]]|(?:1|(?:in )?{_ONE})(?:{_FURTHER}){{0,4}}")
 
 def is_unit(text: str) -> bool:
     return bool(_UNITS.fullmatch(text))
+
+
+def unit_key(unit: str) -> str:
+    """The same for KG and kg, or day and days, but not for mW and MW, or ms and m."""
+    key = unit if len(unit) < 2 or unit[0] in "mM" else unit.lower()
+    return key.removesuffix("s") if len(key) > 2 else key

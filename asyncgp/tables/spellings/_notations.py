@@ -4,7 +4,7 @@ import decimal
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from asyncgp.tables._numbers import CLOCK, CURRENCY, Reading
+from asyncgp.tables.spellings._numbers import CLOCK, CURRENCY, Reading
 
 # 1.2k is 1,200; 58:30 is under an hour; neither.
 MULTIPLES, MINUTES, AS_WRITTEN = NOTATIONS = ("multiples", "minutes", "as written")
@@ -51,7 +51,10 @@ def times_ten_to(power: int, value: float) -> float:
     return float(decimal.Decimal(repr(value)).scaleb(power))
 
 
-def in_notation(readings: Mapping[int, Reading], notation: str | None, mark: str | None) -> dict[int, Reading]:
+def in_notation(
+    readings: Mapping[int, Reading], notation: str | None, mark: str | None
+) -> dict[int, tuple[float, str]]:
+    """Each one's value and unit."""
     multiples = _sure_multiples(list(readings.values()), True) if notation == MULTIPLES else set()
     settled = {}
     for index, reading in readings.items():
@@ -61,7 +64,7 @@ def in_notation(readings: Mapping[int, Reading], notation: str | None, mark: str
             value = times_ten_to(_POWERS[letter], value)
         elif notation == MINUTES and reading.has_one_colon:
             value /= 60
-        settled[index] = Reading(value, value, unit)
+        settled[index] = value, unit
     return settled
 
 

@@ -5,8 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from asyncgp.tables._dates import as_iso
-from asyncgp.tables._numbers import read_number
+from asyncgp.tables.spellings._dates import as_iso
+from asyncgp.tables.spellings._numbers import read_number
 
 EMPTY, NUMBER, DATE, WORD = "empty", "number", "date", "word"
 

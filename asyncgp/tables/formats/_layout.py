@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from asyncgp._support._text import counted, shortened
-from asyncgp.tables._cells import EMPTY, NUMBER, WORD, kind_of, kind_of_column
-from asyncgp.tables._numbers import split_bound
-from asyncgp.tables._units import is_unit
+from asyncgp.tables.spellings._cells import EMPTY, NUMBER, WORD, kind_of, kind_of_column
+from asyncgp.tables.spellings._numbers import split_bound
+from asyncgp.tables.spellings._units import is_unit
 
 # How much of each end of a file is looked at.
 HEAD_ROWS, TAIL_ROWS = 500, 20

@@ -1,0 +1,1 @@
+"""A whole column read as numbers, dates or categories."""

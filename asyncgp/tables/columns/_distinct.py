@@ -1,0 +1,116 @@
+"""A column's distinct cells, so that each is read once, and messages that name one of them."""
+
+import functools
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from asyncgp._support._text import counted, shortened
+from asyncgp.tables._table import Table, as_text
+from asyncgp.tables.spellings._cells import (
+    DATE,
+    EMPTY,
+    NUMBER,
+    USUAL_MISSING,
+    folded,
+    is_missing,
+    kind_of,
+    kind_of_column,
+)
+from asyncgp.tables.spellings._notations import (
+    split_multiple,
+)
+from asyncgp.tables.spellings._units import unit_key
+
+_SAMPLE = 300
+
+
+class Values(NamedTuple):
+    """A column as numbers or as moments."""
+
+    values: NDArray[Any]  # NaN or NaT where a cell is missing or unreadable
+    unreadable: NDArray[np.bool_]
+    spelling: str = ""  # the unit of numbers, or the order of dates
+
+
+class ColumnCells:
+    """A table's column, or other cells in its place."""
+
+    def __init__(self, table: Table, name: str, cells: pd.Series | None = None) -> None:
+        self.table, self.name, self._cells = table, name, table.cells[name] if cells is None else cells
+        self._declared_missing = {folded(each) for each in table.options.missing}
+
+    @property
+    def _is_numeric(self) -> bool:
+        return self._cells.dtype.kind in "iuf"
+
+    def _is_missing(self, text: str, *, among_words: bool = False) -> bool:
+        is_declared = bool(self._declared_missing) and folded(text) in self._declared_missing
+        return is_declared or is_missing(text, among_words=among_words)
+
+    @functools.cached_property
+    def sample(self) -> list[str]:
+        """Filled cells from all the way down."""
+        filled = self._cells.dropna()
+        if isinstance(filled.dtype, pd.StringDtype):  # or a sparse column's sample might hold nothing else
+            filled = filled[~filled.isin(USUAL_MISSING)]
+        spread = np.unique(np.linspace(0, len(filled) - 1, min(len(filled), _SAMPLE)).astype(int))
+        texts = (as_text(cell).strip() for cell in filled.iloc[spread])
+        return [text for text in texts if not self._is_missing(text, among_words=True)]
+
+    @functools.cached_property
+    def kind(self) -> str:
+        if self._is_numeric or self._cells.dtype.kind == "M":
+            return EMPTY if self._cells.isna().all() else NUMBER if self._is_numeric else DATE
+        kinds = [kind_of(text) for text in self.sample]
+        kind = kind_of_column(
+            NUMBER + unit_key(split_multiple(each.removeprefix(NUMBER))[1]) if each.startswith(NUMBER) else each
+            for each in kinds
+        )
+        return NUMBER if kind.startswith(NUMBER) else kind
+
+    @functools.cached_property
+    def _distinct(self) -> tuple[NDArray[np.intp], list[Any]]:
+        """Each row's index into the distinct cells. An empty cell has the last, which is ''."""
+        try:
+            codes, cells = pd.factorize(self._cells)
+        except TypeError:  # lists and the like
+            codes, cells = pd.factorize(self._cells.map(str, na_action="ignore"))
+        return codes, [*cells.tolist(), ""]
+
+    def _for_each_row(self, values: NDArray[Any], spelling: str) -> Values:
+        codes, cells = self._distinct
+        unreadable = pd.isna(values)
+        unreadable[unreadable] = [not self._is_missing(as_text(cells[at]).strip()) for at in np.flatnonzero(unreadable)]
+        return Values(values[codes], unreadable[codes], spelling)
+
+    def _where(self, index: int) -> str:
+        return f"in column {self.name!r}, {self.table.place(int(np.argmax(self._distinct[0] == index)))},"
+
+    def refusal(self, row: int, why: str) -> ValueError:
+        return self._refusal(int(self._distinct[0][row]), why)
+
+    def _refusal(self, index: int, why: str) -> ValueError:
+        return ValueError(f"{shortened(as_text(self._distinct[1][index]).strip())!r} {self._where(index)} {why}")
+
+    def matches(self, pattern: re.Pattern[str]) -> NDArray[np.bool_]:
+        """The rows in whose text the pattern is found."""
+        if self._cells.dtype.kind != "O":
+            return np.zeros(len(self._cells), bool)
+        codes, cells = self._distinct
+        return np.array([isinstance(cell, str) and bool(pattern.search(cell)) for cell in cells])[codes]
+
+    def is_blank(self) -> NDArray[np.bool_]:
+        return np.asarray(self._cells.isna())
+
+    def complaint(self, rows: NDArray[np.bool_], what: str) -> list[str]:
+        """A note on the cells in these rows, if there are any."""
+        if not rows.any():
+            return []
+        first = int(rows.argmax())
+        example = f"{shortened(as_text(self._cells.iloc[first]))!r} ({self.table.place(first)})"
+        cells = counted(int(rows.sum()), "cell")
+        return [f"Column {self.name!r} has {cells} with {what}, such as {example}."]
