@@ -128,7 +128,7 @@ COLUMNS = {
     "euros": (["1,5 €", "1.250,75 €", "1.250 €", "2 000 €"], [None]),
     "commas": (["1,5", "2,25", "1.000,5"], [None]),
     "percent": (["12%", "6.1 %", "-3%"], [None]),
-    "clock": (["10:30", "1:01:05", "26:15"], [None]),
+    "clock": (["10:30", "21:01:05", "26:15"], [None]),
     "towns": (["Ayr", " AYR", "Perth", "perth\u00a0", 'St "A"', 'St\n"A"', "a*", "a*"], [None, "Elgin", "ab", 0]),
     "pair": (["no", "yes", "no", "yes"], [None, "maybe", "#N/A"]),
     "codes": (["01", 1, "00", 0, 2.5, "2.50", "5 or more", "5 or more"], [None, 7]),
