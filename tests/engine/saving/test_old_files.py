@@ -8,29 +8,56 @@ import pytest
 
 import asyncgp as gp
 from asyncgp.engine.saving._container import VERSION
-from tests.engine.saving.samples import PROBLEMS, STOP, X, Y, design, summary
+from tests.engine.saving.samples import CRASH_AT, LOGGED, MORE_PROBLEMS, ORDERS, PROBLEMS, STOP, X, Y, design, summary
+from tests.engine.saving.subjects import word_loss, words
 
 
 @pytest.fixture(params=range(1, VERSION + 1))
 def folder(request, tmp_path):
-    return shutil.copytree(Path(__file__).with_name(f"format-{request.param}"), tmp_path / "copy")
+    copy = shutil.copytree(Path(__file__).with_name(f"format-{request.param}"), tmp_path / "copy")
+    shutil.unpack_archive(copy / "more.zip", copy)
+    return copy
 
 
 def held(folder, name):
     return json.loads((folder / "held.json").read_text())[name]
 
 
-@pytest.mark.parametrize("name", PROBLEMS)
+@pytest.mark.parametrize("name", PROBLEMS | MORE_PROBLEMS)
 def test_a_run(name, folder):
     options = {"checkpoint": folder / f"{name}.checkpoint", "resume": True}
-    opened = gp.run(PROBLEMS[name], stop=STOP, **options)
+    problem = (PROBLEMS | MORE_PROBLEMS)[name]
+    opened = gp.run(problem, stop=STOP, **options)
     assert summary(opened) == held(folder, name)
-    longer = gp.run(PROBLEMS[name], stop=gp.Stop(matings=400), **options)
+    longer = gp.run(problem, stop=gp.Stop(matings=400), **options)
     assert longer.matings == 400
-    assert longer.history[: len(opened.history)] == opened.history
-    assert longer.front[-1].loss <= opened.front[-1].loss
-    for formula in [*opened.front, *longer.front] if name != "words" else ():
+    assert longer.history[: len(opened.history)] == opened.history or name == "classes"  # whose rounds are woven
+    assert longer.front[-1].loss <= opened.front[-1].loss or name == "noisy"
+    for formula in [*opened.front, *longer.front] if name in ("models", "trees") else ():
         assert formula.loss == pytest.approx(((formula.predict(X) - Y) ** 2).mean())
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_a_journal_spares_the_scorings_before_a_crash(order, folder):
+    calls, name = [], f"crashed-{order}"
+    problem = words(lambda word: calls.append(word) or word_loss(word))
+    resumed = gp.run(problem, stop=STOP, checkpoint=folder / name, resume=True)
+    assert resumed.matings == STOP.matings
+    assert order == "arrival" or summary(resumed) == held(folder, name)
+    after_crash = len(calls)
+    (folder / name).unlink()
+    shutil.unpack_archive(folder / "more.zip", folder)
+    (folder / f"{name}.journal").unlink()
+    gp.run(problem, stop=STOP, checkpoint=folder / name, resume=True)
+    assert len(calls) - 2 * after_crash == pytest.approx(CRASH_AT, abs=3)
+
+
+@pytest.mark.parametrize("name", LOGGED)
+def test_a_birth_log(name, folder):
+    (problem, plan, _), log = LOGGED[name], gp.BirthLog(folder / f"{name}.jsonl")
+    assert summary(gp.replay(problem, plan, log)) == held(folder, name)
+    assert log.births().query("origin == 'mate'").admitted.count() == STOP.matings
+    assert len(list(log.rounds())) == held(folder, name)["rounds"]
 
 
 def test_a_study(folder):
