@@ -1,6 +1,6 @@
 """The public names."""
 
-from asyncgp.engine._plans import Generational, Plan, Ramping, Restarts, SteadyState, VirtualRamping
+from asyncgp._warm_up import warm_up
 from asyncgp.engine._results import Report, Result
 from asyncgp.engine._stop import Stop
 from asyncgp.engine.cluster._connection import ClusterError
@@ -12,10 +12,10 @@ from asyncgp.engine.running._blocking import run
 from asyncgp.engine.running._options import usual_plan
 from asyncgp.engine.running._refit import refit
 from asyncgp.engine.running._run import Run, evolve, open_run
-from asyncgp.engine.running._warm_up import warm_up
 from asyncgp.engine.saving._files import CheckpointError
 from asyncgp.engine.scheduling._rules import Members, Newcomer
 from asyncgp.engine.workers._fitness import FitnessError
+from asyncgp.population._plans import Generational, Plan, Ramping, Restarts, SteadyState, VirtualRamping
 from asyncgp.problems._kind import Problem
 from asyncgp.problems.objective._genomes import BitString, Genome, RealVector, Solution
 from asyncgp.problems.objective._objective import Objective

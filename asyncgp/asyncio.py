@@ -10,13 +10,13 @@ from typing import Any, Unpack
 
 import trio
 
-from asyncgp.engine._plans import Plan
 from asyncgp.engine._results import Report, Result
 from asyncgp.engine.running._blocking import Background
 from asyncgp.engine.running._joint_session import new_session
 from asyncgp.engine.running._options import Options, Request, with_usual_stop
 from asyncgp.engine.running._run import Run
 from asyncgp.engine.workers._handover import Answer, Mailbox
+from asyncgp.population._plans import Plan
 from asyncgp.problems._kind import Problem
 
 __all__ = ["evolve", "open_run"]

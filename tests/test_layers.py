@@ -7,7 +7,7 @@ import asyncgp
 
 LAYERS = ["_jit", "_support", "trees", "population", "problems", "engine"]
 LAYERS += ["tables", "exports", "models", "report", "study", "doors"]
-DOORS = {"cli", "asyncio", "sklearn", "dask", "_api", "__init__", "__main__"}
+DOORS = {"cli", "asyncio", "sklearn", "dask", "_api", "_warm_up", "__init__", "__main__"}
 PACKAGE = Path(asyncgp.__file__).parent
 
 
@@ -36,6 +36,14 @@ def test_each_layer_imports_only_from_those_before_it():
                 assert level(first) <= own, f"{file} imports {name}"
                 checked += 1
     assert checked > 100
+
+
+def test_the_engine_imports_no_particular_kind():
+    seam = {file.stem for file in (PACKAGE / "problems").glob("*.py")}
+    files = [file for file in (PACKAGE / "engine").rglob("*.py") if file.name != "_refit.py"]
+    used = {tuple(name.split(".")[1:3]) for file in files for name in imports(file) if name.startswith("asyncgp.")}
+    assert ("problems", "_kind") in used
+    assert not [name for name in used if name[0] == "trees" or (name[0] == "problems" and name[1] not in seam)]
 
 
 def test_scenarios_use_only_public_names():

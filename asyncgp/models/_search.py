@@ -8,7 +8,6 @@ import attrs
 import numpy as np
 
 from asyncgp._support._text import counted
-from asyncgp.engine._plans import Plan
 from asyncgp.engine._results import Result
 from asyncgp.engine.running._blocking import run
 from asyncgp.engine.running._options import Options
@@ -17,6 +16,7 @@ from asyncgp.models._fit import Fit
 from asyncgp.models._holdout import choose_held_out
 from asyncgp.models._judges import ClassJudge, IntervalJudge, Judge, NumberJudge, Rows
 from asyncgp.models._model import Model
+from asyncgp.population._plans import Plan
 from asyncgp.problems.regression._classification import Classification
 from asyncgp.problems.regression._classifier import Predictor
 from asyncgp.problems.regression._regression import Regression

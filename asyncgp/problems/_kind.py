@@ -2,26 +2,46 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from asyncgp._jit._compile import Array, Record, by_first_argument
+from asyncgp._support._columns import opaque
+from asyncgp.population._archive import Archive
 from asyncgp.population._layout import Population
+from asyncgp.population._plans import Scheme, VirtualRamping
+from asyncgp.problems._scoring import Fitness, Outcome, Scorer
 from asyncgp.trees.variation._breeding import OPERATORS
 
 
 class Kind(ABC):
-    """Made afresh for each run. Genomes live in an array that the engine indexes by cell and never looks into."""
+    """How one sort of individual is stored, bred, scored and saved. A problem makes one afresh for each run.
 
+    Genomes live in an array that the engine indexes by cell and never looks into.
+    """
+
+    is_compiled = False  # whether the breeder and the scorer run in kernels, as a `CompiledKind`'s do
+    is_slow_to_compile = False  # so that a seldom-used loop is better played in Python
     largest_size: int  # larger individuals share one place on the front
     operators: tuple[str, ...] = OPERATORS  # what each individual's `operator` stands for
     crossovers: tuple[str, ...] = ("crossover",)  # the operators that may take something from the father
-    most_work: float  # an upper bound on the nodes evaluated for one individual
-    effort: float  # rough microseconds to score one, worked out from the problem and never from a clock
+    most_work = math.inf  # an upper bound on the nodes evaluated for one individual
+    effort = math.inf  # rough microseconds to score one, worked out from the problem and never from a clock
     exact_cost = -math.inf  # a fit this good can only be shortened
 
     @abstractmethod
     def storage(self, cells: int) -> Array: ...
+
+    @abstractmethod
+    def breeder(self, population: int) -> Any:
+        """The `Breeder` for the population with this number."""
+
+    def scorer(self) -> Any:
+        """The `Scorer`, which must be the same one each time if it remembers anything."""
+        return Scorer()
+
+    def archive(self, cost_limit: float) -> Archive:
+        return Archive(self.decode, self.choose, cost_limit)
 
     @abstractmethod
     def encode(self, solution: Any) -> Any:
@@ -47,16 +67,19 @@ class Kind(ABC):
         """Of those that were unpacked from a file. Raises a ValueError unless kernels can safely be given them."""
 
     def memory(self) -> dict[str, Any]:
-        """Whatever else the kind has learnt that bears on the run's course."""
+        """Whatever the kind, its breeders and its scorer have learnt, as JSON's values and arrays."""
         return {}
 
     def recall(self, memory: dict[str, Any]) -> None:  # noqa: B027
         """Takes back a `memory`, before any genome is unpacked."""
 
+    def store(self, genomes: Array, cell: int, genome: Any) -> None:
+        genomes[cell] = genome
+
     def stored(self, genomes: Sequence[Any]) -> Array:
         storage = self.storage(len(genomes))
         for cell, genome in enumerate(genomes):
-            storage[cell] = genome
+            self.store(storage, cell, genome)
         return storage
 
     def first_guesses(self) -> list[Any]:
@@ -66,6 +89,10 @@ class Kind(ABC):
     def unscored(self, genome: Any) -> Any:
         """A stored genome, of this kind or one on the same space, ready to be scored afresh."""
         return genome
+
+    def outcome_of(self, genome: Any) -> Outcome | None:
+        """A member's costs case by case, for lexicase selection and users' rules."""
+        raise ValueError("only an Objective has a loss for each case")
 
     def raise_any_error(self) -> None:  # noqa: B027
         """Raises what a user's code could not, because a kernel had called it."""
@@ -82,17 +109,16 @@ class Kind(ABC):
 
 
 class CompiledKind(Kind):
-    """Breeds and scores inside kernels, through named tuples that have the methods below."""
+    """Its breeders and scorers are named tuples with the kernels below as methods. It must estimate its `effort`."""
 
-    is_slow_to_compile = False  # so that a seldom-used loop is better played in Python
-
-    @abstractmethod
-    def breeder(self, population: int) -> Any:
-        """One for each population."""
+    is_compiled = True
 
     @abstractmethod
     def scorer(self) -> Any:
         """One for each worker."""
+
+    def store(self, genomes: Array, cell: int, genome: Array) -> None:
+        opaque(genomes)[cell] = opaque(genome)
 
 
 @by_first_argument
@@ -106,17 +132,52 @@ def score(scorer: Any, genome: Array, individual: Record) -> None:
 
 
 class Problem(ABC):
-    _usual_order: ClassVar[str]
-    _space: Any  # equal for two problems whose genomes can be exchanged
+    """What a run solves: a `Regression`, a `Classification` or an `Objective`."""
+
+    _usual_order: ClassVar[str] = "arrival"
+    _space: Any = None  # equal for two problems whose genomes can be exchanged
+
+    @property
+    def _fitness(self) -> Fitness | None:
+        """The function that workers call to score a child. None if the kind scores in kernels."""
+        return None
 
     @abstractmethod
+    def _identity(self) -> dict[str, Any]:
+        """The data and the settings that a saved run rests on, `described`, with the class's name as "type"."""
+
     def _checked(self, solution: Any) -> Any:
         """A user's own solution, ready for the kind's `encode`. Compiles nothing."""
+        return solution
+
+    def _usual_plan(self) -> VirtualRamping:
+        return VirtualRamping()
+
+    def _check_plan(self, scheme: Scheme) -> None:
+        """Raises a ValueError if its individuals cannot evolve in this way."""
+        if scheme.selection == "lexicase":
+            raise ValueError("selection='lexicase' needs an Objective that gives a loss for each case")
+
+    def _check_saving(self) -> None:  # noqa: B027
+        """Raises a ValueError if its genomes cannot go into a checkpoint."""
+
+
+class SingleProblem(Problem):
+    """A problem that one search solves."""
 
     @abstractmethod
     def _kind(self) -> Kind:
         """May be slow, and may compile."""
 
+
+class JointProblem(Problem):
+    """A problem with a search for each of its parts. `_checked` gives a solution for each."""
+
+    _parts: Sequence[SingleProblem]
+
     @abstractmethod
+    def _joined(self, solutions: Iterable[Any]) -> Any:
+        """The whole's solution, from one for each part."""
+
     def _identity(self) -> dict[str, Any]:
-        """The data and the settings that a saved run rests on, `described`, with the class's name as "type"."""
+        return {"type": type(self).__name__, "parts": [part._identity() for part in self._parts]}

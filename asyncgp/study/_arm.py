@@ -6,9 +6,9 @@ from typing import Any
 import attrs
 
 from asyncgp._support._checks import check_choice
-from asyncgp.engine._plans import Plan
 from asyncgp.engine._results import Result
 from asyncgp.engine.running._options import Options
+from asyncgp.population._plans import Plan
 from asyncgp.problems._kind import Problem
 
 Measure = Callable[[Result], float]

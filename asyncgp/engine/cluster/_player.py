@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from asyncgp._jit._compile import Array, bind
 from asyncgp._support._columns import opaque
-from asyncgp.engine._plans import Spell
 from asyncgp.engine.scheduling._compiled_loop import Scorers
 from asyncgp.engine.scheduling._turns import play
 from asyncgp.engine.state._deme import Deme, Setup
 from asyncgp.engine.state._deme_arrays import arrays_of, copied_arrays, live_cells, live_genomes
 from asyncgp.engine.state._schedule import NO_LIMIT
-from asyncgp.problems._kind import CompiledKind, Kind, Problem
+from asyncgp.population._plans import Spell
+from asyncgp.problems._kind import Kind, SingleProblem
 
 _MICROSECONDS_A_LOOK = 5000  # at the clock
 
@@ -41,14 +41,13 @@ class Parcel(NamedTuple):
 class Player:
     """The function that a worker holds for a table: it evolves each population that it is sent."""
 
-    def __init__(self, problem: Problem, setup: Setup) -> None:
+    def __init__(self, problem: SingleProblem, setup: Setup) -> None:
         self._problem, self._rest_of_setup = problem, setup[1:]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A kind holds addresses, so each process makes its own."""
         vars(self).update(state)
         kind = self._problem._kind()
-        assert isinstance(kind, CompiledKind)
         self._setup, self._scorers = Setup(kind, *self._rest_of_setup), Scorers(kind)
 
     def __call__(self, parcel: Parcel, seconds: float) -> tuple[Parcel, bool]:

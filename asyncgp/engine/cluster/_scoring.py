@@ -10,9 +10,9 @@ from typing import Any
 
 from asyncgp.engine.cluster._connection import Cluster, pickled
 from asyncgp.engine.cluster._jobs import open_job
-from asyncgp.engine.workers._callers import Caller, fitness_of
+from asyncgp.engine.workers._callers import Caller
 from asyncgp.engine.workers._processes import TimedOut
-from asyncgp.problems.objective._objective import Objective
+from asyncgp.problems._scoring import Fitness
 
 
 def _within(seconds: float, fitness: Callable[..., Any], *arguments: Any) -> Any:
@@ -31,10 +31,9 @@ def _within(seconds: float, fitness: Callable[..., Any], *arguments: Any) -> Any
     return answer.result()
 
 
-def remote_caller_for(problem: Objective, cluster: Cluster, in_flight: int) -> Callable[[], Any]:
+def remote_caller_for(fitness: Fitness, cluster: Cluster, in_flight: int) -> Callable[[], Any]:
     """As `caller_for`."""
-    fitness = fitness_of(problem)
-    function = pickled(fitness if problem.timeout is None else functools.partial(_within, problem.timeout, fitness))
+    function = pickled(fitness if fitness.timeout is None else functools.partial(_within, fitness.timeout, fitness))
 
     @contextlib.asynccontextmanager
     async def open_caller() -> AsyncIterator[Caller]:

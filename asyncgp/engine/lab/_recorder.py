@@ -10,8 +10,9 @@ import attrs
 from asyncgp.engine.lab._birth_log import COLUMNS, FORMAT, REPLAY_COLUMNS, VERSION, BirthLog
 from asyncgp.engine.lab._journal import Journal
 from asyncgp.engine.state._deme import Deme, Setup
+from asyncgp.engine.state._flights import Brood
 from asyncgp.population._layout import MATE, ORIGINS, SWEEP
-from asyncgp.problems.objective._items import Item
+from asyncgp.problems._scoring import Verdict
 
 _ROWS_A_LINE = 1024
 
@@ -30,6 +31,7 @@ class Recorder:
         self._open: dict[int, _Row] = {}
         self._at_barrier: dict[int, list[_Row]] = {}
         self._done: list[_Row] = []
+        self.verdicts: dict[tuple[int, int, int], Sequence[Verdict]] = {}  # by the names of broods not yet told
         log._write(run={"format": FORMAT, "version": VERSION, **settings, "workers": setup.actors})
 
     def bred(self, deme: Deme, cell: int) -> None:
@@ -42,13 +44,13 @@ class Recorder:
     def started(self, deme: Deme, cells: list[int]) -> None:
         self._start([self._row(deme, cell) for cell in cells], self._clock())
 
-    def finished(self, deme: Deme, cells: list[int]) -> None:
-        now = self._clock()
-        for cell in cells:
-            row, child, item = self._row(deme, cell), deme.records[cell], deme.genomes[cell]
+    def finished(self, brood: Brood) -> None:
+        now, deme, verdicts = self._clock(), brood.deme, self.verdicts.pop(brood.name, None)
+        for index, cell in enumerate(brood.cells.tolist()):
+            row, child = self._row(deme, cell), deme.records[cell]
             self._finish(row, now, child["size"], child["cost"], child["estimate"])
-            if isinstance(item, Item):
-                outcome, row.calls, row.failure = item.answers.pop(deme.records[cell]["serial"])
+            if verdicts:
+                outcome, row.calls, row.failure = verdicts[index]
                 if outcome is not None:
                     row.cost = outcome.cost
                     row.cases = outcome.cases.tolist() if self._keeps_cases and outcome.cases is not None else None

@@ -8,18 +8,17 @@ from typing import Any, NoReturn
 import attrs
 import numpy as np
 
-from asyncgp.engine._plans import Plan
 from asyncgp.engine._results import Result
 from asyncgp.engine._stop import Stop
 from asyncgp.engine.lab._birth_log import COLUMNS, REPLAY_COLUMNS, BirthLog
-from asyncgp.engine.running._options import Request
+from asyncgp.engine.running._options import Request, check_type
 from asyncgp.engine.scheduling._drivers import new_order
 from asyncgp.engine.scheduling._turns import score_brood
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood
-from asyncgp.problems._kind import CompiledKind, Problem
-from asyncgp.problems.objective._items import Outcome
-from asyncgp.problems.objective._objective_kind import ObjectiveKind
+from asyncgp.population._plans import Plan
+from asyncgp.problems._kind import SingleProblem
+from asyncgp.problems._scoring import Outcome, Verdict
 
 
 def _diverged(where: str) -> NoReturn:
@@ -30,9 +29,10 @@ def _diverged(where: str) -> NoReturn:
 
 
 def replay(
-    problem: Problem, plan: Plan | None, log: BirthLog | str | os.PathLike[str], *, initial: Iterable[Any] = ()
+    problem: SingleProblem, plan: Plan | None, log: BirthLog | str | os.PathLike[str], *, initial: Iterable[Any] = ()
 ) -> Result:
     """The logged run's result, from its log. An `Objective`'s loss is not called: its answers are in the log."""
+    check_type("problem", problem, SingleProblem, "one search, such as a Regression or an Objective")
     log = log if isinstance(log, BirthLog) else BirthLog(log)
     settings, ending = log.settings, log.ending
     stop = settings["stop"] and Stop(**settings["stop"])
@@ -43,7 +43,7 @@ def replay(
         kind, request.plan._with_scheme(scheme), stop, request.seed, request.initial, lambda: now[0], lambda _: None
     )
     order = new_order(evolution, settings["order"])
-    scorer = kind.scorer() if isinstance(kind, CompiledKind) else None
+    scorer = kind.scorer() if kind.is_compiled else None
     out: dict[int, Brood] = {}
     turns, asks = itertools.count(), 0
 
@@ -67,14 +67,18 @@ def replay(
             _diverged(f"at individual {first['id']}")
         if scorer is not None:
             score_brood(scorer, brood.deme.genomes, brood.deme.individuals, brood.cells)
+        else:
+            outcomes = [
+                None if row["cost"] is None else Outcome(row["cost"], row["cases"] and np.array(row["cases"]))
+                for row in brood_rows
+            ]
+            evolution.record(
+                brood,
+                [Verdict(each, row["calls"], row["failure"]) for each, row in zip(outcomes, brood_rows, strict=True)],
+            )
         for cell, row in zip(brood.cells.tolist(), brood_rows, strict=True):
-            if isinstance(kind, ObjectiveKind):
-                cases = None if row["cases"] is None else np.array(row["cases"])
-                outcome = None if row["cost"] is None else Outcome(row["cost"], cases)
-                kind.record(brood.deme.records[cell], brood.deme.genomes[cell], outcome, row["calls"], row["failure"])
             if brood.deme.records[cell]["size"] != row["size"]:
                 _diverged(f"at individual {row['id']}")
-            evolution.ledger.failures.update([row["failure"]] if row["failure"] else [])
         now[0] = first["finish"]
         order.tell(brood)
 

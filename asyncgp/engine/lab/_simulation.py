@@ -18,8 +18,7 @@ from asyncgp.engine.scheduling._order import Order
 from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._flights import Brood
 from asyncgp.engine.workers._handover import Gate
-from asyncgp.problems._kind import CompiledKind
-from asyncgp.problems.objective._breeders import Streams
+from asyncgp.problems._breeding import Streams
 
 # The simulation runs on the host's loop, and lets it have a turn this often.
 _SLICE_SECONDS = 0.005
@@ -56,7 +55,7 @@ class Simulation:
         self._simulate = None
         needs_python = self._functions or evolution.setup.scheme._has_python_rules
         compiles = isinstance(order, ArrivalOrder) and not needs_python
-        if compiles and isinstance(kind, CompiledKind) and not kind.is_slow_to_compile:
+        if compiles and kind.is_compiled and not kind.is_slow_to_compile:
             self._scorer, self._steps = kind.scorer(), max(1, int(_SLICE_SECONDS * 1e6 / kind.effort))
             if evolution.recorder is not None:
                 self._steps = min(self._steps, _NOTES_A_SLICE)

@@ -8,17 +8,16 @@ from typing import Any
 
 import attrs
 
-from asyncgp.engine._plans import Plan
 from asyncgp.engine._results import Result
 from asyncgp.engine._stop import Stop
-from asyncgp.engine.running._options import Request, check_type
+from asyncgp.engine.running._options import Request
 from asyncgp.engine.scheduling._drivers import new_order
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood
 from asyncgp.engine.workers._fitness import seed_of
-from asyncgp.problems.objective._breeders import present
-from asyncgp.problems.objective._objective import Objective
-from asyncgp.problems.objective._objective_kind import ObjectiveKind
+from asyncgp.population._plans import Plan
+from asyncgp.problems._kind import SingleProblem
+from asyncgp.problems._scoring import Scorer, Verdict
 
 _MOST_REPEATS = 50_000
 
@@ -43,21 +42,23 @@ class AskTell:
 
     def __init__(
         self,
-        problem: Objective,
+        problem: SingleProblem,
         plan: Plan | None = None,
         *,
         stop: Stop | None = None,
         seed: int | None = None,
         initial: Iterable[Any] = (),
     ) -> None:
-        check_type("problem", problem, Objective, "an Objective")
+        if (fitness := getattr(problem, "_fitness", None)) is None:
+            raise TypeError(f"problem must be an Objective, not {problem!r}")
         self._request = request = Request(problem, plan, stop=stop, seed=seed, initial=initial)
         scheme = request.plan._scheme
         self._most_out = scheme.actors or scheme.capacity
         # In birth order the actors are part of the algorithm, so their default stays what it is in a run.
         actors = self._most_out if request.order == "arrival" else scheme.actors
         plan = request.plan._with_scheme(attrs.evolve(scheme, actors=actors, brood=1))
-        self._kind = kind = ObjectiveKind(problem)
+        kind, self._present = problem._kind(), fitness.present
+        self._scorer: Scorer = kind.scorer()
         self._evolution = Evolution(kind, plan, stop, request.seed, request.initial, self._elapsed, lambda _: None)
         self._order = new_order(self._evolution, request.order)
         self._out: dict[int, tuple[Trial, Brood]] = {}
@@ -94,10 +95,9 @@ class AskTell:
         for _ in range(_MOST_REPEATS):
             if (brood := self._order.ask()) is None:
                 return None
-            item = brood.deme.genomes[brood.cells[0]]
-            if self._kind.needs_scoring(item):
+            if self._scorer.needs_scoring(brood.deme.genomes[brood.cells[0]]):
                 return brood
-            self._kind.record(brood.deme.individuals[brood.cells[0]], item, None, 0)
+            self._evolution.record(brood, [Verdict()])
             self._order.tell(brood)
         raise RuntimeError(f"{_MOST_REPEATS:,} children in a row were in the cache, so there is nothing new to ask")
 
@@ -108,7 +108,7 @@ class AskTell:
         if (brood := self._ready.popleft() if self._ready else self._next_to_score()) is None:
             return None
         (deme, (cell,)), number = brood, self._asked
-        candidate = present(self._kind.problem._space, deme.genomes[cell].genome)
+        candidate = self._present(self._scorer.argument(deme.genomes[cell]))
         trial = Trial(number, candidate, seed_of(deme.individuals[cell]))
         self._out[number], self._asked = (trial, brood), number + 1
         return trial
@@ -120,9 +120,7 @@ class AskTell:
         number = trial.number if isinstance(trial, Trial) else trial
         if number not in self._out or (isinstance(trial, Trial) and trial.seed != self._out[number][0].seed):
             raise ValueError(f"trial {number!r} is not waiting for an answer: it has had one, or was never asked")
-        outcome = self._kind.read(loss)
-        deme, (cell,) = brood = self._out.pop(number)[1]
-        if outcome is None:
-            self._evolution.ledger.failures["nan"] += 1
-        self._kind.record(deme.individuals[cell], deme.genomes[cell], outcome, 1)
+        outcome = self._scorer.read(loss)
+        _, brood = self._out.pop(number)
+        self._evolution.record(brood, [Verdict(outcome, 1, None if outcome else "nan")])
         self._order.tell(brood)

@@ -8,19 +8,18 @@ from typing import Any, Unpack
 
 import trio
 
-from asyncgp.engine._plans import Plan
 from asyncgp.engine._results import Result
-from asyncgp.engine.running._joint_session import new_session
+from asyncgp.engine.running._joint_session import AnySession, new_session
 from asyncgp.engine.running._options import Options, Request, with_usual_stop
-from asyncgp.engine.running._session import Session
 from asyncgp.engine.workers._handover import Mailbox
+from asyncgp.population._plans import Plan
 from asyncgp.problems._kind import Problem
 
 
 class Background:
     """Off the main thread, trio leaves signal handlers alone and does not mind a host's loop."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: AnySession) -> None:
         self.ended: Future[BaseException | None] = Future()  # gives the run's error, if any
         self.ended.set_running_or_notify_cancel()
         token: Future[trio.lowlevel.TrioToken] = Future()

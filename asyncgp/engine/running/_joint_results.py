@@ -1,4 +1,4 @@
-"""The results of a classification's searches, one for each formula, as the result of one run."""
+"""The results of a `JointProblem`'s searches, as the result of one run."""
 
 import math
 import statistics
@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from asyncgp.engine._results import History, Report, Result
-from asyncgp.problems.regression._classification import Classification
+from asyncgp.problems._kind import JointProblem
 
 _MOST_ON_FRONT = 60
 
@@ -66,7 +66,7 @@ def _front(results: Sequence[Result]) -> list[list[Any]]:
     return [*below[:-1:stride], above[0], *above[:0:-stride][::-1]]
 
 
-def joint_result(problem: Classification, results: Sequence[Result]) -> Result:
+def joint_result(problem: JointProblem, results: Sequence[Result]) -> Result:
     matings = sum(each.matings for each in results)
     has_front = all(each.front for each in results)
     return attrs.evolve(
@@ -83,5 +83,5 @@ def joint_result(problem: Classification, results: Sequence[Result]) -> Result:
     )
 
 
-def joint_best(problem: Classification, bests: Sequence[Any]) -> Any:
+def joint_best(problem: JointProblem, bests: Sequence[Any]) -> Any:
     return None if any(each is None for each in bests) else problem._joined(bests)

@@ -1,4 +1,4 @@
-"""A classification's run: one session for each of its formulas, taking turns on the same threads."""
+"""A `JointProblem`'s run: one session for each of its parts, taking turns on the same threads."""
 
 import copy
 import functools
@@ -11,10 +11,10 @@ from asyncgp.engine._results import Report, Result
 from asyncgp.engine._stop import Stop
 from asyncgp.engine.running._joint_results import JointReports, joint_best, joint_result
 from asyncgp.engine.running._options import Request
-from asyncgp.engine.running._session import Session, first_error, in_this_trio
+from asyncgp.engine.running._session import Session, Watched, first_error, in_this_trio
 from asyncgp.engine.saving._files import Place, beside
-from asyncgp.engine.workers._callers import OnHost
-from asyncgp.problems.regression._classification import Classification
+from asyncgp.problems._breeding import OnHost
+from asyncgp.problems._kind import JointProblem
 
 
 def _share(stop: Stop, index: int, parts: int) -> Stop:
@@ -28,7 +28,7 @@ def _share(stop: Stop, index: int, parts: int) -> Stop:
     return attrs.evolve(stop, **shares)
 
 
-def _request_for(whole: Request, problem: Classification, index: int) -> Request:
+def _request_for(whole: Request, problem: JointProblem, index: int) -> Request:
     request = copy.copy(whole)
     request.problem, request.initial = problem._parts[index], [trees[index] for trees in whole.initial]
     request.stop = whole.stop and _share(whole.stop, index, len(problem._parts))
@@ -37,20 +37,21 @@ def _request_for(whole: Request, problem: Classification, index: int) -> Request
     return request
 
 
-class JointSession(Session):
-    problem: Classification
+class JointSession(Watched):
+    """Stands in for a `Session`, and passes each control on to one for each part."""
 
     def __init__(self, request: Request, on_host: OnHost) -> None:
-        super().__init__(request, on_host)
+        super().__init__(request)
         if request.clock or request.keeps_log:
             raise ValueError("a simulated clock or a birth log follows one search; use Regression(loss='logistic')")
         self._reports = JointReports(len(self.problem._parts))
         self._parts: list[Session] = []
+        hands_off = trio.Lock()
         for index in range(len(self.problem._parts)):
             part = Session(_request_for(request, self.problem, index), on_host)
             part.request.on_round = functools.partial(self._announce_part, index)
             # The lock is fair, so the parts get equal time, and together use no more threads than one would.
-            part.gate.hands_off, part.watchers = self.gate.hands_off, self.watchers
+            part.gate.hands_off, part.watchers = hands_off, self.watchers
             self._parts.append(part)
 
     def _announce_part(self, index: int, report: Report) -> None:
@@ -103,5 +104,8 @@ class JointSession(Session):
             raise self.error
 
 
-def new_session(request: Request, on_host: OnHost = in_this_trio) -> Session:
-    return (JointSession if isinstance(request.problem, Classification) else Session)(request, on_host)
+AnySession = Session | JointSession
+
+
+def new_session(request: Request, on_host: OnHost = in_this_trio) -> AnySession:
+    return (JointSession if isinstance(request.problem, JointProblem) else Session)(request, on_host)

@@ -10,7 +10,6 @@ import attrs
 
 from asyncgp._support._callables import check_callable, is_async
 from asyncgp._support._checks import check_real, check_whole
-from asyncgp.engine._plans import Plan, Scheme, SteadyState, VirtualRamping
 from asyncgp.engine._results import Report
 from asyncgp.engine._stop import Stop
 from asyncgp.engine.cluster._connection import check_scheduler
@@ -20,11 +19,8 @@ from asyncgp.engine.lab._recorder import Recorder
 from asyncgp.engine.saving._files import Place
 from asyncgp.engine.saving._settings import as_saved
 from asyncgp.engine.state._evolution import Evolution
+from asyncgp.population._plans import Plan, Scheme, VirtualRamping
 from asyncgp.problems._kind import Problem
-from asyncgp.problems.objective._genomes import Genome
-from asyncgp.problems.objective._objective import Objective
-from asyncgp.problems.regression._classification import Classification
-from asyncgp.problems.regression._regression import Regression
 
 USUAL_STOP = Stop(seconds=10)
 _MOST_THREADS = 1024
@@ -51,20 +47,11 @@ def with_usual_stop(options: Options) -> Options:
     return {**options, "stop": options.get("stop") or USUAL_STOP}
 
 
-def _fits_constants(problem: Problem) -> bool:
-    return isinstance(problem, Regression | Classification) and problem._fits_constants
-
-
 def usual_plan(problem: Problem, **settings: Any) -> VirtualRamping:
     """The plan that a run on `problem` follows if it is given none, with any of `SteadyState`'s settings changed."""
-    plan = _plan_for_models() if _fits_constants(problem) else VirtualRamping()
+    plan = problem._usual_plan()
     scheme = attrs.evolve(plan.scheme, **settings)
     return attrs.evolve(plan, scheme=scheme, islands=min(plan.islands, scheme.capacity // 2))
-
-
-def _plan_for_models() -> VirtualRamping:
-    scheme = SteadyState(capacity=200, only_if_better=True)
-    return VirtualRamping(scheme, islands=8, first_rounds=4, max_rounds=96)
 
 
 def usable_cores() -> int:
@@ -88,31 +75,21 @@ def _new_path(log: Any) -> Path | None:
     return path
 
 
-def _check_saving(problem: Problem, place: Place | None, every: float | None, is_in_lab: bool) -> None:
-    if every is not None:
-        check_real("checkpoint_every", every, 0.001)
-        if place is None:
-            raise ValueError("checkpoint_every needs a checkpoint's path")
-    if place is not None and is_in_lab:
-        raise ValueError("a run with a simulated clock or a birth log cannot checkpoint, though a study of them can")
-    if place is not None and isinstance(problem._space, Genome) and not problem._space._can_be_saved:
-        raise ValueError("a checkpoint holds no pickle, so the Genome needs encode= and decode=")
+def _simulated(plan: Plan) -> Plan:
+    if (brood := plan._scheme.brood) not in (None, 1):
+        raise ValueError(f"a simulated worker scores one child at a time, so brood must be 1, not {brood}")
+    return plan._with_scheme(attrs.evolve(plan._scheme, brood=1, order=plan._scheme.order or "arrival"))
 
 
-def _check_remote(problem: Problem, scheme: Scheme, order: str, is_simulated: bool, keeps_log: bool) -> None:
-    if is_simulated:
-        raise ValueError("a run on a simulated clock has no use for a scheduler, though a study of them has")
-    if isinstance(problem, Objective):
-        if is_async(problem.loss):
-            raise ValueError("an async loss runs on your own event loop, so it cannot go to a scheduler")
-    elif order != "birth" or scheme._has_python_rules or keeps_log:
-        raise ValueError(
-            "a table's populations evolve whole on the workers, so scheduler= cannot go with order='arrival', "
-            "a rule of your own or a birth log"
-        )
+def _usual_threads(problem: Problem, scheme: Scheme) -> int:
+    # Whoever asks for many actors on a plain function is waiting on something other than the processor.
+    waits = problem._fitness is not None and problem._fitness.executor == "threads"
+    return min(max(usable_cores(), (scheme.actors or 0) * waits), _MOST_THREADS)
 
 
 class Request:
+    """A run's arguments, checked, with the plan, the seed and the threads settled."""
+
     def __init__(
         self,
         problem: Problem,
@@ -131,55 +108,66 @@ class Request:
         overwrite: bool = False,
         scheduler: Any = None,
     ) -> None:
-        check_type("problem", problem, Problem, "a problem such as Regression(X, y)")
+        self.problem, self.stop, self.on_round, self.clock, self.scheduler = problem, stop, on_round, clock, scheduler
         self.place, self.checkpoint_every = Place.of(checkpoint, resume, overwrite), checkpoint_every
-        _check_saving(problem, self.place, checkpoint_every, is_in_lab=clock is not None or log is not False)
-        crew: dict[str, int] = {}
-        if self.place is not None and self.place.continues:
-            plan, seed, crew = as_saved(self.place.path, plan, seed)
-        self.named_plan = plan = usual_plan(problem) if plan is None else plan
-        seed = secrets.randbits(32) if seed is None else seed
-        check_type("plan", plan, Plan, "a plan such as SteadyState() or VirtualRamping()")
-        if stop is not None:
-            check_type("stop", stop, Stop, "a Stop, such as Stop(seconds=10)")
-        check_whole("seed", seed, 0)
-        if on_round is not None:
-            check_callable("on_round", on_round, "report")
-        if clock is not None:
-            check_type("clock", clock, SimulatedClock, "a SimulatedClock, such as SimulatedClock.uniform(0, 2)")
-            if plan._scheme.brood not in (None, 1):
-                raise ValueError(
-                    f"a simulated worker scores one child at a time, so brood must be 1, not {plan._scheme.brood}"
-                )
-            plan = plan._with_scheme(attrs.evolve(plan._scheme, brood=1, order=plan._scheme.order or "arrival"))
-        self.clock, self.keeps_log, self.log_path = clock, log is not False, _new_path(log)
-        scheme = plan._scheme
-        if scheme.selection == "lexicase" and not isinstance(problem, Objective):
-            raise ValueError("selection='lexicase' needs an Objective that gives a loss for each case")
-        if getattr(scheme, "sweet", False) and _fits_constants(problem):
-            raise ValueError(
-                "sweet=True breeds from children that are being scored, but the default search for a table rewrites"
-                " a child as it scores it; give the problem classic=True"
-            )
-        if threads is None:
-            # Whoever asks for many actors on a plain function is waiting on something other than the processor.
-            waits = isinstance(problem, Objective) and problem.executor == "threads"
-            threads = min(max(usable_cores(), (scheme.actors or 0) * waits), _MOST_THREADS)
+        self.keeps_log, self.log_path = log is not False, _new_path(log)
+        self._check_options()
+        self._settle_plan(plan, seed)
+        scheme = self.named_plan._scheme
+        threads = _usual_threads(problem, scheme) if threads is None else threads
         check_whole("threads", threads, 1, _MOST_THREADS)
+        self.threads = int(threads)
         self.initial = [problem._checked(each) for each in ([initial] if isinstance(initial, str) else initial)]
         if len(self.initial) > scheme.capacity:
             raise ValueError(f"initial must hold at most the capacity of {scheme.capacity}, not {len(self.initial)}")
-        self.order, self.scheduler = scheme.order or problem._usual_order, scheduler
         if scheduler is not None:
-            check_scheduler(scheduler)
-            _check_remote(problem, scheme, self.order, clock is not None, self.keeps_log)
-            # A cluster is there to be filled, so the usual cap on actors is off. The share in flight stays.
-            if not crew and self.order == "arrival" and scheme.actors is None:
-                crew = {"actors": max(1, scheme._most_in_flight // (scheme.brood or 1))}
-        if crew:
-            plan = plan._with_scheme(attrs.evolve(scheme, **crew))  # type: ignore[arg-type]
-        self.problem, self.plan, self.stop, self.on_round = problem, plan, stop, on_round
-        self.seed, self.threads = int(seed), int(threads)
+            self._check_remote()
+
+    def _check_options(self) -> None:
+        check_type("problem", self.problem, Problem, "a problem such as Regression(X, y)")
+        check_type("stop", self.stop, Stop | None, "a Stop, such as Stop(seconds=10)")
+        check_type("clock", self.clock, SimulatedClock | None, "a SimulatedClock, such as SimulatedClock.uniform(0, 2)")
+        if self.on_round is not None:
+            check_callable("on_round", self.on_round, "report")
+        if self.checkpoint_every is not None:
+            check_real("checkpoint_every", self.checkpoint_every, 0.001)
+            if self.place is None:
+                raise ValueError("checkpoint_every needs a checkpoint's path")
+        if self.place is not None:
+            if self.clock or self.keeps_log:
+                raise ValueError(
+                    "a run with a simulated clock or a birth log cannot checkpoint, though a study of them can"
+                )
+            self.problem._check_saving()
+
+    def _settle_plan(self, plan: Plan | None, seed: int | None) -> None:
+        """`named_plan` is the user's own, by which a checkpoint knows its run. `plan` is the one to follow."""
+        crew: dict[str, Any] = {}
+        if self.place is not None and self.place.continues:
+            plan, seed, crew = as_saved(self.place.path, plan, seed)
+        self.named_plan = plan = usual_plan(self.problem) if plan is None else plan
+        check_type("plan", plan, Plan, "a plan such as SteadyState() or VirtualRamping()")
+        check_whole("seed", seed := secrets.randbits(32) if seed is None else seed, 0)
+        plan = _simulated(plan) if self.clock else plan
+        self.problem._check_plan(scheme := plan._scheme)
+        self.seed, self.order = int(seed), scheme.order or self.problem._usual_order
+        # A cluster is there to be filled, so the usual cap on actors is off. The share in flight stays.
+        if self.scheduler is not None and not crew and self.order == "arrival" and scheme.actors is None:
+            crew = {"actors": max(1, scheme._most_in_flight // (scheme.brood or 1))}
+        self.plan = plan._with_scheme(attrs.evolve(scheme, **crew)) if crew else plan
+
+    def _check_remote(self) -> None:
+        check_scheduler(self.scheduler)
+        if self.clock:
+            raise ValueError("a run on a simulated clock has no use for a scheduler, though a study of them has")
+        if fitness := self.problem._fitness:
+            if is_async(fitness.loss):
+                raise ValueError("an async loss runs on your own event loop, so it cannot go to a scheduler")
+        elif self.order != "birth" or self.plan._scheme._has_python_rules or self.keeps_log:
+            raise ValueError(
+                "a table's populations evolve whole on the workers, so scheduler= cannot go with order='arrival', "
+                "a rule of your own or a birth log"
+            )
 
     def start_log(self, evolution: Evolution) -> None:
         if self.keeps_log:

@@ -2,10 +2,10 @@
 
 from typing import Any, overload
 
-from asyncgp.engine._plans import SteadyState
 from asyncgp.engine._stop import Stop
 from asyncgp.engine.running._blocking import run
 from asyncgp.engine.running._options import check_type
+from asyncgp.population._plans import SteadyState
 from asyncgp.problems.regression._classification import Classification
 from asyncgp.problems.regression._classifier import Classifier
 from asyncgp.problems.regression._regression import Regression

@@ -6,11 +6,11 @@ from typing import Any, Protocol, Unpack
 
 import trio
 
-from asyncgp.engine._plans import Plan
 from asyncgp.engine._results import Report, Result
-from asyncgp.engine.running._joint_session import new_session
+from asyncgp.engine.running._joint_session import AnySession, new_session
 from asyncgp.engine.running._options import Options, Request, check_type, with_usual_stop
-from asyncgp.engine.running._session import Session, first_error
+from asyncgp.engine.running._session import first_error
+from asyncgp.population._plans import Plan
 from asyncgp.problems._kind import Problem
 
 
@@ -27,7 +27,7 @@ class Host(Protocol):
 class Run:
     """A run in progress. `open_run` makes one."""
 
-    def __init__(self, session: Session, host: Host) -> None:
+    def __init__(self, session: AnySession, host: Host) -> None:
         self._session, self._host = session, host
         self._updates = 0
         self.paused = False

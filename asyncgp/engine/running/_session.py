@@ -17,10 +17,10 @@ from asyncgp.engine.running._options import Request
 from asyncgp.engine.saving._keeper import Keeper
 from asyncgp.engine.scheduling._drivers import Means, choose_driver
 from asyncgp.engine.state._evolution import Evolution
-from asyncgp.engine.workers._callers import OnHost
 from asyncgp.engine.workers._handover import Gate
 from asyncgp.engine.workers._preparing import off_the_loop
-from asyncgp.problems._kind import Problem
+from asyncgp.problems._breeding import OnHost
+from asyncgp.problems._kind import SingleProblem
 
 T = TypeVar("T")
 
@@ -39,13 +39,41 @@ def first_error(group: BaseExceptionGroup[BaseException]) -> BaseException:
     return first_error(error) if isinstance(error, BaseExceptionGroup) else error
 
 
-class Session:
-    def __init__(self, request: Request, on_host: OnHost = in_this_trio) -> None:
-        self.request, self.problem = request, request.problem
+class Watched:
+    """What a run's holder reads and waits on: its reports, its end and its error."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.problem: Any = request.problem
         self.unread: collections.deque[Report] = collections.deque(maxlen=_MOST_REPORTS_UNREAD)
         self.watchers: set[Callable[[], None]] = set()  # each is called once, at the next change
         self.has_ended = False
         self.error: BaseException | None = None
+
+    def _changed(self) -> None:
+        with contextlib.suppress(KeyError):  # another thread may take the last one away
+            while self.watchers:
+                self.watchers.pop()()
+
+    def _announce(self, report: Report) -> None:
+        self.unread.append(report)
+        self._changed()
+        if self.request.on_round is not None:
+            self.request.on_round(report)
+
+    def _end(self, error: BaseException | None) -> None:
+        if error is not None:
+            with contextlib.suppress(AttributeError):
+                error.result = self.result  # type: ignore[attr-defined]
+        self.error, self.has_ended = error, True
+        self._changed()
+
+
+class Session(Watched):
+    """One search, from preparing to its result."""
+
+    def __init__(self, request: Request, on_host: OnHost = in_this_trio) -> None:
+        super().__init__(request)
         # An update is asked for, then applied, which forgets the old scores, and done once all is scored afresh.
         self._updates_asked = self.updates_applied = self.updates_done = 0
         self._is_searching = False
@@ -100,7 +128,7 @@ class Session:
             if self._keeper is not None:
                 self._keeper.hurry()
 
-    def update(self, problem: Problem) -> None:
+    def update(self, problem: SingleProblem) -> None:
         self.problem = problem
         self._updates_asked += 1
         self._driving.cancel()
@@ -111,17 +139,6 @@ class Session:
 
     def _keep_time(self, is_running: bool, extra: float = 0.0) -> None:
         self._time = (self._elapsed() + extra, self._now() if is_running else None)
-
-    def _changed(self) -> None:
-        with contextlib.suppress(KeyError):  # another thread may take the last one away
-            while self.watchers:
-                self.watchers.pop()()
-
-    def _announce(self, report: Report) -> None:
-        self.unread.append(report)
-        self._changed()
-        if self.request.on_round is not None:
-            self.request.on_round(report)
 
     async def _prepare(self, step: Callable[..., T], *arguments: Any) -> T:
         """Runs a slow step off the host's loop. Its time counts, except for compiling, which need not be waited for."""
@@ -143,7 +160,7 @@ class Session:
         self._is_searching = True
         self._keep_time(self.gate.is_open)
 
-    def _first_evolution(self, problem: Problem, keeper: Keeper | None) -> tuple[Evolution, float]:
+    def _first_evolution(self, problem: SingleProblem, keeper: Keeper | None) -> tuple[Evolution, float]:
         """Also gives the seconds that it has had before."""
         request, kind = self.request, problem._kind()
         if keeper is not None:
@@ -175,13 +192,6 @@ class Session:
             self._end(error)
         if error is not None:
             raise error
-
-    def _end(self, error: BaseException | None) -> None:
-        if error is not None:
-            with contextlib.suppress(AttributeError):
-                error.result = self.result  # type: ignore[attr-defined]
-        self.error, self.has_ended = error, True
-        self._changed()
 
     @contextlib.asynccontextmanager
     async def _equipped(self) -> AsyncIterator[Means]:
@@ -229,8 +239,7 @@ class Session:
             self.add([])
             if keeper is not None:
                 await keeper.save(evolution, self.gate)
-            means = means._replace(problem=problem)
-            driver = await self._prepare(choose_driver, evolution, self.request.order, means)
+            driver = await self._prepare(choose_driver, problem, evolution, self.request.order, means)
             with self._driving:
                 async with trio.open_nursery() as nursery:
                     nursery.start_soon(self._stop_on_time, evolution)
@@ -247,7 +256,7 @@ class Session:
             async with self.gate.hands_off:
                 if not evolution.is_scoring_gifts:
                     for deme in evolution.stage:
-                        evolution.archive.review(deme, may_rescore=False)
+                        evolution.archive.review(deme.population, deme.genomes, None)
                     break
             await trio.sleep(0.002)
         self.updates_done = number
@@ -260,7 +269,7 @@ class Session:
             await trio.sleep(left)
             await self.gate.wait()
         # However short the time, a table's search should have something to show for it.
-        while evolution.ledger.nodes == 0 and evolution.setup.kind.effort < float("inf"):
+        while evolution.ledger.nodes == 0 and evolution.setup.kind.is_compiled:
             await self.gate.wait()
             await trio.sleep(0.001)
         self.stop()

@@ -14,7 +14,6 @@ from asyncgp.engine.saving._container import State
 from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._deme_arrays import copied_arrays, live_cells, live_genomes
 from asyncgp.engine.state._evolution import Evolution
-from asyncgp.engine.state._noise import NoisyArchive
 from asyncgp.problems._kind import Kind
 
 _COLUMN_TYPES: dict[Any, Any] = {int: np.int64, float: np.float64, str: "S16"}
@@ -91,7 +90,7 @@ def _archive(evolution: Evolution, genomes: _Genomes) -> State:
     return {
         "finds": np.array([(entry.size, entry.cost, *entry.seniority[:2]) for entry in archive._entries], FIND),
         "genomes": genomes.add_each(archive.genomes()),
-        "contenders": genomes.add_each(archive._contenders if isinstance(archive, NoisyArchive) else []),
+        "contenders": genomes.add_each(archive.contenders),
         "reported_cost": float(archive._reported[0]),
         "reported_size": archive._reported[1],
     }
@@ -112,7 +111,7 @@ def capture(evolution: Evolution) -> State:
         "granted": dict(zip(("matings", "rounds"), evolution.granted, strict=True)),
         "counters": _counters(evolution),
         "ledger": _counters(ledger),
-        "failures": dict(ledger.failures - ledger.failures_in_flight),
+        "failures": dict(ledger.failures),
         "history": np.array([_report_values(report) for report in ledger.history.reports()], REPORT),
         "history_stride": ledger.history._stride,
         "front": _archive(evolution, genomes),

@@ -20,8 +20,7 @@ from asyncgp.engine.saving._scorings import Scorings
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.workers._handover import Gate
 from asyncgp.problems._identity import described
-from asyncgp.problems._kind import Kind, Problem
-from asyncgp.problems.objective._objective import Objective
+from asyncgp.problems._kind import Kind, SingleProblem
 
 _USUAL_SECONDS = 5.0
 # Unless the user has set the interval, it grows so that saving takes no more than this share of the time.
@@ -35,7 +34,7 @@ class Keeper:
     def __init__(self, request: Request, place: Place, clock: Callable[[], float]) -> None:
         self._request, self._place, self._clock = request, place, clock
         self.error: str | None = None  # why the checkpoint is behind the run, if it is
-        self.scorings = Scorings(place.path, clock, self._fail) if isinstance(request.problem, Objective) else None
+        self.scorings = Scorings(place.path, clock, self._fail) if request.problem._fitness else None
         self._identity: dict[str, Any] = {}
         self._interval = request.checkpoint_every or _USUAL_SECONDS
         self._due, self._saved_at = math.inf, -math.inf
@@ -46,7 +45,7 @@ class Keeper:
         request = self._request
         return {"problem": self._identity, "plan": described(request.named_plan), "seed": request.seed}
 
-    def open(self, problem: Problem, kind: Kind, on_round: Callable[[Report], None]) -> tuple[Evolution, float]:
+    def open(self, problem: SingleProblem, kind: Kind, on_round: Callable[[Report], None]) -> tuple[Evolution, float]:
         """The run as it was saved, or else a fresh one, and the seconds that it has used. Blocks."""
         self._identity = problem._identity()
         return open_evolution(self._request, self._place, self._settings(), kind, self._clock, on_round)

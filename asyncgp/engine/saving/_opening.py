@@ -19,10 +19,10 @@ from asyncgp.engine.scheduling._drivers import new_order
 from asyncgp.engine.scheduling._turns import score_brood
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Flights
-from asyncgp.problems._kind import CompiledKind, Kind
+from asyncgp.problems._kind import Kind
 
 
-def _finish_scoring(kind: CompiledKind, flights: Flights) -> None:
+def _finish_scoring(kind: Kind, flights: Flights) -> None:
     """A run that trio's tasks began may be continued by a compiled loop, which knows nothing of their broods."""
     for deme, cells in flights.again:
         arguments = (kind.scorer(), deme.genomes, deme.individuals, cells)
@@ -62,13 +62,13 @@ def open_evolution(
     with refusing_damage(path):
         check_same(path, state["settings"], settings)
         run, seconds = state["run"], float(state["seconds"])
-        if not isinstance(kind, CompiledKind) and (entries := entries_after(path, state["journal"])):
+        if not kind.is_compiled and (entries := entries_after(path, state["journal"])):
             # Under the old budget, which had a part in who was bred when. Those rounds have been announced.
             past = begin(state["stop"] and Stop(**state["stop"]), lambda _: None, run)
             seconds = max(seconds, play_back(new_order(past, request.order), entries, state["journal"]))
             run = capture(past)
         require(0 <= seconds < math.inf, "the seconds are out of range")
     evolution = begin(request.stop, on_round, run)
-    if isinstance(kind, CompiledKind) and request.order == "birth" and not request.plan._scheme._has_python_rules:
+    if kind.is_compiled and request.order == "birth" and not request.plan._scheme._has_python_rules:
         _finish_scoring(kind, evolution.flights)
     return evolution, seconds

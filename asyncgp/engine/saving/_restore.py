@@ -2,7 +2,6 @@
 
 import collections
 import itertools
-import math
 from typing import Any, TypeVar
 
 import attrs
@@ -10,7 +9,6 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._columns import as_column, fill, opaque, require
-from asyncgp.engine._plans import STEPS_TO_LEVEL_OFF, Spell
 from asyncgp.engine._results import Report
 from asyncgp.engine.saving._audit import audit, settings_of
 from asyncgp.engine.saving._budget import charge
@@ -20,8 +18,8 @@ from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._deme_arrays import arrays_of, live_cells
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood, Flights
-from asyncgp.engine.state._noise import NoisyArchive
 from asyncgp.engine.state._schedule import NO_LIMIT
+from asyncgp.population._plans import STEPS_TO_LEVEL_OFF, Spell
 
 T = TypeVar("T")
 
@@ -150,9 +148,7 @@ def _records(evolution: Evolution, state: State, genomes: Array) -> None:
     pairs = zip(finds.tolist(), _stretch(genomes, front["genomes"]), strict=True)
     archive.replace([(size, cost, (home, birth, 0), genome) for (size, cost, home, birth), genome in pairs])
     archive._reported = (float(front["reported_cost"]), count(front["reported_size"]))
-    if isinstance(archive, NoisyArchive):
-        archive._contenders = list(_stretch(genomes, front["contenders"]))
-        require(archive._contenders or archive.lowest_cost == math.inf, "the front has no contenders")
+    archive.contenders = list(_stretch(genomes, front["contenders"]))
     archive.front()  # so that what cannot be shown is refused now
 
 

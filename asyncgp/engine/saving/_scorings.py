@@ -9,7 +9,6 @@ import contextlib
 import logging
 import os
 import time
-import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,8 +19,8 @@ from asyncgp.engine.saving._lines import Appender, as_line, read_lines
 from asyncgp.engine.saving._restore import count
 from asyncgp.engine.scheduling._order import Order
 from asyncgp.engine.state._flights import Brood, Flights
-from asyncgp.problems.objective._items import Verdict
-from asyncgp.problems.objective._objective_kind import ObjectiveKind
+from asyncgp.problems._kind import Kind
+from asyncgp.problems._scoring import Verdict
 
 # An entry costs about as much as a quick mating. So after the first so many since a checkpoint, the journal goes on
 # only while entries are rare, or each stands for a long wait.
@@ -32,8 +31,8 @@ def journal_path(checkpoint: Path) -> Path:
     return beside(checkpoint, "journal")
 
 
-def _checksum(kind: ObjectiveKind, brood: Brood, cell: int) -> int:
-    return zlib.crc32(kind.breeder.as_bytes(brood.deme.genomes[cell].genome))
+def _checksum(brood: Brood, cell: int) -> int:
+    return int(brood.deme.kind.scorer().checksum(brood.deme.genomes[cell]))
 
 
 class Scorings:
@@ -45,7 +44,7 @@ class Scorings:
         self._since: list[bytes] = []  # the lines that the latest snapshot does not cover
         self._began, self._waited, self.is_keeping_up = 0.0, 0.0, False
 
-    def add(self, kind: ObjectiveKind, flights: Flights, brood: Brood, answers: Sequence[Verdict], took: float) -> None:
+    def add(self, flights: Flights, brood: Brood, answers: Sequence[Verdict], took: float) -> None:
         self._waited += took
         earned = max(_ENTRIES_A_SECOND * (time.monotonic() - self._began), self._waited / _SLOW_SECONDS)
         if len(self._since) > _ENTRIES_AT_ANY_PACE + earned:
@@ -53,7 +52,7 @@ class Scorings:
             return
         children = [
             [
-                _checksum(kind, brood, cell),
+                _checksum(brood, cell),
                 outcome and outcome.cost,
                 None if outcome is None or outcome.cases is None else outcome.cases.tolist(),
                 calls,
@@ -119,16 +118,19 @@ def entries_after(checkpoint: Path, position: State) -> list[Any]:
     return following
 
 
-def _answer(kind: ObjectiveKind, cost: Any, cases: Any, calls: Any, failure: Any) -> Verdict:
+def _answer(kind: Kind, cost: Any, cases: Any, calls: Any, failure: Any) -> Verdict:
     # Read as the loss's own answer was, with the same checks.
-    outcome = None if cost is None else kind.read(kind.loss_of(cost) if cases is None else [*map(kind.loss_of, cases)])
-    return outcome, count(calls, 2**31), None if failure is None else str(failure)
+    outcome = (
+        None
+        if cost is None
+        else kind.scorer().read(kind.loss_of(cost) if cases is None else [*map(kind.loss_of, cases)])
+    )
+    return Verdict(outcome, count(calls, 2**31), None if failure is None else str(failure))
 
 
 def play_back(order: Order, entries: list[Any], position: State) -> float:
     """Gives the run's seconds at the last entry that was used."""
     evolution, flights, kind = order.evolution, order.evolution.flights, order.evolution.setup.kind
-    assert isinstance(kind, ObjectiveKind)
     flights.again = collections.deque(flights.out[tuple(name)].brood for name in position["again"])
     flights.asks, seconds = count(position["asks"]), 0.0
     for used, (asks, now, name, children) in enumerate(entries):
@@ -137,17 +139,13 @@ def play_back(order: Order, entries: list[Any], position: State) -> float:
             order.ask()
         out = flights.out.get(tuple(name))
         cells = [] if out is None else out.brood.cells.tolist()
-        if out is None or [_checksum(kind, out.brood, cell) for cell in cells] != [each[0] for each in children]:
+        if out is None or [_checksum(out.brood, cell) for cell in cells] != [each[0] for each in children]:
             logging.getLogger("asyncgp").warning(
                 f"The last {len(entries) - used:,} journalled scorings are of children that were not bred again, "
                 "so they are dropped. Do your operators draw only from the generator that they are given?"
             )
             break
-        deme = out.brood.deme
-        for cell, (_, *answer) in zip(cells, children, strict=True):
-            outcome, calls, failure = _answer(kind, *answer)
-            kind.record(deme.records[cell], deme.genomes[cell], outcome, calls, failure)
-            evolution.ledger.failures.update([failure] if failure else [])
+        evolution.record(out.brood, [_answer(kind, *answer) for _, *answer in children])
         order.tell(out.brood)
         seconds = float(now)
     return seconds

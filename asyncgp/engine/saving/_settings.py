@@ -9,10 +9,10 @@ from typing import Any
 
 from asyncgp._support._checks import check_whole
 from asyncgp._support._columns import require
-from asyncgp.engine._plans import Generational, Plan, Ramping, Restarts, SteadyState, VirtualRamping
 from asyncgp.engine.saving._container import read_state
 from asyncgp.engine.saving._files import CheckpointError, refusing_damage
 from asyncgp.population._layout import INDIVIDUAL
+from asyncgp.population._plans import Generational, Plan, Ramping, Restarts, SteadyState, VirtualRamping
 from asyncgp.problems._identity import A_FUNCTION
 
 _PLANS = {plan.__name__: plan for plan in (SteadyState, Generational, Restarts, VirtualRamping, Ramping)}
@@ -24,7 +24,7 @@ def _differences(saved: Any, given: Any, names: tuple[str, ...]) -> Iterator[tup
     if isinstance(saved, dict) and isinstance(given, dict) and "type" in given:
         for name in sorted(saved, key=lambda name: name != "type"):
             yield from _differences(saved[name], given.get(name), (*names, name))
-    elif saved != given:
+    elif saved != given and (names, saved) != (("problem",), None):  # a study may not have known its problem
         yield names, saved, given
 
 

@@ -13,7 +13,7 @@ from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.workers._handover import Gate
 from asyncgp.engine.workers._threads import Threads, open_threads
-from asyncgp.problems._kind import CompiledKind
+from asyncgp.problems._kind import Kind
 
 # Bounds the wait for a run to pause, and the age of what its user reads.
 _HOP_SECONDS = 0.025
@@ -24,12 +24,12 @@ _LEADING_MICROSECONDS = 0.7
 class Scorers(threading.local):
     """Gives each thread its `own` scratch."""
 
-    def __init__(self, kind: CompiledKind) -> None:
+    def __init__(self, kind: Kind) -> None:
         self.own = kind.scorer()
 
 
 class CompiledLoop:
-    def __init__(self, kind: CompiledKind, evolution: Evolution, threads: int, gate: Gate) -> None:
+    def __init__(self, kind: Kind, evolution: Evolution, threads: int, gate: Gate) -> None:
         setup, deme = evolution.setup, evolution.stage[0]
         self._evolution, self._threads, self._gate, self._scorers = evolution, threads, gate, Scorers(kind)
         self._scorers_each = max(1, min(int(kind.effort / _LEADING_MICROSECONDS), setup.actors * setup.brood))

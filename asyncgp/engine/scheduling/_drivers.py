@@ -22,12 +22,13 @@ from asyncgp.engine.scheduling._order import Order
 from asyncgp.engine.scheduling._turns import score_brood
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood
-from asyncgp.engine.workers._callers import OnHost, caller_for
-from asyncgp.engine.workers._fitness import Judge
+from asyncgp.engine.workers._callers import caller_for
+from asyncgp.engine.workers._fitness import Scoring
 from asyncgp.engine.workers._handover import Gate
 from asyncgp.engine.workers._threads import open_threads
-from asyncgp.problems._kind import CompiledKind, Problem
-from asyncgp.problems.objective._objective_kind import ObjectiveKind
+from asyncgp.problems._breeding import OnHost
+from asyncgp.problems._kind import Kind, Problem
+from asyncgp.problems._scoring import Fitness
 
 Driver = Callable[[], Awaitable[None]]
 
@@ -45,30 +46,28 @@ class Means(NamedTuple):
     off_the_clock: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
     journal: Scorings | None = None
     cluster: Cluster | None = None
-    problem: Problem | None = None  # for the cluster's workers to make their own kind from
 
 
 def new_order(evolution: Evolution, name: str) -> Order:
     return BirthOrder(evolution) if name == "birth" else ArrivalOrder(evolution)
 
 
-def choose_driver(evolution: Evolution, order: str, means: Means) -> Driver:
+def choose_driver(problem: Problem, evolution: Evolution, order: str, means: Means) -> Driver:
     """Compiles what the driver needs."""
     kind, scheme, _, brood, *_ = evolution.setup
-    if isinstance(kind, ObjectiveKind):
-        return _objective_driver(kind, new_order(evolution, order), means)
-    assert isinstance(kind, CompiledKind)
+    if fitness := problem._fitness:
+        return _calling_driver(fitness, new_order(evolution, order), means)
     if means.cluster is not None:
         seconds = math.inf if means.seconds is None else means.seconds
-        loop = RemoteLoop(evolution, means.problem, means.gate, lambda: seconds - means.elapsed())
+        loop = RemoteLoop(evolution, problem, means.gate, lambda: seconds - means.elapsed())
         return functools.partial(loop.drive, means.cluster, means.off_the_clock)
     needs_python = scheme._has_python_rules or evolution.recorder or means.clock
     if order == "birth" and kind.effort * brood < _WORTH_A_HOP_MICROSECONDS and not needs_python:
         return CompiledLoop(kind, evolution, means.threads, means.gate).drive
-    return _table_driver(kind, new_order(evolution, order), means)
+    return _kernel_driver(kind, new_order(evolution, order), means)
 
 
-def _table_driver(kind: CompiledKind, order: Order, means: Means) -> Driver:
+def _kernel_driver(kind: Kind, order: Order, means: Means) -> Driver:
     scorers, example = Scorers(kind), order.evolution.stage[0]
     score_step = bind(score_brood, scorers.own, example.genomes, example.individuals, example.schedule.brood)
 
@@ -97,20 +96,22 @@ def _table_driver(kind: CompiledKind, order: Order, means: Means) -> Driver:
     return drive
 
 
-def _objective_driver(kind: ObjectiveKind, order: Order, means: Means) -> Driver:
+def _calling_driver(fitness: Fitness, order: Order, means: Means) -> Driver:
+    if fitness.loss is None:
+        raise ValueError("an Objective without a loss is only for AskTell")
     evolution = order.evolution
     in_flight = evolution.setup.actors * evolution.setup.brood
     if means.cluster is None:
-        open_caller = caller_for(kind.problem, means.on_host, means.threads, in_flight)
+        open_caller = caller_for(fitness, means.on_host, means.threads, in_flight)
     else:
-        open_caller = remote_caller_for(kind.problem, means.cluster, in_flight)
+        open_caller = remote_caller_for(fitness, means.cluster, in_flight)
     simulation = means.clock and Simulation(order, means.clock, means.seconds, means.gate)
 
     async def drive() -> None:
         async with open_caller() as call:
-            judge = Judge(kind, evolution, call, means.journal)
-            evolution.last_check = judge.check_something_worked
-            score = judge.score_in_turn if kind.problem.noisy and isinstance(order, BirthOrder) else judge.score
+            scoring = Scoring(fitness, evolution, call, means.on_host, means.journal)
+            evolution.last_check = scoring.check_something_worked
+            score = scoring.score_in_turn if fitness.noisy and isinstance(order, BirthOrder) else scoring.score
             await (simulation.drive(score) if simulation else run_actors(order, score, means.gate))
 
     return drive

@@ -8,7 +8,6 @@ from asyncgp.engine.scheduling._turns import breed_step
 from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood
-from asyncgp.problems.objective._objective_kind import ObjectiveKind
 
 
 class Order(ABC):
@@ -18,20 +17,19 @@ class Order(ABC):
         kind, deme = evolution.setup.kind, evolution.stage[0]
         self._recorder = evolution.recorder
         self._rules = Rules(evolution.setup)
-        self._objective = kind if isinstance(kind, ObjectiveKind) else None
-        self._remembers = self._objective is not None and bool(self._objective.problem.cache)
-        if self._objective is None:
+        self._is_compiled = kind.is_compiled
+        if kind.is_compiled:
             self._breed_step = bind(breed_step, deme.population, deme.breeder, deme.genomes, deme.schedule.brood)
 
     def _breed(self, deme: Deme, cells: Array) -> None:
         if self._rules.selects:
             for cell in cells.tolist():
                 self._rules.choose_parents(deme, cell)
-        if self._objective is None:
+        if self._is_compiled:
             self._breed_step(deme.population, deme.breeder, deme.genomes, cells)
         else:
             for cell in cells.tolist():
-                self._objective.breed(deme.genomes, deme.records[cell], cell)
+                deme.breeder.breed(deme.genomes, deme.records[cell], cell)
         if self._recorder is not None:
             for cell in cells.tolist():
                 self._recorder.bred(deme, cell)
@@ -39,8 +37,8 @@ class Order(ABC):
     def _before_admitting(self, deme: Deme, cell: int) -> None:
         if self._rules.replaces:
             self._rules.choose_loser(deme, cell)
-        if self._remembers and self._objective is not None:
-            self._objective.remember(deme.genomes[cell])
+        if not self._is_compiled:
+            deme.breeder.learn(deme.genomes, deme.records[cell], cell)
         if self._recorder is not None:
             self._recorder.admitting(deme, cell)
 
@@ -71,7 +69,7 @@ class Order(ABC):
                 del self._flights.out[brood.name]
                 return self._tell(brood)
         if self._recorder is not None:
-            self._recorder.finished(brood.deme, brood.cells.tolist())
+            self._recorder.finished(brood)
         self._tell(brood)
 
     @abstractmethod

@@ -13,8 +13,8 @@ from asyncgp._jit._random import STREAM
 from asyncgp.engine.state._deme import Deme, Setup
 from asyncgp.population._layout import MATE, NOWHERE
 from asyncgp.population._lexicase import lexicase
-from asyncgp.problems.objective._breeders import Streams
-from asyncgp.problems.objective._items import Outcome
+from asyncgp.problems._breeding import Streams
+from asyncgp.problems._scoring import Outcome
 
 _SELECTING, _REPLACING = 1, 2
 
@@ -59,7 +59,7 @@ class _CaseTable:
     def update(self, deme: Deme) -> None:
         items = deme.genomes[deme.members["cell"]]
         # Not the items themselves, since a noisy leader's outcome changes while it keeps its slot.
-        outcomes = [item.outcome for item in items.tolist()]
+        outcomes = list(map(deme.kind.outcome_of, items.tolist()))
         for slot in itertools.compress(itertools.count(), map(operator.is_not, outcomes, self._outcomes)):
             self._store(slot, outcomes[slot])
         self.costs = self._costs[:, : len(items)]
@@ -94,8 +94,6 @@ class Rules:
             self._lexicase = bind(lexicase, np.zeros((2, 3))[:, :2], scratch, new_record(STREAM), scratch, scratch)
 
     def case_table(self, deme: Deme) -> _CaseTable:
-        if not deme.genomes.dtype.hasobject:
-            raise ValueError("only an Objective has a loss for each case")
         if deme not in self._tables:
             self._tables[deme] = _CaseTable(deme.spell.capacity)
         self._tables[deme].update(deme)

@@ -8,13 +8,11 @@ import numpy as np
 
 from asyncgp._jit._compile import Array, new_record, records_of
 from asyncgp._support._columns import opaque
-from asyncgp.engine._plans import Generational, Scheme, Spell, SteadyState
 from asyncgp.engine.state._schedule import NO_LIMIT, TALLY, Schedule
+from asyncgp.population._archive import Find
 from asyncgp.population._layout import CHOSEN, GIVEN, MATE, NOWHERE, REPLACEMENTS, Population
-from asyncgp.problems._kind import CompiledKind, Kind
-
-# An individual for the run's front: its size, cost, seniority (population, birth, serial) and genome.
-Find = tuple[int, float, tuple[int, int, int], Any]
+from asyncgp.population._plans import Generational, Scheme, Spell, SteadyState
+from asyncgp.problems._kind import Kind
 
 
 class Setup(NamedTuple):
@@ -64,7 +62,7 @@ class Deme:
         self.individuals = self.population.individuals
         self.records = records_of(self.individuals)
         self.genomes = kind.storage(len(self.individuals))
-        self.breeder = kind.breeder(spell.population) if isinstance(kind, CompiledKind) else None
+        self.kind, self.breeder = kind, kind.breeder(spell.population)
         self.rounds_granted = 0
         self._last_mating = min(spell.rounds * capacity, NO_LIMIT)
         self.successor: Deme | None = None  # set at a merge
@@ -106,10 +104,7 @@ class Deme:
             self.claim(count).tolist(), [self.backlog.popleft() for _ in range(count)][::-1], strict=True
         ):
             genome, seat = gift
-            if isinstance(genome, np.ndarray) and not self.genomes.dtype.hasobject:
-                opaque(self.genomes)[cell] = opaque(genome)
-            else:
-                self.genomes[cell] = genome
+            self.kind.store(self.genomes, cell, genome)
             child = self.individuals[cell]
             child["origin"], (child["mother_slot"], child["mother"], child["mother_birth"]) = GIVEN, seat
             self.schedule.given[tally["given_due"]] = cell

@@ -5,22 +5,20 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from asyncgp._jit._compile import bind
-from asyncgp.engine._plans import Plan, Spell
 from asyncgp.engine._results import Report, Result
 from asyncgp.engine._stop import Stop
 from asyncgp.engine.lab._recorder import Recorder
-from asyncgp.engine.state._archive import Archive
 from asyncgp.engine.state._deme import Deme, Setup
-from asyncgp.engine.state._flights import Flights
+from asyncgp.engine.state._flights import Brood, Flights
 from asyncgp.engine.state._ledger import Ledger
 from asyncgp.engine.state._merging import merge
-from asyncgp.engine.state._noise import NoisyArchive
 from asyncgp.engine.state._rescoring import rescored
 from asyncgp.engine.state._schedule import NO_LIMIT
 from asyncgp.population._halving import compile_halving
+from asyncgp.population._plans import Plan, Spell
 from asyncgp.population._replacement import seat_all
 from asyncgp.problems._kind import Kind
-from asyncgp.problems.objective._objective_kind import ObjectiveKind
+from asyncgp.problems._scoring import Verdict
 
 _MATINGS_TO_SHORTEN = 5_000  # for each node of an exact fit
 
@@ -60,10 +58,9 @@ class Evolution:
     def _use(self, kind: Kind, seed: int) -> None:
         scheme, stop = self._plan._scheme, self._stop
         cost_limit = -math.inf if stop is None or stop.loss is None else kind.cost_of(stop.loss)
-        self.setup = Setup(kind, scheme, *scheme._crew(math.isfinite(kind.effort)), seed, cost_limit)
+        self.setup = Setup(kind, scheme, *scheme._crew(kind.is_compiled), seed, cost_limit)
         self._exact_size, self._solved_at = 0, NO_LIMIT
-        is_noisy = isinstance(kind, ObjectiveKind) and kind.problem.noisy
-        self.archive = (NoisyArchive if is_noisy else Archive)(kind, cost_limit)  # type: ignore[arg-type]
+        self.archive = kind.archive(cost_limit)
 
     def change_kind(self, kind: Kind) -> None:
         """Scores the populations and the front afresh. Nothing may be playing them."""
@@ -82,6 +79,7 @@ class Evolution:
             self.ledger.transfer(old, self._alive[population])
         self.stage = [self._alive[deme.spell.population] for deme in self.stage]
         self.flights = Flights(self.flights.is_watched)
+        self.ledger.failures += self.ledger.failures_in_flight
         self.ledger.failures_in_flight.clear()
 
     @property
@@ -179,12 +177,22 @@ class Evolution:
         elif deme.backlog:
             deme.take_from_backlog()
 
+    def record(self, brood: Brood, verdicts: Sequence[Verdict]) -> None:
+        """Writes what a fitness answered into the children."""
+        deme, scorer = brood.deme, self.setup.kind.scorer()
+        for cell, verdict in zip(brood.cells.tolist(), verdicts, strict=True):
+            scorer.record(deme.records[cell], deme.genomes[cell], verdict)
+            if verdict.failure:
+                self.ledger.failures[verdict.failure] += 1
+        if self.recorder is not None:
+            self.recorder.verdicts[brood.name] = verdicts
+
     def publish(self, is_final: bool = False) -> None:
         self.setup.kind.raise_any_error()
         for deme in self.stage:
             self.note(deme)
             if deme.tally["rounds_unread"] or is_final:
-                self.archive.review(deme, may_rescore=not is_final)
+                self.archive.review(deme.population, deme.genomes, None if is_final else deme.give)
         self.ledger.report(self.stage)
         self._watch_for_exact_fit()
 
@@ -194,7 +202,7 @@ class Evolution:
         finally:
             self.ledger.detach()
             if self.recorder is not None:
-                counts = {"matings": self.ledger.matings, "failures": self.ledger.failures}
+                counts = {"matings": self.ledger.matings, "failures": self.ledger.all_failures}
                 self.recorder.close(
                     best=self.archive.best_serial(), loss=getattr(self.archive.best(), "loss", None), **counts
                 )
@@ -208,7 +216,7 @@ class Evolution:
             rounds=ledger.rounds,
             nodes_evaluated=ledger.nodes,
             selection_lag=ledger.lag / max(1, ledger.matings),
-            failures=dict(ledger.failures),
+            failures=ledger.all_failures,
             seconds=ledger.clock(),
             seed=self.setup.seed,
             utilisation=ledger.utilisation,

@@ -44,10 +44,8 @@ class Flights:
 
     def send_out(self, brood: Brood) -> None:
         deme, cells = brood
-        if deme.genomes.dtype.hasobject:
-            self.out[brood.name] = Out(brood)
-        else:
-            self.out[brood.name] = Out(brood, deme.individuals[cells], opaque(deme.genomes)[cells])
+        copies = (deme.individuals[cells], opaque(deme.genomes)[cells]) if deme.kind.is_compiled else ()
+        self.out[brood.name] = Out(brood, *copies)
 
     def __enter__(self) -> None:
         self.steps_open += 1

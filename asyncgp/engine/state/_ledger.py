@@ -8,8 +8,8 @@ import attrs
 
 from asyncgp._jit._compile import Record
 from asyncgp.engine._results import History, Report
-from asyncgp.engine.state._archive import Archive
 from asyncgp.engine.state._deme import Deme
+from asyncgp.population._archive import Archive
 from asyncgp.problems._kind import Kind
 
 
@@ -34,7 +34,7 @@ class Ledger:
         self.matings = self.nodes = self.lag = self.rounds = 0
         self._matings_reported = self._nodes_reported = 0
         self.failures: collections.Counter[str] = collections.Counter()
-        self.failures_in_flight: collections.Counter[str] = collections.Counter()  # of those, the ones not yet told
+        self.failures_in_flight: collections.Counter[str] = collections.Counter()  # of broods that are not yet recorded
         self._simulated: Record | None = None
         self.history = History()
 
@@ -47,6 +47,10 @@ class Ledger:
         """Lets go of the run. A cycle through it would keep its populations until some later garbage collection."""
         seconds = self.clock()
         self.clock, self._on_round = lambda: seconds, lambda _: None
+
+    @property
+    def all_failures(self) -> dict[str, int]:
+        return dict(self.failures.copy() + self.failures_in_flight.copy())  # copied, since any thread may ask
 
     @property
     def utilisation(self) -> float | None:

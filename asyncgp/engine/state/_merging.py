@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from asyncgp.engine._plans import Spell
 from asyncgp.engine.state._deme import Deme, Setup
 from asyncgp.population._halving import halve
+from asyncgp.population._plans import Spell
 from asyncgp.population._replacement import seat_all
 
 

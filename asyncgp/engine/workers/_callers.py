@@ -1,10 +1,9 @@
-"""Where an `Objective`'s loss is called: on the host's loop, on threads, on processes or on an executor."""
+"""Where a `Fitness` is called: on the host's loop, on threads, on processes or on an executor."""
 
 import contextlib
 import functools
 import inspect
 import math
-import pickle
 import weakref
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Executor, Future
@@ -13,48 +12,15 @@ from typing import Any
 import trio
 
 from asyncgp._support._callables import is_async
-from asyncgp._support._pickling import dumps
 from asyncgp.engine.workers._handover import Answer, Mailbox
 from asyncgp.engine.workers._processes import TimedOut, open_processes
 from asyncgp.engine.workers._threads import open_threads
 from asyncgp.engine.workers._worker_process import framed
-from asyncgp.problems.objective._breeders import Space, present
-from asyncgp.problems.objective._objective import Objective
+from asyncgp.problems._breeding import OnHost
+from asyncgp.problems._scoring import Fitness
 
 # Takes a genome and, for a noisy loss, a seed. Raises TimedOut, Crashed or whatever the loss raised.
 Caller = Callable[..., Awaitable[Any]]
-# Awaits `function(*arguments)` on the event loop of the program that started the run.
-OnHost = Callable[..., Awaitable[Any]]
-
-
-class _Fitness:
-    def __init__(self, loss: Callable[..., Any], space: Space) -> None:
-        self._loss, self._space = loss, space
-
-    def __call__(self, genome: Any, *seed: int) -> Any:
-        return self._loss(present(self._space, genome), *seed)
-
-    @functools.cached_property
-    def _pickled(self) -> bytes:
-        try:
-            return dumps((self._loss, self._space))
-        except Exception as error:
-            raise TypeError(f"the loss cannot be sent to another process: {error}") from error
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Lets any pickler carry a lambda, and lets a worker load it once."""
-        return _load_fitness, (self._pickled,)
-
-
-@functools.lru_cache(maxsize=2)
-def _load_fitness(pickled: bytes) -> _Fitness:
-    return _Fitness(*pickle.loads(pickled))
-
-
-def fitness_of(problem: Objective) -> Callable[..., Any]:
-    if problem.loss is None:
-        raise ValueError("an Objective without a loss is only for AskTell")
-    return _Fitness(problem.loss, problem._space)
 
 
 def _timed(call: Caller, timeout: float | None) -> Caller:
@@ -85,18 +51,18 @@ async def _on_executor(executor: Executor, mailbox: Mailbox, timeout: float | No
         future.cancel()
 
 
-def caller_for(problem: Objective, on_host: OnHost, workers: int, in_flight: int) -> Callable[[], Any]:
+def caller_for(fitness: Fitness, on_host: OnHost, workers: int, in_flight: int) -> Callable[[], Any]:
     """Gives a function that opens the `Caller`. Anything slow, such as pickling, happens now."""
-    fitness, timeout = fitness_of(problem), problem.timeout
-    message = framed(fitness) if problem.executor == "processes" else b""
+    timeout = fitness.timeout
+    message = framed(fitness) if fitness.executor == "processes" else b""
 
     @contextlib.asynccontextmanager
     async def open_caller() -> AsyncIterator[Caller]:
-        if is_async(problem.loss):
+        if is_async(fitness.loss):
             yield _timed(functools.partial(on_host, fitness), timeout)
-        elif not isinstance(problem.executor, str):
-            yield functools.partial(_on_executor, problem.executor, Mailbox.of_this_trio(), timeout, in_flight, fitness)
-        elif problem.executor == "processes":
+        elif not isinstance(fitness.executor, str):
+            yield functools.partial(_on_executor, fitness.executor, Mailbox.of_this_trio(), timeout, in_flight, fitness)
+        elif fitness.executor == "processes":
             async with open_processes(message, min(workers, in_flight), timeout) as processes:
                 yield processes.run
         else:

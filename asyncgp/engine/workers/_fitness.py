@@ -1,7 +1,6 @@
-"""Scoring an `Objective`'s children: retries, failures, and when to give up."""
+"""Scoring children by calling a `Fitness`: retries, failures, and when to give up."""
 
 import collections
-import reprlib
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -12,13 +11,13 @@ from asyncgp._jit._compile import Record
 from asyncgp.engine._results import Result
 from asyncgp.engine.cluster._connection import ClusterError
 from asyncgp.engine.saving._scorings import Scorings
+from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood
 from asyncgp.engine.workers._callers import Caller
 from asyncgp.engine.workers._processes import Crashed, TimedOut
-from asyncgp.problems.objective._genomes import Solution
-from asyncgp.problems.objective._items import Item, Verdict
-from asyncgp.problems.objective._objective_kind import ObjectiveKind
+from asyncgp.problems._breeding import OnHost
+from asyncgp.problems._scoring import Fitness, Scorer, Verdict, shown
 
 # A run stops once this many of the latest scorings have failed.
 _MOST_FAILURES, _LATEST = 196, 200
@@ -39,24 +38,19 @@ def seed_of(child: Record) -> int:
     return int(child["stream"]["state"]) >> 33
 
 
-def _shown(candidate: Any, is_tree: bool) -> str:
-    if is_tree:
-        return str(candidate)
-    brief = reprlib.Repr()
-    brief.maxother = brief.maxstring = 2000
-    brief.maxlist = brief.maxtuple = brief.maxdict = 200
-    return brief.repr(candidate)
+class Scoring:
+    """Takes each brood through its calls of the loss, and records the verdicts."""
 
-
-class Judge:
-    def __init__(self, kind: ObjectiveKind, evolution: Evolution, call: Caller, journal: Scorings | None) -> None:
-        self._kind, self._problem, self._call, self._journal = kind, kind.problem, call, journal
-        self._flights, ledger = evolution.flights, evolution.ledger
-        self._failures, self._failures_in_flight = ledger.failures, ledger.failures_in_flight
-        self._last_out: dict[Item, trio.Event] = {}
+    def __init__(
+        self, fitness: Fitness, evolution: Evolution, call: Caller, on_host: OnHost, journal: Scorings | None
+    ) -> None:
+        self._fitness, self._call, self._on_host, self._journal = fitness, call, on_host, journal
+        self._record, self._flights, self._ledger = evolution.record, evolution.flights, evolution.ledger
+        self._scorer: Scorer = evolution.setup.kind.scorer()
+        self._last_out: dict[Any, trio.Event] = {}
         self._scorings = self._successes = 0
         self._failed_at: collections.deque[int] = collections.deque(maxlen=_MOST_FAILURES)
-        self._last_failure: tuple[Item, str, Exception | None] | None = None
+        self._last_failure: tuple[Any, str, Exception | None] | None = None
 
     async def score_in_turn(self, brood: Brood) -> None:
         """A noisy item may be out twice at once. Its mean takes the scores in order of birth, not of arrival."""
@@ -70,45 +64,42 @@ class Judge:
                 del self._last_out[item]
 
     async def score(self, brood: Brood, after: Sequence[trio.Event] = ()) -> None:
-        deme, cells = brood.deme, brood.cells.tolist()
-        started = time.monotonic()
-        if len(cells) == 1:
-            answers = [await self._try(deme.genomes[cells[0]], deme.records[cells[0]])]
-        else:
-            answers = await self._try_all(brood)
+        deme, cells, started = brood.deme, brood.cells.tolist(), time.monotonic()
+        verdicts = [await self._try(deme, cells[0])] if len(cells) == 1 else await self._try_all(brood)
         for earlier in after:
             await earlier.wait()
         if self._journal is not None and self._journal.is_keeping_up:
-            self._journal.add(self._kind, self._flights, brood, answers, time.monotonic() - started)
+            self._journal.add(self._flights, brood, verdicts, time.monotonic() - started)
         # Recorded together, so that a noisy member's mean changes at the moment that a birth log says.
-        for index, (outcome, calls, failure) in enumerate(answers):
-            self._kind.record(deme.records[cells[index]], deme.genomes[cells[index]], outcome, calls, failure)
-            if failure:
-                self._failures_in_flight[failure] -= 1
+        self._record(brood, verdicts)
+        for verdict in verdicts:
+            if verdict.failure:
+                self._ledger.failures_in_flight[verdict.failure] -= 1
 
     async def _try_all(self, brood: Brood) -> list[Verdict]:
         deme, cells, answers = brood.deme, brood.cells.tolist(), {}
 
         async def answer(cell: int) -> None:
-            answers[cell] = await self._try(deme.genomes[cell], deme.records[cell])
+            answers[cell] = await self._try(deme, cell)
 
         async with trio.open_nursery() as nursery:
             for cell in cells:
                 nursery.start_soon(answer, cell)
         return [answers[cell] for cell in cells]
 
-    async def _try(self, item: Item, child: Record) -> Verdict:
-        if not self._kind.needs_scoring(item):
+    async def _try(self, deme: Deme, cell: int) -> Verdict:
+        fitness, scorer, child = self._fitness, self._scorer, deme.records[cell]
+        await deme.breeder.finish_breeding(deme.genomes, child, cell, self._on_host)
+        if not scorer.needs_scoring(genome := deme.genomes[cell]):
             await trio.lowlevel.checkpoint()
-            return None, 0, None
-        problem = self._problem
-        seed = (seed_of(child),) if problem.noisy else ()
-        for calls in range(1, problem.retries + 2):
+            return Verdict()
+        argument, seed = scorer.argument(genome), (seed_of(child),) if fitness.noisy else ()
+        for calls in range(1, fitness.retries + 2):
             error = None
             try:
-                outcome = self._kind.read(await self._call(item.genome, *seed))
+                outcome = scorer.read(await self._call(argument, *seed))
             except TimedOut:
-                cause, account = "timeout", f"took more than {problem.timeout} s"
+                cause, account = "timeout", f"took more than {fitness.timeout} s"
             except Crashed as crash:
                 cause, account = "crash", f"failed because {crash}"
             except ClusterError:  # no fault of the child's
@@ -119,33 +110,31 @@ class Judge:
                 if outcome is not None:
                     self._scorings += 1
                     self._successes += 1
-                    return outcome, calls, None
+                    return Verdict(outcome, calls)
                 cause, account = "nan", "gave NaN or an infinitely good score"
                 break
-        self._fail(item, cause, account, error)
-        return None, calls, cause
+        self._fail(argument, cause, account, error)
+        return Verdict(None, calls, cause)
 
-    def _fail(self, item: Item, cause: str, account: str, error: Exception | None) -> None:
+    def _fail(self, argument: Any, cause: str, account: str, error: Exception | None) -> None:
         self._scorings += 1
-        self._failures[cause] += 1
-        self._failures_in_flight[cause] += 1
+        self._ledger.failures_in_flight[cause] += 1
         self._failed_at.append(self._scorings)
-        self._last_failure = (item, account, error)
-        if error is not None and self._problem.on_error == "raise":
+        self._last_failure = (argument, account, error)
+        if error is not None and self._fitness.on_error == "raise":
             self._raise("")
         if len(self._failed_at) == _MOST_FAILURES and self._scorings - self._failed_at[0] < _LATEST:
-            self._raise(f"nearly every scoring fails (so far {dict(self._failures)}). Last, ")
+            self._raise(f"nearly every scoring fails (so far {self._ledger.all_failures}). Last, ")
 
     def check_something_worked(self, has_best: bool) -> None:
         if self._last_failure is not None and not (self._successes or has_best):
-            self._raise(f"every scoring failed ({dict(self._failures)}). Last, ")
+            self._raise(f"every scoring failed ({self._ledger.all_failures}). Last, ")
 
     def _raise(self, opening: str) -> None:
         assert self._last_failure is not None
-        item, account, error = self._last_failure
-        solution = self._kind.breeder.solution(item.genome, None)
-        candidate = solution.genome if isinstance(solution, Solution) else solution
-        failure = FitnessError(f"{opening}the loss {account} on {_shown(candidate, candidate is solution)}", candidate)
+        argument, account, error = self._last_failure
+        candidate = self._fitness.present(argument)
+        failure = FitnessError(f"{opening}the loss {account} on {shown(candidate)}", candidate)
         if isinstance(error, RuntimeError) and "event loop" in str(error):
             failure.add_note("A loss that uses asyncio needs asyncgp.asyncio.evolve or asyncgp.asyncio.open_run.")
         raise failure from error

@@ -1,22 +1,17 @@
-"""What an `Objective` keeps for each individual."""
+"""What an `Objective` keeps for each individual, and how those are bred and scored."""
 
+import collections
 import math
-from typing import Any, NamedTuple
+import zlib
+from typing import Any
 
 import attrs
 
-from asyncgp._jit._compile import Array
-
-
-class Outcome(NamedTuple):
-    cost: float
-    cases: Array | None = None
-
-
-UNFIT = Outcome(math.inf)
-
-# The outcome, the number of calls that it took, and the cause if it failed.
-Verdict = tuple[Outcome | None, int, str | None]
+from asyncgp._jit._compile import Array, Record
+from asyncgp.population._layout import CREATE, GIVEN
+from asyncgp.problems._breeding import Breeder
+from asyncgp.problems._scoring import UNFIT, Outcome, Scorer, Verdict
+from asyncgp.problems.objective._variation import Variation
 
 
 @attrs.define(eq=False)
@@ -28,6 +23,79 @@ class Item:
     outcome: Outcome | None = None  # for a noisy loss, the mean so far
     scorings: int = 0
     serial: int = 0  # in the birth log, when first scored
-    # For the birth log, by serial, since one brood may score an item twice: outcome, calls and any failure.
-    answers: dict[int, Verdict] = attrs.Factory(dict)
     cache_key: bytes | None = None  # set while its score is still to be remembered
+
+
+class ItemBreeder(Breeder):
+    """Breeds for all of a run's populations, and remembers the latest scores so that none is paid for twice."""
+
+    def __init__(self, variation: Variation, cache_size: int) -> None:
+        self._variation, self._cache_size = variation, cache_size
+        self.cache: collections.OrderedDict[bytes, Outcome] = collections.OrderedDict()
+
+    def breed(self, genomes: Array, child: Record, cell: int) -> None:
+        origin, variation = child["origin"], self._variation
+        if origin != GIVEN:
+            if origin == CREATE:
+                genome = variation.breed(child, None, None, 0.0)
+            else:
+                mother, father = genomes[child["mother"]].genome, genomes[child["father"]].genome
+                genome = variation.breed(child, mother, father, child["mother_cost"])
+            genomes[cell] = Item(genome, variation.size(genome))
+        item = genomes[cell]
+        child["size"] = item.size
+        # Looked up at conception and stored at admission, so that who finishes first cannot matter in birth order.
+        if self._cache_size:
+            item.cache_key = variation.key(item.genome)
+            item.outcome = self.cache.get(item.cache_key)
+
+    def learn(self, genomes: Array, child: Record, cell: int) -> None:
+        item = genomes[cell]
+        if item.cache_key is not None and item.outcome is not None:
+            self.cache[item.cache_key] = item.outcome
+            self.cache.move_to_end(item.cache_key)
+            if len(self.cache) > self._cache_size:
+                self.cache.popitem(last=False)
+        item.cache_key = None
+
+
+class ItemScorer(Scorer):
+    """Keeps each outcome with its item. For a noisy loss it keeps their mean, and estimates the noise."""
+
+    def __init__(self, variation: Variation, maximize: bool, noisy: bool) -> None:
+        super().__init__(maximize)
+        self._variation, self._noisy = variation, noisy
+        self.squared_noise, self.repeats = 0.0, 0
+
+    def needs_scoring(self, item: Item) -> bool:
+        return item.outcome is None or self._noisy
+
+    def argument(self, item: Item) -> Any:
+        return item.genome
+
+    def checksum(self, item: Item) -> int:
+        return zlib.crc32(self._variation.as_bytes(item.genome))
+
+    def record(self, child: Record, item: Item, verdict: Verdict) -> None:
+        if not item.scorings:
+            item.serial = child["serial"]
+        if (new := verdict.outcome) is not None:
+            item.outcome = new if item.outcome is None else self._mean_with(item.outcome, item.scorings - 1, new)
+            item.scorings += 1
+        child["key"] = child["estimate"] = cost = (item.outcome or UNFIT).cost
+        # One noisy score is no exact loss, so it earns no place on a population's front.
+        child["cost"], child["work"] = math.nan if self._noisy else cost, verdict.calls * item.size
+
+    def _mean_with(self, mean: Outcome, count: int, new: Outcome) -> Outcome:
+        """The first score is left out of the mean, since it may be the luck for which the item was picked."""
+        if not math.isfinite(new.cost - mean.cost):
+            return UNFIT
+        self.squared_noise += (new.cost - mean.cost) ** 2 * count / (count + 1)
+        self.repeats += count > 0
+        cases = None if mean.cases is None or new.cases is None else (mean.cases * count + new.cases) / (count + 1)
+        return Outcome((mean.cost * count + new.cost) / (count + 1), cases)
+
+    @property
+    def noise(self) -> float:
+        """The deviation of one scoring, pooled over all that have been repeated."""
+        return math.sqrt(self.squared_noise / max(1, self.repeats))

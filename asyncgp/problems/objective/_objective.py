@@ -1,14 +1,17 @@
+import functools
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from typing import Any
 
 from asyncgp._support._callables import check_callable, is_async
 from asyncgp._support._checks import check_choice, check_real, check_whole, unknown
+from asyncgp.population._plans import Scheme
 from asyncgp.problems._identity import described, public_settings
-from asyncgp.problems._kind import Kind, Problem
-from asyncgp.problems.objective._breeders import Space
+from asyncgp.problems._kind import Kind, SingleProblem
+from asyncgp.problems._scoring import Fitness
 from asyncgp.problems.objective._genomes import Genome, Solution
 from asyncgp.problems.objective._objective_kind import ObjectiveKind
+from asyncgp.problems.objective._variation import Space, present
 from asyncgp.trees._inputs import checked_names
 from asyncgp.trees.formulas._space import USUAL_CONSTANTS, USUAL_MAX_SIZE, USUAL_PRIMITIVES, FormulaSpace
 from asyncgp.trees.programs._programs import Programs
@@ -40,7 +43,7 @@ def _space_of(variables: Iterable[str] | None, genome: Any, settings: dict[str, 
     return genome
 
 
-class Objective(Problem):
+class Objective(SingleProblem):
     """Find whatever gives the lowest `loss`.
 
     loss: a `def` or an `async def` of one candidate. It returns a number, or a number for each case, whose mean
@@ -57,8 +60,6 @@ class Objective(Problem):
     noisy: the loss is called as `loss(candidate, seed)`, and leaders are scored again and judged on their mean.
     rescores: with `noisy`, how many leaders are scored again after each round; by default 5% of the capacity.
     """
-
-    _usual_order = "arrival"
 
     def __init__(
         self,
@@ -103,8 +104,22 @@ class Objective(Problem):
             return self._space._checked(solution.genome if isinstance(solution, Solution) else solution)
         return self._space.tree_of(solution).tobytes()
 
+    @property
+    def _fitness(self) -> Fitness:
+        settings = (self.executor, self.timeout, self.retries, self.on_error, self.noisy)
+        return Fitness(self.loss, functools.partial(present, self._space), *settings)
+
+    def _check_plan(self, scheme: Scheme) -> None:
+        """Every plan will do."""
+
+    def _check_saving(self) -> None:
+        if isinstance(self._space, Genome) and not self._space._can_be_saved:
+            raise ValueError("a checkpoint holds no pickle, so the Genome needs encode= and decode=")
+
     def _kind(self) -> Kind:
-        return ObjectiveKind(self)
+        return ObjectiveKind(
+            self._space, maximize=self.maximize, cache=self.cache, noisy=self.noisy, rescores=self.rescores
+        )
 
     def _identity(self) -> dict[str, Any]:
         """The loss is code, which cannot be compared. Where it runs and how it fails may change between sittings."""

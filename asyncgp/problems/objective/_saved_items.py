@@ -7,8 +7,9 @@ import numpy as np
 
 from asyncgp._jit._compile import Array, record_type
 from asyncgp._support._columns import as_column, joined, parted, require, within
-from asyncgp.problems.objective._breeders import Breeder
-from asyncgp.problems.objective._items import Item, Outcome
+from asyncgp.problems._scoring import Outcome
+from asyncgp.problems.objective._items import Item
+from asyncgp.problems.objective._variation import Variation
 
 _ITEM = record_type(scorings=np.int64, awaits_cache=np.bool_)
 _OUTCOME = record_type(is_known=np.bool_, cost=np.float64, has_cases=np.bool_)
@@ -32,23 +33,25 @@ def _unpack_outcomes(saved: dict[str, Array], case_count: int | None) -> list[Ou
     ]
 
 
-def pack_items(breeder: Breeder, listed: Sequence[Item]) -> dict[str, Any]:
+def pack_items(variation: Variation, listed: Sequence[Item]) -> dict[str, Any]:
     """An item that is listed twice is stored once, since scoring it again changes it for all who hold it."""
     numbers: dict[Item, int] = {}
     which = [numbers.setdefault(item, len(numbers)) for item in listed]
     return {
         "which": np.array(which, np.int64),
         "items": np.array([(item.scorings, item.cache_key is not None) for item in numbers], _ITEM),
-        **joined([breeder.as_bytes(item.genome) for item in numbers]),
+        **joined([variation.as_bytes(item.genome) for item in numbers]),
         **_pack_outcomes([item.outcome for item in numbers]),
     }
 
 
-def unpack_items(breeder: Breeder, saved: dict[str, Any], case_count: int | None) -> list[Item]:
-    genomes, rows = breeder.from_bytes(parted(saved)), as_column(saved["items"], _ITEM, "items")
+def unpack_items(variation: Variation, saved: dict[str, Any], case_count: int | None) -> list[Item]:
+    genomes, rows = variation.from_bytes(parted(saved)), as_column(saved["items"], _ITEM, "items")
     require(rows["scorings"] >= 0, "an item's scorings are negative")
     items = [
-        Item(genome, breeder.size(genome), outcome, scorings, cache_key=breeder.key(genome) if awaits_cache else None)
+        Item(
+            genome, variation.size(genome), outcome, scorings, cache_key=variation.key(genome) if awaits_cache else None
+        )
         for genome, outcome, (scorings, awaits_cache) in zip(
             genomes, _unpack_outcomes(saved, case_count), rows.tolist(), strict=True
         )

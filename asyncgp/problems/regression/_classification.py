@@ -1,12 +1,13 @@
 from collections.abc import Iterable
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._text import quoted
-from asyncgp.problems._kind import Problem
+from asyncgp.population._plans import Scheme, VirtualRamping
+from asyncgp.problems._kind import JointProblem
 from asyncgp.problems.regression._classifier import Classifier
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.trees.formulas._formula import Formula
@@ -37,7 +38,7 @@ def _encoded(y: Any) -> tuple[tuple[Any, ...], NDArray[np.intp]]:
     return tuple(classes), np.array([positions[label] for label in labels])
 
 
-class Classification(Problem):
+class Classification(JointProblem):
     """Find formulas in the columns of `X` that tell the classes in `y` apart. A run gives `Classifier`s.
 
     Two classes need one formula, for the log-odds of the second. With more, each has one against the rest.
@@ -78,11 +79,11 @@ class Classification(Problem):
         losses: list[Any] = [each.loss for each in formulas]
         return Classifier(self.classes, formulas, None if None in losses else sum(losses) / len(losses))
 
-    def _kind(self) -> NoReturn:
-        raise TypeError("each class has a search of its own; for just one, use Regression(loss='logistic')")
+    def _usual_plan(self) -> VirtualRamping:
+        return self._parts[0]._usual_plan()
 
-    def _identity(self) -> NoReturn:
-        self._kind()
+    def _check_plan(self, scheme: Scheme) -> None:
+        self._parts[0]._check_plan(scheme)
 
     def __repr__(self) -> str:
         return f"<Classification on {len(self.X):,} rows of {', '.join(self.variables)}, {len(self.classes)} classes>"

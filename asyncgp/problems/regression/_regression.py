@@ -2,8 +2,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from asyncgp._support._checks import check_choice
+from asyncgp.population._plans import Scheme, SteadyState, VirtualRamping
 from asyncgp.problems._identity import answers_of, described, public_settings
-from asyncgp.problems._kind import Kind, Problem
+from asyncgp.problems._kind import Kind, SingleProblem
 from asyncgp.problems.regression._losses import DISTANCES, LOGISTIC, LOSSES, Loss
 from asyncgp.problems.regression._measuring import Meter, measure_tree
 from asyncgp.problems.regression._own_loss import OwnLoss
@@ -20,7 +21,7 @@ from asyncgp.trees.variation._breeding import Breeding
 _NAMED_LOSSES = {**LOSSES, LOGISTIC.name: LOGISTIC}
 
 
-class Regression(Problem):
+class Regression(SingleProblem):
     """Find a formula in the columns of `X` that predicts `y`.
 
     X: rows by columns, as an array, a data frame or a dict of columns. It is copied.
@@ -105,6 +106,19 @@ class Regression(Problem):
 
     def _checked(self, solution: Any) -> Any:
         return self._space.tree_of(solution)
+
+    def _usual_plan(self) -> VirtualRamping:
+        if not self._fits_constants:
+            return super()._usual_plan()
+        return VirtualRamping(SteadyState(capacity=200, only_if_better=True), islands=8, first_rounds=4, max_rounds=96)
+
+    def _check_plan(self, scheme: Scheme) -> None:
+        super()._check_plan(scheme)
+        if getattr(scheme, "sweet", False) and self._fits_constants:
+            raise ValueError(
+                "sweet=True breeds from children that are being scored, but the default search for a table rewrites"
+                " a child as it scores it; give the problem classic=True"
+            )
 
     def _kind(self) -> Kind:
         return TermKind(self) if self._fits_constants else TreeKind(self)

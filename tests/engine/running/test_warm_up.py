@@ -12,7 +12,7 @@ import pytest
 
 import asyncgp as gp
 from asyncgp._jit._cache import PACKAGE, _digest, _folders
-from asyncgp.problems.objective import _breeders
+from asyncgp.problems.objective import _variation
 
 PLANETS = PACKAGE.parent / "scenarios" / "data" / "planets.csv"
 
@@ -133,7 +133,7 @@ def test_after_warming_up_no_kind_of_run_compiles_or_writes(tmp_path):
 
 
 def test_compiling_predict_for_an_objective_uses_none_of_its_seconds(monkeypatch):
-    monkeypatch.setattr(_breeders, "evaluate", lambda *_, **__: time.sleep(1))
+    monkeypatch.setattr(_variation, "evaluate", lambda *_, **__: time.sleep(1))
     started = time.perf_counter()
     result = gp.run(gp.Objective(lambda _: 0, ["x"]), gp.SteadyState(capacity=2), stop=gp.Stop(rounds=1))
     assert result.seconds <= time.perf_counter() - started - 1

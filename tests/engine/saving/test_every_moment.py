@@ -13,6 +13,7 @@ from asyncgp.engine.scheduling._drivers import new_order
 from asyncgp.engine.scheduling._turns import score_brood
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.workers._fitness import seed_of
+from asyncgp.problems._scoring import Verdict
 from tests.engine.saving import subjects
 from tests.engine.saving.subjects import PROBLEMS, in_full, pairs, plans
 
@@ -28,27 +29,28 @@ def drive(name, plan, path=None, every=None, seed=1):
         evolution.flights.is_watched = True
         return evolution
 
-    def score(kind, deme, cells):
+    def score(evolution, brood):
+        (deme, cells), scorer = brood, evolution.setup.kind.scorer()
         if name not in LOSSES:
-            return score_brood(kind.scorer(), deme.genomes, deme.individuals, cells)
+            return score_brood(scorer, deme.genomes, deme.individuals, cells)
         for cell in cells.tolist():
             item, child = deme.genomes[cell], deme.records[cell]
-            calls = int(kind.needs_scoring(item))
-            outcome = kind.read(LOSSES[name](item.genome, *[seed_of(child)] * problem.noisy)) if calls else None
-            kind.record(child, item, outcome, calls)
+            calls = int(scorer.needs_scoring(item))
+            outcome = scorer.read(LOSSES[name](item.genome, *[seed_of(child)] * problem.noisy)) if calls else None
+            scorer.record(child, item, Verdict(outcome, calls))
 
     order, scramble = new_order(begin(), order_name), random.Random(seed)
     for step in itertools.count(1):
-        flights, kind = order.evolution.flights, order.evolution.setup.kind
+        flights = order.evolution.flights
         while (flights.again or len(flights.out) < 3) and (brood := order.ask()):
             if name not in LOSSES:  # as a worker thread would, while the brood is still out
-                score(kind, *brood)
+                score(order.evolution, brood)
         if order.finished:
             order.evolution.close()
             return order.evolution.result()
         brood = flights.out[scramble.choice(sorted(flights.out))].brood
         if name in LOSSES:
-            score(kind, *brood)
+            score(order.evolution, brood)
         order.tell(brood)
         if path and step % every == 0:
             with path.open("wb") as file:

@@ -26,7 +26,7 @@ from scenarios.benchmarks.quality import tools
 from scenarios.benchmarks.quality.runs import Setting, run
 from scenarios.benchmarks.quality.sets import problems
 
-PLAN = _options._plan_for_models()
+PLAN = gp.usual_plan(gp.Regression([1, 2], [1, 2]))
 BET_OF = _portfolio.bet_of
 
 

@@ -1,4 +1,4 @@
-"""Breeding for an `Objective`, one child at a time, from Python."""
+"""What an `Objective` does with a genome of each space: vary it, measure it, save it and show it."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -9,6 +9,7 @@ from asyncgp._jit._compile import Array, Record, bind, compiling, entry, new_rec
 from asyncgp._support._checks import check_whole
 from asyncgp._support._columns import require
 from asyncgp.population._layout import CREATE, INDIVIDUAL, MATE
+from asyncgp.problems._breeding import Streams
 from asyncgp.problems.objective._genomes import Genome, Solution
 from asyncgp.trees._nodes import NODE
 from asyncgp.trees.evaluation._evaluate import evaluate
@@ -28,21 +29,9 @@ def present(space: Space, genome: Any) -> Any:
     return space.copy(genome) if isinstance(space, Genome) else space.present(np.frombuffer(genome, NODE))
 
 
-class Streams:
-    """One numpy Generator, restarted from each child's own stream, since making a new one takes ten times as long."""
+class Variation(ABC):
+    """The operators of one space of genomes."""
 
-    def __init__(self) -> None:
-        self._bits = np.random.PCG64(0)
-        self._random, self._state = np.random.Generator(self._bits), dict(self._bits.state)
-
-    def generator(self, stream: Record, purpose: int = 0) -> np.random.Generator:
-        start = int(stream["state"])
-        self._state["state"] = {"state": start << 64 | start, "inc": 2 * (start + purpose) + 1}
-        self._bits.state = self._state  # type: ignore[assignment]
-        return self._random
-
-
-class Breeder(ABC):
     largest_size: int
 
     @abstractmethod
@@ -79,7 +68,7 @@ def _breed_tree(grammar: Grammar, child: Record, mother: Array, father: Array, l
     return tree[0].span
 
 
-class TreeBreeder(Breeder):
+class TreeVariation(Variation):
     """A genome is its nodes' bytes, which are cheap to keep, compare and send."""
 
     def __init__(self, space: FormulaSpace | Programs) -> None:
@@ -115,7 +104,9 @@ class TreeBreeder(Breeder):
         return self._space.present(np.frombuffer(genome, NODE), loss)
 
 
-class GenomeBreeder(Breeder):
+class GenomeVariation(Variation):
+    """Calls a `Genome`'s own operators."""
+
     largest_size = 1024
 
     def __init__(self, space: Genome) -> None:

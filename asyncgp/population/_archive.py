@@ -1,17 +1,22 @@
 """The run's own front, which outlives its populations."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import attrs
 
 from asyncgp._jit._compile import Array
-from asyncgp.engine.state._deme import Deme, Find
-from asyncgp.problems._kind import Kind
+from asyncgp.population._layout import Population
+
+# An individual for the run's front: its size, cost, seniority (population, birth, serial) and genome.
+Find = tuple[int, float, tuple[int, int, int], Any]
 
 
 @attrs.define
 class _Entry:
+    """A `Find`, and what the user gets for it once that has been asked for."""
+
     size: int
     cost: float
     seniority: tuple[int, int, int]  # breaks ties, so that the order in which threads report does not
@@ -20,8 +25,11 @@ class _Entry:
 
 
 class Archive:
-    def __init__(self, kind: Kind, cost_limit: float) -> None:
-        self._kind, self._cost_limit = kind, cost_limit
+    """The best individual of each size that beats every smaller one. `decode` and `choose` are the kind's."""
+
+    def __init__(self, decode: Callable[[Any, float], Any], choose: Callable[..., int], cost_limit: float) -> None:
+        self._decode, self._choose, self._cost_limit = decode, choose, cost_limit
+        self.contenders: list[Any] = []  # other genomes that an archive keeps, which are saved with it
         self._entries: list[_Entry] = []
         self._reported = (math.inf, 0)
 
@@ -58,8 +66,8 @@ class Archive:
     def genomes(self) -> list[Any]:
         return [entry.genome for entry in self._entries]
 
-    def review(self, deme: Deme, may_rescore: bool) -> None:
-        """Called after each of a population's rounds, and at the end."""
+    def review(self, population: Population, genomes: Array, rescore: Callable[..., None] | None) -> None:
+        """Called after each round, and at the end. `rescore(genomes, slots)` queues genomes to be scored again."""
 
     def best_reported(self, cost: float, size: int) -> tuple[float, int]:
         """The run's best as of a round that ended with this best. Other threads may have found better since."""
@@ -68,7 +76,7 @@ class Archive:
 
     def _solution(self, entry: _Entry) -> Any:
         if entry.solution is None:
-            entry.solution = self._kind.decode(entry.genome, entry.cost)
+            entry.solution = self._decode(entry.genome, entry.cost)
         return entry.solution
 
     def front(self) -> list[Any]:
@@ -78,7 +86,7 @@ class Archive:
         entries = [entry for entry in self._entries if entry.cost <= self._cost_limit] or self._entries
         if not entries:
             return None
-        return entries[self._kind.choose(*zip(*((each.size, each.cost, each.genome) for each in entries), strict=True))]
+        return entries[self._choose(*zip(*((each.size, each.cost, each.genome) for each in entries), strict=True))]
 
     def best(self) -> Any:
         entry = self._best_entry()

@@ -1,0 +1,117 @@
+"""The scoring half of a kind that runs in Python."""
+
+import functools
+import math
+import pickle
+import reprlib
+import zlib
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import Any, NamedTuple
+
+import attrs
+import cloudpickle
+import numpy as np
+
+from asyncgp._jit._compile import Array, Record
+from asyncgp.trees._tree import Tree
+
+
+class Outcome(NamedTuple):
+    """What a loss returned, as costs: lower is better."""
+
+    cost: float
+    cases: Array | None = None
+
+
+UNFIT = Outcome(math.inf)
+
+
+class Verdict(NamedTuple):
+    """How one child's scoring went. There is no outcome if it failed, or if no call was needed."""
+
+    outcome: Outcome | None = None
+    calls: int = 0
+    failure: str | None = None
+
+
+@attrs.frozen(slots=False)
+class Fitness:
+    """A loss as workers call it. The settings are those of `Objective`."""
+
+    loss: Any
+    present: Callable[[Any], Any] = lambda argument: argument  # makes the candidate, on the worker
+    executor: str | Executor = "threads"
+    timeout: float | None = None
+    retries: int = 0
+    on_error: str = "raise"
+    noisy: bool = False
+
+    def __call__(self, argument: Any, *seed: int) -> Any:
+        return self.loss(self.present(argument), *seed)
+
+    @functools.cached_property
+    def _pickled(self) -> bytes:
+        try:
+            return bytes(cloudpickle.dumps((self.loss, self.present)))
+        except Exception as error:
+            raise TypeError(f"the loss cannot be sent to another process: {error}") from error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Lets any pickler carry a lambda, and lets a worker load it once."""
+        return _load_fitness, (self._pickled,)
+
+
+@functools.lru_cache(maxsize=2)
+def _load_fitness(pickled: bytes) -> Fitness:
+    return Fitness(*pickle.loads(pickled))
+
+
+def shown(candidate: Any) -> str:
+    if isinstance(candidate, Tree):
+        return str(candidate)
+    brief = reprlib.Repr()
+    brief.maxother = brief.maxstring = 2000
+    brief.maxlist = brief.maxtuple = brief.maxdict = 200
+    return brief.repr(candidate)
+
+
+class Scorer:
+    """Stands between the engine and a `Fitness`. As it is, it suits genomes that are rows of numbers."""
+
+    def __init__(self, maximize: bool = False) -> None:
+        self.sign = -1.0 if maximize else 1.0
+        self.case_count: int | None = None
+
+    def needs_scoring(self, genome: Any) -> bool:
+        return True
+
+    def argument(self, genome: Any) -> Any:
+        """What is sent to the worker."""
+        return genome.copy()
+
+    def checksum(self, genome: Any) -> int:
+        """Keeps a score from the journal from going to another genome."""
+        return zlib.crc32(genome.tobytes())
+
+    def read(self, value: Any) -> Outcome | None:
+        """Takes what the loss returned. Gives None for NaN, and for a score that is infinitely good."""
+        if isinstance(value, float | int):
+            outcome = Outcome(self.sign * float(value))
+        else:
+            cases = np.asarray(value)
+            if cases.dtype.kind not in "biuf" or cases.ndim > 1 or cases.size == 0:
+                raise TypeError(f"the loss must be a number or a list of numbers, not {reprlib.repr(value)}")
+            cases = self.sign * cases.astype(float)
+            with np.errstate(all="ignore"):
+                outcome = Outcome(float(cases.sum()) / cases.size, cases if cases.ndim else None)
+        if outcome.cases is not None and self.case_count not in (None, len(outcome.cases)):
+            raise ValueError(f"the loss gave {len(outcome.cases)} cases, but it gave {self.case_count} before")
+        if outcome.cases is not None:
+            self.case_count = len(outcome.cases)
+        return outcome if outcome.cost > -math.inf else None
+
+    def record(self, child: Record, genome: Any, verdict: Verdict) -> None:
+        """Sets the child's `key`, `estimate`, `cost` and `work`."""
+        child["key"] = child["estimate"] = child["cost"] = (verdict.outcome or UNFIT).cost
+        child["work"] = verdict.calls * child["size"]
