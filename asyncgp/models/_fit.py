@@ -75,16 +75,17 @@ class Fit:
             return f"No rows were held out, so nothing shows how it does on new ones.{few}"
         main, rival = self._judge.main, self._judge.rival
         own = self._on_held_out[self.best.size]
-        missed = 1 - own[main]
-        overfits = missed > 2 * (1 - self._on_all_rows[main]) + 0.05
+        overfits = self._judge.shortfall(own) > 2 * self._judge.shortfall(self._on_all_rows) + 0.05
         warning = " It does much worse there than on all rows, so try a smaller formula." if overfits else ""
         if not rival:
-            return f"{1 - missed:.0%} of its predictions for the held-out rows are inside their bounds.{warning}"
-        missed_by_rival = 1 - self._of_rival[main]
+            return f"{own[main]:.0%} of its predictions for the held-out rows are inside their bounds.{warning}"
         if not any(self._judge.beats_a_constant(each, self._held_out) for each in (own, self._of_rival)):
             return f"On the held-out rows, neither it nor a {rival} beats a constant. Do not rely on it."
+        missed, missed_by_rival = (self._judge.shortfall(each) for each in (own, self._of_rival))
+        if not self._judge.beats_a_constant(own, self._held_out):
+            return f"On the held-out rows it does worse than a {rival}, and no better than a constant."
         # Less than this is rounding, or one lucky row.
-        margin = 0.05 * max(missed, missed_by_rival) + (1e-12 if main == "r2" else 1.5 / self._held_out.sum())
+        margin = 0.05 * max(missed, missed_by_rival) + (1e-12 if main == "r2" else 1.0 / self._held_out.sum())
         if abs(missed - missed_by_rival) <= margin:
             return f"On the held-out rows it does about as well as a {rival}.{warning}"
         outcome = "beats" if missed < missed_by_rival else "does worse than"

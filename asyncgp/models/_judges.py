@@ -42,6 +42,10 @@ class Judge(ABC):
     def rival_predictions(self, held_out: Array) -> Array | None:
         return None
 
+    def shortfall(self, scores: Scores) -> float:
+        """What two models are compared by. It is 0 at best."""
+        return 1 - scores[self.main]
+
     def beats_a_constant(self, scores: Scores, rows: Rows) -> bool:
         return scores[self.main] > 0
 
@@ -97,7 +101,10 @@ class ClassJudge(Judge):
     def rival_predictions(self, held_out: Array) -> Array:
         return logistic_regression(self.X, self.is_class, self.weights, ~held_out, held_out)
 
+    def shortfall(self, scores: Scores) -> float:
+        """The log loss, since good probabilities of a rare class need not raise the accuracy."""
+        return scores["log_loss"]
+
     def beats_a_constant(self, scores: Scores, rows: Rows) -> bool:
-        """By log loss, since good probabilities of a rare class need not raise the accuracy."""
         shares = np.array([self._mean(column, rows) for column in self.is_class[rows].T])
         return bool(scores["log_loss"] < -np.sum(shares * np.log(shares + 1e-300)))

@@ -112,3 +112,16 @@ def test_classes_that_no_input_explains_are_not_to_be_relied_on():
     search = gp.TableSearch(FRAME.assign(y=np.arange(100) % 2), "y", loss="logistic")
     fit = search.conclude(gp.run(search.problem, stop=gp.Stop(rounds=2), seed=1))
     assert (fit.model.classes, "Do not rely on it" in fit.verdict) == (("0", "1"), True)
+
+
+@pytest.mark.parametrize(
+    ("formula", "verdict"),
+    [("-5", "worse than a logistic"), ("0.1*x - 5", "worse than a logistic"), ("2*x - 7", "about as well")],
+)
+def test_a_rare_class_is_judged_by_log_loss_and_not_by_accuracy(formula, verdict):
+    random = np.random.default_rng(0)
+    x = random.normal(size=20_000)
+    search = gp.TableSearch({"x": x, "y": random.logistic(size=len(x)) < 2 * x - 7}, "y", classify=True, classic=True)
+    classifier = gp.Classifier(search.problem.classes, (gp.Formula.parse(formula, ["x"]),))
+    result = attrs.evolve(gp.run(search.problem, stop=gp.Stop(matings=1)), best=classifier, front=[classifier])
+    assert verdict in search.conclude(result).verdict

@@ -19,8 +19,8 @@ from asyncgp._jit._compile import record_type, routine
 from asyncgp.trees.simd._lanes import DOUBLE, INDEX, Lanes, Precision, field
 from asyncgp.trees.simd._vector_math import exp, expm1, log
 
-# The columns of a target table. The bounds are there only for intervals.
-AIM, LOWER, UPPER = range(3)
+# The columns of a target table. The bounds are there for intervals, and all five for a user's own loss.
+AIM, LOWER, UPPER, TARGET, LEAST = range(5)
 DISTANCES = ("edge", "midpoint")
 POINT, MARGIN = "point", "margin"
 

@@ -1,12 +1,9 @@
 """What both kinds of individual for a table have in common."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from asyncgp._jit._compile import Array
 from asyncgp.problems._kind import CompiledKind
+from asyncgp.problems.regression._choosing import Chooser
 from asyncgp.problems.regression._losses import LOGISTIC
 from asyncgp.problems.regression._views import Views
 
@@ -29,14 +26,6 @@ class TableKind(CompiledKind):
     def cost_of(self, loss: float) -> float:
         return self._loss.to_cost(loss, self._views.error_unit)
 
-    @property
-    def _weighs_size(self) -> bool:
-        """Whether `choose` may prefer a shorter formula to a closer one."""
-        return not self._problem.classic and self._problem._targets.lower is None and self._loss.of_error is not None
-
-    def _error_lengths(self, costs: Sequence[float], floor: float) -> Array:
-        """How many nats it takes to describe one row's error, less a constant."""
-        if self._loss is LOGISTIC:
-            return np.array(costs)
-        lengths: Array = np.log(np.maximum(costs, floor + 1e-300)) / (self._loss.degree or 1)
-        return lengths
+    def _chooser_for(self, floor: float) -> Chooser:
+        problem = self._problem
+        return Chooser(problem.X, self._views.profile, self._space.vocabulary, floor, self._loss is LOGISTIC)

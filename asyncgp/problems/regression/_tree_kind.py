@@ -1,6 +1,5 @@
 """Individuals that are single trees."""
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -30,9 +29,11 @@ class TreeKind(TableKind):
             logarithmic=self._loss.degree is None,
             loss_per_cost=1.0 if self._loss.degree is None else self.loss_of(1.0),
             rough_floor=self._views.rough_floor,
-            noise=self._views.noise,
+            noise=self._views.profile.noise,
+            baseline=self._views.profile.baseline,
             size_charge=0.0 if problem.classic else np.clip(2 / rows, 0.001, 0.02),
         )
+        self._chooser = None if problem.classic else self._chooser_for(self._views.profile.exact_excess(0.0))
         self.most_work = 2 * problem.max_size * rows
         self.effort = 0.5 + min(problem.max_size, 64) * rows / 25_000
 
@@ -65,8 +66,6 @@ class TreeKind(TableKind):
         return self._space.present(genome[: genome[0]["span"]].copy(), self.loss_of(cost))
 
     def choose(self, sizes: Sequence[int], costs: Sequence[float], genomes: Sequence[Any]) -> int:
-        """The shortest description of the targets: the formula's symbols, and then its errors."""
-        if not self._weighs_size:
+        if self._chooser is None:
             return super().choose(sizes, costs, genomes)
-        errors = self._error_lengths(costs, 100 * self._views.noise)
-        return int(np.argmin(self._views.rows * errors + (math.log(len(self._grammar.symbols)) + 1) * np.array(sizes)))
+        return self._chooser.choose([genome[: genome[0]["span"]] for genome in genomes], costs)

@@ -19,6 +19,7 @@ FACTS = record_type(
     loss_per_cost=np.float64,
     rough_floor=np.float64,  # float32 cannot rank costs below this
     noise=np.float64,  # nor can float64, below this
+    baseline=np.float64,  # the lowest that the cost can be
     size_charge=np.float64,
 )
 
@@ -67,4 +68,4 @@ class TreeScorer(NamedTuple):
             view = self.exact
         child.cost, child.key = math.nan if view.table.single else cost, child.estimate
         if facts.size_charge:
-            child.key += (abs(child.estimate) + facts.noise) * facts.size_charge * child.size
+            child.key += (abs(child.estimate - facts.baseline) + facts.noise) * facts.size_charge * child.size

@@ -1,11 +1,26 @@
 """A table as scoring sees it: exactly, in float64, and roughly, in float32 where that is safe."""
 
+import functools
 import math
+from typing import Any
 
 import numpy as np
 
 from asyncgp._jit._compile import Array, Record, new_record, record_type
-from asyncgp.problems.regression._losses import DISTANCES, LOGISTIC, MARGIN, POINT, Loss
+from asyncgp.problems.regression._losses import (
+    AIM,
+    DISTANCES,
+    LEAST,
+    LOGISTIC,
+    LOSSES,
+    LOWER,
+    MARGIN,
+    POINT,
+    UPPER,
+    Loss,
+)
+from asyncgp.problems.regression._own_loss import OwnLoss
+from asyncgp.problems.regression._profile import Profile, probe
 from asyncgp.problems.regression._targets import Targets
 from asyncgp.trees.evaluation._evaluate import TABLE, in_columns, table_of
 from asyncgp.trees.simd._lanes import DOUBLE, SHORT_SINGLE, SINGLE, Precision, aligned_zeros
@@ -45,8 +60,10 @@ class Views:
         self.rows = len(inputs)
         self._inputs, self._loss, self._weights = inputs, loss, targets.weights
         self._distance = MARGIN if loss is LOGISTIC else POINT if targets.lower is None else distance
+        self._targets = targets
         bounds = [] if targets.lower is None or targets.upper is None else [targets.lower, targets.upper]
-        self._columns = np.stack([targets.aim, *bounds]).T
+        own = [*[targets.aim] * 3, np.zeros(self.rows)] if isinstance(loss, OwnLoss) else []
+        self._columns = np.stack([targets.aim, *bounds, *own]).T
         self._kept: list[Array] = []
         self._cells_of: dict[bytes, Array] = {}
 
@@ -54,11 +71,24 @@ class Views:
         degree = loss.degree
         # A power of two, so that scaling by it loses nothing.
         self.error_unit = 2.0 ** -max(math.frexp(largest)[1], -1000) if loss.scales else 1.0
-        self.noise = (_DOUBLE_RESOLUTION * largest * self.error_unit) ** (degree or 1)
-        self.noise *= loss.of_error is not None  # nothing is known of a user's own loss
+        self._noise = (_DOUBLE_RESOLUTION * largest * self.error_unit) ** (degree or 1)
         is_wide = bounds and (bounds[1] - bounds[0]).min() > _SINGLE_RESOLUTION * largest
         self.rough_floor = 0.0 if is_wide else (_SINGLE_RESOLUTION * largest * self.error_unit) ** (degree or 1)
         self.exact = self._view(in_columns(inputs, DOUBLE), self._columns, self._weights, DOUBLE)
+
+    @functools.cached_property
+    def profile(self) -> Profile:
+        loss, targets = self._loss, self._targets
+        if isinstance(loss, OwnLoss):
+            return probe(loss.of_rows, targets)
+
+        def errors(predictions: Array, rows: Array) -> Array:
+            if loss is LOGISTIC:
+                return np.asarray(np.sqrt(np.logaddexp(0, -predictions * np.sign(targets.aim[rows]))))
+            bounds = (targets.aim[rows] if each is None else each[rows] for each in (targets.lower, targets.upper))
+            return np.asarray(abs(predictions - np.clip(predictions, *bounds)))
+
+        return Profile(targets, loss.degree or 1, self.error_unit, self._noise, targets.lower is not None, errors)
 
     def rough(self) -> Record:
         """All rows in float32, if that is safe."""
@@ -69,12 +99,16 @@ class Views:
             return self._view(in_columns(self._inputs, precision), self._columns, self._weights, precision)
 
     def sample(self, rows: Array, weights: Array) -> Record:
-        """Some rows in float64, for fitting constants on. The weights' mean is 1."""
+        """Some rows in float64, for fitting constants on. Its cost is the excess. The weights' mean is 1."""
         if (key := rows.tobytes()) not in self._cells_of:
             self._cells_of[key] = in_columns(self._inputs[rows], DOUBLE)
-        view = self._view(self._cells_of[key], self._columns[rows], weights, DOUBLE)
-        view["pulls"] = self._loss.pulls(self._distance).address
-        view["changes_sign"] = bool(self._columns[rows, 0].min() < 0 < self._columns[rows, 0].max())
+        profile, columns = self.profile, self._columns[rows]
+        if profile.least is not None:
+            probed: Any = (profile.targets.aim, profile.targets.lower, profile.targets.upper, profile.least)
+            columns[:, [AIM, LOWER, UPPER, LEAST]] = np.transpose([each[rows] for each in probed])
+        view = self._view(self._cells_of[key], columns, weights, DOUBLE)
+        view["pulls"] = (LOSSES["squared"].pulls("edge") if profile.jumps else self._loss.pulls(self._distance)).address
+        view["changes_sign"] = bool(columns[:, AIM].min() < 0 < columns[:, AIM].max())
         return view
 
     def _view(self, cells: Array, columns: Array, weights: Array | None, precision: Precision) -> Record:

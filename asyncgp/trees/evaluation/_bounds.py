@@ -5,14 +5,16 @@ for arithmetic and monotone functions, close for the rest, and needs nothing fro
 """
 
 import math
+from typing import Any
 
 import attrs
 import numpy as np
 
 from asyncgp._jit._bundle import Bundle
-from asyncgp._jit._compile import Array, Record, address_of, subroutine
+from asyncgp._jit._compile import Array, Record, address_of, bind, subroutine, worker_entry
 from asyncgp.trees._nodes import CONSTANT, NODE, VARIABLE
 from asyncgp.trees._primitives import COS, MOST_ARGUMENTS, SIN
+from asyncgp.trees._vocabulary import Vocabulary
 from asyncgp.trees.evaluation._evaluate import Workspace, run_tree, table_of
 from asyncgp.trees.simd._lanes import DOUBLE, aligned_zeros
 
@@ -79,3 +81,21 @@ def bounds_of(tree: Array, box: Box, workspace: Workspace) -> tuple[float, float
         top += 1
         stack[top, 0], stack[top, 1] = low, high
     return stack[0, 0], stack[0, 1]
+
+
+@worker_entry
+def _bound_segments(tree: Array, starts: Array, ends: Array, box: Box, workspace: Workspace, bounds: Array) -> None:
+    for segment in range(len(starts)):
+        for column in range(starts.shape[1]):
+            start, end = starts[segment, column], ends[segment, column]
+            box.sides[column, 0], box.sides[column, 1] = min(start, end), max(start, end)
+        bounds[segment, 0], bounds[segment, 1] = bounds_of(tree, box, workspace)
+
+
+def segment_bounds(tree: Array, starts: Array, ends: Array, vocabulary: Vocabulary) -> Array:
+    """A low and a high end for the tree's values on the straight line from each start to its end."""
+    box, bounds = Box.of(np.zeros((starts.shape[1], 2)), len(tree)), np.zeros((len(starts), 2))
+    workspace = Workspace.for_trees(max(len(tree), MOST_ARGUMENTS + 1), vocabulary)
+    arguments: Any = (*(np.array(each, order="C") for each in (tree, starts, ends)), box, workspace, bounds)
+    bind(_bound_segments, *arguments)(*arguments)
+    return bounds

@@ -62,3 +62,53 @@ def test_one_result_for_any_threads_and_after_pickling():
 def test_a_bad_loss_is_refused_when_defined(settings, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         gp.Regression([1, 2], [1, 2], **settings)
+
+
+def best_of(X, y, loss, matings=20_000):
+    return gp.run(gp.Regression(X, y, loss=loss), stop=gp.Stop(matings=matings), seed=1, threads=1).best
+
+
+@pytest.mark.parametrize(
+    ("loss", "link"),
+    [(lambda p, t: p - t * math.log(p), lambda y: y), (lambda p, t: math.exp(p) - t * p, np.log)],
+    ids=["of the mean", "of its logarithm"],
+)
+def test_a_poisson_loss_gives_the_exact_constant(loss, link):
+    x = np.arange(1.0, 5)
+    np.testing.assert_allclose(best_of(x, 414 * x, loss)(x + 4), link(414 * (x + 4)), rtol=1e-5)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1, 1000), (1e-6, -3), (1e9, 0)])
+def test_adding_to_a_loss_or_scaling_it_changes_nothing(scale, shift):
+    def loss(p, t):
+        return scale * (p - t) ** 2 + shift
+
+    random = np.random.default_rng(0)
+    X = random.uniform(1, 5, (100, 2))
+    y = 2 * X[:, 0] * X[:, 1]
+    assert str(best_of(X, y + 1.7, loss)) == "2*x0*x1 + 1.7"
+    noisy = y + random.normal(0, 1, 100)
+    best = best_of(X, noisy, loss)
+    assert best == best_of(X, noisy, "squared")
+    assert best.loss == pytest.approx(np.mean(loss(best.predict(X), noisy)), rel=1e-12)
+
+
+@pytest.mark.parametrize("labels", [(-1, 1), (0, 1)])
+@pytest.mark.parametrize(
+    "loss",
+    [lambda p, t: 0.0 if (p > 0) == (t > 0) else p * p + 0.01, lambda p, t: 0.0 if (p > 0) == (t > 0) else 1.0],
+    ids=["with a slope", "a count"],
+)
+def test_a_loss_that_asks_only_for_the_right_side_of_zero_finds_the_boundary(loss, labels):
+    X = np.random.default_rng(0).uniform(1, 5, (300, 2))
+    best = best_of(X, np.where(X[:, 0] + 2 * X[:, 1] > 7.5, labels[1], labels[0]), loss)
+    assert (best.loss, best.size <= 11) == (0, True)
+
+
+def test_ones_own_log_loss_gives_what_the_named_one_does():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1000, 2))
+    y = random.logistic(size=1000) < 7.7 * X[:, 0] + 1.3
+    own = best_of(X, y, lambda p, t: math.log1p(math.exp(p * (1 - 2 * t))))
+    assert own.size <= 5
+    assert own.loss == pytest.approx(best_of(X, y, "logistic").loss, rel=0.01)

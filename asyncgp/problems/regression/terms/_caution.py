@@ -18,6 +18,16 @@ _FOR_THE_WHOLE = 0.05  # at most, since inputs that move together never reach th
 _TAME = 25.0
 # A short formula that leaves so little is likely to be a law, whose poles are real. It is charged only a few nodes.
 _LAWS_SIZE, _LAWS_SHARE, _LAWS_NODES = 28, 0.02, 2.0
+# The search may pass through a risky formula on its way to a safe one, so it charges less than the answer should.
+_MORE_FOR_AN_ANSWER = 3.0
+
+
+def risks_of_an_answer(risks: Array, charge: float, rows: int) -> Array:
+    """From those found on a sample with this charge for a node. What a law may be charged stays a few nodes."""
+    of_a_law, on_all_rows = _LAWS_NODES * charge, 2 * _LAWS_NODES * 1.5 / rows
+    mild = np.minimum(risks, of_a_law)
+    more = _MORE_FOR_AN_ANSWER * np.maximum(0.0, risks - max(of_a_law, on_all_rows))
+    return np.asarray(risks - mild + mild * min(1.0, on_all_rows / of_a_law) + more)
 
 
 @kernel

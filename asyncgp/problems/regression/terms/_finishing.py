@@ -25,15 +25,14 @@ from asyncgp.problems.regression.terms._model import (
 )
 from asyncgp.problems.regression.terms._samples import GLANCE, JUDGE, MAIN
 from asyncgp.trees._nodes import CONSTANT, copy_tree, depth_of
-from asyncgp.trees.evaluation._evaluate import run_tree
 from asyncgp.trees.evaluation._machine import CALL_OUT
-from asyncgp.trees.simd._rows import row_map, row_sum, sum_rows
 from asyncgp.trees.simplifying._digits import to_digits
 from asyncgp.trees.simplifying._products import NO_ROOM, allows
 from asyncgp.trees.simplifying._tidying import tidy
 
 FINISH = record_type(
     max_depth=np.int64,
+    baseline=np.float64,  # a cost on all rows is this plus the excess, which is all that a sample measures
     sampling_error=np.float64,  # how far the judge's cost may lie above the cost on all rows, as a share
 )
 # How much worse than the front a model may look before its final fit.
@@ -41,9 +40,6 @@ _GLANCE_SLACK = 0.15
 # How much of its cost a formula may give up for shorter constants.
 _ROUNDING_SLACK = 2e-4
 _MOST_DIGITS = 15
-
-_squared_errors = row_map(lambda values, targets, unit, weights: (e := (values - targets) * unit) * e * weights)
-_squares = row_sum(lambda total, values: values.fma(values, total))
 
 
 @attrs.frozen(eq=False)
@@ -117,23 +113,12 @@ def _write_rounded(finisher: Finisher, tree: Array, out: Array) -> None:
 
 
 @kernel
-def _evenness(finisher: Finisher) -> float:
-    """The share of the rows that bear the errors of the formula in `spare`: 1 if they are Gaussian, or more even."""
-    desk, basis = finisher.desk, finisher.bases[JUDGE]
-    view, errors = basis.sample, desk.state.raw
-    run_tree(finisher.spare, view.table, desk.workspace, view.table.blocks, errors)
-    _squared_errors(basis.rows, errors, (errors, view.targets, desk.state.error_unit, view.weights))
-    evenness = 3.0 * sum_rows(basis.rows, (errors,)) ** 2 / (view.rows * _squares(basis.rows, (errors,)))
-    return evenness if 0.0 < evenness < 1.0 else 1.0
-
-
-@kernel
-def _cost_to_beat(genome: Array, size: int, floor: float) -> float:
+def _cost_to_beat(finisher: Finisher, genome: Array, size: int) -> float:
     if genome[NOTES].arity == SEED:
         return math.inf
-    cost = stair_at(genome, min(size, len(genome) - printed_at(genome) - 1)).cost
+    cost = stair_at(genome, min(size, len(genome) - printed_at(genome) - 1)).cost - finisher.finish.baseline
     # Only a shorter formula can improve on an exact one.
-    return -math.inf if 0.0 <= cost <= floor else cost
+    return -math.inf if abs(cost) <= finisher.bases[JUDGE].floor else cost
 
 
 @kernel
@@ -152,19 +137,19 @@ def finish_model(finisher: Finisher, genome: Array, child: Record) -> None:
     for basis, slack in ((GLANCE, _GLANCE_SLACK), (JUDGE, 0.0)):
         fit = fit_on(finisher, basis, trial, math.inf)
         # A model is often a node or two shorter in print.
-        if not fit.cost < above(_cost_to_beat(genome, max(1, fit.size - 1), floor), slack + doubt):
+        if not fit.cost < above(_cost_to_beat(finisher, genome, max(1, fit.size - 1)), slack + doubt):
             return
     tree = finisher.assembler.tree[assemble(finisher.assembler, trial, True) :]
     cautious = above(fit.cost, math.expm1(fit.risk * (1.0 if is_main else 4.0)))
-    if not fits_limits(finisher, tree) or not cautious < above(_cost_to_beat(genome, len(tree), floor), doubt):
+    if not fits_limits(finisher, tree) or not cautious < above(_cost_to_beat(finisher, genome, len(tree)), doubt):
         return
     _write_rounded(finisher, tree, finisher.spare)
     cost, size = cost_on(finisher.desk, finisher.all_rows, finisher.spare), as_int(finisher.spare[0].span)
-    wins_a_tie = size < child.size + (child.cost != 0.0)
+    wins_a_tie = size < child.size + (child.cost != finish.baseline)
     if cost == math.inf and genome[NOTES].arity != SEED:
         child.key, child.tried_at = math.inf, 0
     elif not cost > child.cost + floor and (not cost > child.cost - floor or wins_a_tie):
         copy_tree(finisher.spare, printed[1:])
         genome[NOTES].arity, child.cost, child.size = PRINTED, cost, size
         whole = 0.0 if trial[HEAD].op == SUM else risk_of_whole(finisher.desk, finisher.bases[JUDGE], finisher.spare)
-        appraise(printed, max(fit.risk, whole), fit.bulk - fit.size, _evenness(finisher))
+        appraise(printed, max(fit.risk, whole))

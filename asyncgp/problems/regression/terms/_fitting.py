@@ -77,10 +77,10 @@ def _settle(desk: Desk, basis: Record, model: Array, share: float) -> Fit:
             _with_signs(basis.rows, state.raw, (state.predictions, view.targets))
             ranked = min(cost, _WRONG_SIGNS * measure(view, desk.meter, state.raw, 0, view.table.blocks))
     risk = risk_of(desk, basis, model, size) if basis.is_cautious and cost < math.inf else 0.0
-    # A user's own loss may be negative.
+    # A user's own loss may have no lowest value.
     error = (
         math.log(max(ranked, basis.floor) + basis.cushion)
-        if ranked >= 0.0
+        if ranked >= -basis.floor
         else 2.0 * math.log(basis.floor) - math.log(-ranked)
     )
     key = tapered(basis, (error - basis.log_unit) * 2.0 / state.degree + risk) + basis.charge * bulk

@@ -16,7 +16,7 @@ from asyncgp.problems.regression.terms import _portfolio
 from asyncgp.problems.regression.terms._assembly import Assembler, assemble
 from asyncgp.problems.regression.terms._bases import Bases
 from asyncgp.problems.regression.terms._breeding import TermBreeder
-from asyncgp.problems.regression.terms._choosing import shortest_description
+from asyncgp.problems.regression.terms._caution import risks_of_an_answer
 from asyncgp.problems.regression.terms._desk import MOST_CONSTANTS, Desk
 from asyncgp.problems.regression.terms._finishing import FINISH
 from asyncgp.problems.regression.terms._growing import OPERATORS
@@ -72,21 +72,23 @@ class TermKind(TableKind):
         super().__init__(problem)
         self._length = genome_length(problem.max_size)
         self._printed_at = printed_at(self.storage(1)[0])
-        self._bases = Bases(self._views, problem._targets, self._loss)
+        most_terms = min((problem.max_size - 1) // 4, (problem.max_depth or problem.max_size) - 1)
+        self._bases = Bases(problem.X, self._views, self._loss, max(0, most_terms))
         self._sides = box_around(problem.X)
-        records = self._bases.records
+        records, profile = self._bases.records, self._views.profile
         if "add" not in problem.primitives:
             records["most_terms"] = records["most_factors"] = 1
         links = {SUM} if self._loss is LOGISTIC else set(range(len(LINKS)))
         rows = self._bases.rows[MAIN]
-        useful = favourites(problem.X[rows], problem._targets.aim[rows], FAVOURITES)
+        useful = favourites(problem.X[rows], profile.targets.aim[rows], FAVOURITES)
         self._portfolio = _portfolio.Portfolio(self._space, links, records[MAIN]["sample"]["table"], useful)
         self._judged_rows = int(records[JUDGE]["sample"]["rows"])
+        self._chooser = self._chooser_for(float(records[JUDGE]["floor"]))
         passes = (records["steps"] * 4 * (records["reweighings"].max(axis=1) + 1) * records["rows"]).sum()
         self.most_work = float(self._length * (MOST_CONSTANTS * int(passes) + 2 * self._views.rows))
         self.effort = 2.0 + records[MAIN]["rows"] / 400
-        if problem._targets.lower is None and self._loss.weigh is not None:
-            self.exact_cost = float(records[JUDGE]["floor"])
+        if not profile.is_flat and self._loss is not LOGISTIC and profile.has_lowest_points:
+            self.exact_cost = profile.baseline + float(records[JUDGE]["floor"])
 
     def storage(self, cells: int) -> Array:
         return np.zeros((cells, self._length), NODE)
@@ -130,11 +132,12 @@ class TermKind(TableKind):
             max_size=problem.max_size,
             has_offset="add" in problem.primitives,
             is_least_squares=bases.is_least_squares,
-            degree=2 if self._loss is LOGISTIC else self._loss.degree or 1,
-            error_unit=views.error_unit,
+            degree=2 if self._loss is LOGISTIC else views.profile.degree,
+            error_unit=views.profile.error_scale,
         )
         finish = new_record(
             FINISH,
+            baseline=views.profile.baseline,
             max_depth=problem.max_size if problem.max_depth is None else problem.max_depth,
             sampling_error=4 / math.sqrt(self._judged_rows) * (self._judged_rows < views.rows),
         )
@@ -143,8 +146,12 @@ class TermKind(TableKind):
         return TermScorer(desk, bases.records, bases.frames, views.exact, finish, assembler, trial, spare, levels)
 
     def first_guesses(self) -> list[Any]:
-        typical = float(np.quantile(self._problem._targets.aim, 0.5, method="lower"))
-        return [self.encode(as_tree([Node(CONSTANT, value=typical)]))]
+        problem = self._problem
+        typical = float(np.quantile(self._views.profile.targets.aim, 0.5, method="lower"))
+        guesses = [as_tree([Node(CONSTANT, value=typical)])]
+        if "add" in problem.primitives and problem.max_depth != 0:
+            guesses += self._bases.linear_fit.trees(has_sub="sub" in problem.primitives)
+        return list(map(self.encode, guesses))
 
     def encode(self, tree: Array) -> Array:
         genome, root = self.storage(1)[0], int(tree[0]["op"])
@@ -172,12 +179,6 @@ class TermKind(TableKind):
         return self._space.present(tree, self.loss_of(cost))
 
     def choose(self, sizes: Sequence[int], costs: Sequence[float], genomes: Sequence[Any]) -> int:
-        if not self._weighs_size:
-            return super().choose(sizes, costs, genomes)
-        appraisals = np.concatenate([opaque(genome)[self._printed_at :][:1] for genome in genomes]).view(APPRAISAL)
-        records, degree = self._bases.records, self._loss.degree or 1
-        errors = self._error_lengths(costs, records[JUDGE]["floor"]) - records[MAIN]["log_unit"] / degree
-        is_exact = np.array(costs) <= records[JUDGE]["floor"]
-        return shortest_description(
-            np.array(sizes), 2 * errors, is_exact, appraisals, self._judged_rows, records[MAIN]["taper"], degree == 2
-        )
+        risks = np.concatenate([opaque(genome)[self._printed_at :][:1] for genome in genomes]).view(APPRAISAL)["risk"]
+        weighed = risks_of_an_answer(risks, self._bases.records[JUDGE]["charge"], self._views.rows)
+        return self._chooser.choose(list(map(self._printed, genomes)), costs, weighed)

@@ -36,8 +36,8 @@ MOST_TERMS = 40
 _SPARE_NODES = 120  # for the terms' own nodes, and for those that a child has before it is pruned
 
 STAIR = record_type(bar=np.float64, cost=np.float64)  # the size of a node
-# What choosing among formulas needs besides their sizes and costs. `extra` is a charge in nodes.
-APPRAISAL = record_type(risk=np.float64, extra=np.float32, evenness=np.float32)
+# What choosing among formulas needs to know of the model behind each.
+APPRAISAL = record_type(risk=np.float64, unused=np.float64)
 
 
 def genome_length(max_size: int) -> int:
@@ -61,9 +61,9 @@ def stair_at(genome: Array, size: int) -> Record:
 
 
 @kernel
-def appraise(printed: Array, risk: float, extra: float, evenness: float) -> None:
+def appraise(printed: Array, risk: float) -> None:
     appraisal = read_as(printed[0], APPRAISAL)
-    appraisal.risk, appraisal.extra, appraisal.evenness = risk, extra, evenness
+    appraisal.risk, appraisal.unused = risk, 0.0
 
 
 @kernel

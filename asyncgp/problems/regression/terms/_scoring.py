@@ -44,7 +44,7 @@ def _mark(basis: Record, model: Array, key: float, fit: Fit) -> int:
 
 @kernel
 def _is_ahead(basis: Record, estimate: float, risk: float, bar: float) -> bool:
-    return above(max(estimate, basis.floor) if estimate >= 0.0 else estimate, basis.lead + risk) < bar
+    return above(max(estimate, basis.floor) if estimate >= -basis.floor else estimate, basis.lead + risk) < bar
 
 
 @subroutine
@@ -58,15 +58,16 @@ def score_model(scorer: TermScorer, genome: Array, child: Record) -> None:
         scorer, scorer.assembler.tree[assemble(scorer.assembler, model, True) :]
     ):
         child.key = math.inf
-    child.estimate = fit.cost if child.key < math.inf else math.inf
+    excess, baseline = fit.cost if child.key < math.inf else math.inf, scorer.finish.baseline
+    child.estimate = excess + baseline
     child.mark = _mark(basis, model, child.key, fit)
     if genome[NOTES].arity == SEED:
         printed = genome[printed_at(genome) :]
         child.cost, child.size = cost_on(scorer.desk, scorer.all_rows, printed[1:]), printed[1].span
-        appraise(printed, 0.0, 0.0, 1.0)
+        appraise(printed, 0.0)
         finish_model(scorer, genome, child)
         genome[NOTES].arity = PRINTED
-    elif _is_ahead(basis, child.estimate, fit.risk, stair_at(genome, as_int(child.size)).bar):
+    elif _is_ahead(basis, excess, fit.risk, stair_at(genome, as_int(child.size)).bar - baseline):
         child.tried_at = child.size
         finish_model(scorer, genome, child)
     child.work = state.work

@@ -80,7 +80,7 @@ def test_text_predict_and_sympy_agree_whatever_the_columns_are_called():
     frame = pd.DataFrame(inputs(200, len(names)), columns=names)
     a, b, c, d, e, f = frame.to_numpy().T
     y = a * b / c + np.sin(2 * d) - np.sqrt(e) * f
-    result = search(gp.Regression(frame, y), 10_000)
+    result = search(gp.Regression(frame, y), 30_000)
     check_front(result, frame[names[::-1]], y)
     assert {symbol.name for symbol in result.front[-1].sympy().free_symbols} == set(names)
     for formula in result.front[::3]:
