@@ -10,7 +10,6 @@ from asyncgp.engine.lab._replay import replay
 from asyncgp.engine.running._ask_tell import AskTell, Trial
 from asyncgp.engine.running._blocking import run
 from asyncgp.engine.running._options import usual_plan
-from asyncgp.engine.running._refit import refit
 from asyncgp.engine.running._run import Run, evolve, open_run
 from asyncgp.engine.saving._files import CheckpointError
 from asyncgp.engine.scheduling._rules import Members, Newcomer
@@ -21,6 +20,7 @@ from asyncgp.problems.objective._genomes import BitString, Genome, RealVector, S
 from asyncgp.problems.objective._objective import Objective
 from asyncgp.problems.regression._classification import Classification
 from asyncgp.problems.regression._classifier import Classifier
+from asyncgp.problems.regression._refit import refit
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.trees._custom import Primitive
 from asyncgp.trees._walking import Subtree

@@ -5,11 +5,11 @@ import numpy as np
 from asyncgp.engine._stop import Stop
 from asyncgp.engine.lab._clock import SimulatedClock
 from asyncgp.engine.running._blocking import run
-from asyncgp.engine.running._refit import refit
 from asyncgp.engine.scheduling._rules import Members
 from asyncgp.population._plans import SteadyState, VirtualRamping
 from asyncgp.problems.objective._objective import Objective
 from asyncgp.problems.regression._losses import DISTANCES, LOGISTIC, LOSSES
+from asyncgp.problems.regression._refit import refit
 from asyncgp.problems.regression._regression import Regression
 
 

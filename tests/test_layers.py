@@ -5,7 +5,7 @@ from pathlib import Path
 
 import asyncgp
 
-LAYERS = ["_jit", "_support", "trees", "population", "problems", "engine"]
+LAYERS = ["_jit", "_support", "trees", "fitting", "population", "problems", "engine"]
 LAYERS += ["tables", "exports", "models", "report", "study", "doors"]
 DOORS = {"cli", "asyncio", "sklearn", "dask", "_api", "_warm_up", "__init__", "__main__"}
 PACKAGE = Path(asyncgp.__file__).parent
@@ -53,6 +53,6 @@ def test_scenarios_use_only_public_names():
 
 
 def test_the_engine_loads_no_heavy_library():
-    heavy = "{'sympy', 'pandas', 'matplotlib', 'sklearn', 'dask'}"
+    heavy = "{'sympy', 'pandas', 'matplotlib', 'sklearn', 'dask', 'scipy.optimize'}"
     code = f"import sys; from asyncgp import *; print({heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

@@ -1,6 +1,7 @@
 """The steps around a run: choose rows and columns, hold some rows out, then judge and refit what was found."""
 
 import functools
+import operator
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,7 +12,6 @@ from asyncgp._support._text import counted
 from asyncgp.engine._results import Result
 from asyncgp.engine.running._blocking import run
 from asyncgp.engine.running._options import Options
-from asyncgp.engine.running._refit import refit
 from asyncgp.models._fit import Fit
 from asyncgp.models._holdout import choose_held_out
 from asyncgp.models._judges import ClassJudge, IntervalJudge, Judge, NumberJudge, Rows
@@ -19,6 +19,7 @@ from asyncgp.models._model import Model
 from asyncgp.population._plans import Plan
 from asyncgp.problems.regression._classification import Classification
 from asyncgp.problems.regression._classifier import Predictor
+from asyncgp.problems.regression._refitter import FROM_A_SEARCH, Refitter
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.tables._dataset import Columns, select
 from asyncgp.tables._reading import as_table
@@ -82,10 +83,11 @@ class TableSearch:
     def _refitted(self, front: Iterable[Any]) -> dict[Predictor, Predictor]:
         whole = self._whole
         if isinstance(whole, Regression):
-            return {each: refit(whole, each) for each in front}
+            refitter = Refitter(whole, FROM_A_SEARCH)
+            return {each: refitter.refit(each) for each in front}
         # Neighbours on a front differ in one formula.
-        once = functools.cache(refit)
-        return {each: whole._joined(map(once, whole._parts, each.formulas)) for each in front}
+        once = [functools.cache(Refitter(part, FROM_A_SEARCH).refit) for part in whole._parts]
+        return {each: whole._joined(map(operator.call, once, each.formulas)) for each in front}
 
     def conclude(self, result: Result) -> Fit:
         """Scores the front on the held-out rows, and then fits its constants to all rows."""

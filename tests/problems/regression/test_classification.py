@@ -74,8 +74,7 @@ def test_a_refit_reaches_the_optimum_that_scikit_learn_finds():
     is_high, line = Y == "high", gp.Formula.parse("0.1*x0 - 0.1*x1 + 0.1")
     refitted = gp.refit(gp.Classification(X, is_high, primitives=["add", "sub", "mul"]), gp.Classifier([0, 1], [line]))
     rival = LogisticRegression(C=1e9, tol=1e-10).fit(X, is_high)
-    # A constant is made simple where that costs less than a nat over all the rows.
-    assert refitted.loss == pytest.approx(log_loss(is_high, rival.predict_proba(X)), abs=0.5 / len(X))
+    assert refitted.loss == pytest.approx(log_loss(is_high, rival.predict_proba(X)), abs=1e-9)
 
 
 def test_a_run_resumes_from_a_file_for_each_class(result, tmp_path):

@@ -79,8 +79,8 @@ def test_one_side_may_be_left_out(side):
 @pytest.mark.parametrize("seed", range(4))
 def test_scale_and_offset_end_at_an_optimum_of_the_interval_loss(seed, one_sided):
     x, lower, upper = ragged(80, seed, one_sided)
-    lower, upper = 23.7 * lower + 100, 23.7 * upper + 100  # far from simple constants, which may be worth a worse fit
-    found = gp.refit(gp.Regression(x, lower=lower, upper=upper, variables=["x"]), "x**2")
+    lower, upper = 23.7 * lower + 100, 23.7 * upper + 100
+    found = gp.refit(gp.Regression(x, lower=lower, upper=upper, variables=["x"]), "1*x**2 + 0")
 
     def loss_of(line):
         return reference_loss(line[0] * x**2 + line[1], lower, upper)
@@ -89,8 +89,7 @@ def test_scale_and_offset_end_at_an_optimum_of_the_interval_loss(seed, one_sided
     least_squares = np.polyfit(x[bounded] ** 2, (lower + upper)[bounded] / 2, 1)
     optimum = optimize.minimize(loss_of, least_squares, method="Nelder-Mead", tol=1e-9).fun
     assert loss_of(least_squares) > 1.1 * optimum
-    # Constants are rounded for printing, which may cost a thousandth.
-    assert found.loss <= 1.002 * optimum
+    assert found.loss <= (1 + 1e-9) * optimum
 
 
 @pytest.mark.parametrize("distance", ["edge", "midpoint"])

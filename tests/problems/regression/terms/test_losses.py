@@ -44,18 +44,16 @@ def test_a_refit_reaches_the_optimum(shape, constants, loss, weights):
     rough = formula(shape, np.multiply(constants, 1.08))
     refitted = gp.refit(gp.Regression(X, y, loss=loss, weights=weights, max_size=rough.size), rough)
     assert refitted.loss == pytest.approx(loss_of(refitted.predict(X)))
-    # A constant may be made simple or short at a small price.
-    assert refitted.loss < 1.02 * lowest(loss_of, shape, constants) < loss_of(rough.predict(X))
+    assert refitted.loss < (1 + 1e-6) * lowest(loss_of, shape, constants) < loss_of(rough.predict(X))
 
 
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
 def test_a_logistic_refit_is_logistic_regression(weights):
     shape, constants = "{}*x0 + {}*x1 + {}", [2.3, -1.3, -3.2]
     y = np.random.default_rng(2).logistic(size=len(X)) < formula(shape, constants).predict(X)
-    # In these units no simple constant comes near the weights.
     refitted = gp.refit(gp.Regression(100 * X, y, loss="logistic", weights=weights), "0.1*x0 + 0.1*x1 + 0.1")
     optimum = lowest(lambda odds: np.average(ROW_LOSSES["logistic"](odds, y), weights=weights), shape, constants)
-    assert refitted.loss == pytest.approx(optimum, rel=0.01)
+    assert refitted.loss == pytest.approx(optimum, rel=1e-5)
 
 
 @pytest.mark.parametrize(("shape", "constants"), SHAPES.values(), ids=SHAPES)

@@ -1,0 +1,28 @@
+"""Fitting one formula's constants to a problem, without a search."""
+
+from typing import Any, overload
+
+from asyncgp.problems.regression._classification import Classification
+from asyncgp.problems.regression._classifier import Classifier
+from asyncgp.problems.regression._regression import Regression
+from asyncgp.trees.formulas._formula import Formula
+
+
+@overload
+def refit(problem: Regression, formula: Formula | str) -> Formula: ...
+@overload
+def refit(problem: Classification, formula: Classifier) -> Classifier: ...
+def refit(problem: Any, formula: Any) -> Any:
+    """The same form, with its constants at an optimum of the problem's loss on all rows. It is never worse than it was.
+
+    A problem that fits no constants, such as a classic one, only gives the formula its `loss`.
+    """
+    if isinstance(problem, Classification):
+        return problem._joined(map(refit, problem._parts, problem._formulas_of(formula)))
+    if not isinstance(problem, Regression):
+        raise TypeError(f"problem must be a Regression or a Classification, not {problem!r}")
+    if not isinstance(formula, Formula | str):
+        raise TypeError(f"formula must be a Formula or its text, not {formula!r}")
+    from asyncgp.problems.regression._refitter import Refitter  # it loads scipy
+
+    return Refitter(problem).refit(formula)

@@ -1,0 +1,116 @@
+"""Poses a problem's loss to `fitting`. Importing this loads scipy."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from asyncgp._jit._compile import Array
+from asyncgp.fitting._any_loss import minimize_loss
+from asyncgp.fitting._curve import Curve, unit_steps
+from asyncgp.fitting._least_squares import fit_constants
+from asyncgp.problems.regression._measuring import Meter, measure_tree
+from asyncgp.problems.regression._regression import Regression
+from asyncgp.problems.regression._views import Views
+from asyncgp.trees.evaluation._evaluate import Workspace
+from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.simplifying._digits import is_simple
+
+
+class Effort(NamedTuple):
+    """How far a refit goes."""
+
+    trusts_start: bool  # small whole numbers and halves stay as they are, and no second start is tried
+    work: float  # rows times nodes times constants, summed over the steps
+    steps: tuple[int, int]  # the fewest and the most, whatever the work
+    tolerance: float  # the share of the loss that is not worth another step
+    rounding: float  # the share of the loss that shorter constants may cost
+
+
+FROM_A_GUESS = Effort(trusts_start=False, work=1e10, steps=(50, 2000), tolerance=1e-14, rounding=1e-13)
+# A search's formula is nearly at its optimum, has simple constants because the data bore them out, and is one of many.
+FROM_A_SEARCH = Effort(trusts_start=True, work=1e8, steps=(3, 50), tolerance=1e-5, rounding=2e-4)
+
+
+class Refitter:
+    """Fits formulas' constants to one problem."""
+
+    def __init__(self, problem: Regression, effort: Effort = FROM_A_GUESS) -> None:
+        self._problem, self._effort, targets = problem, effort, problem._targets
+        self._views = Views(problem.X, targets, problem._loss, problem.distance)
+        self._meter, self._floor = Meter.of(self._views), 0.0
+        self._roots = np.ones(len(problem.X)) if targets.weights is None else np.sqrt(targets.weights)
+        self._lower = self._upper = targets.aim
+        if targets.lower is not None and targets.upper is not None:
+            # Steps towards the edge itself would close in on it for ever, from outside.
+            margin = 1e-4 * np.minimum(targets.upper - targets.lower, np.ptp(targets.aim) or 1.0)
+            self._lower, self._upper = targets.lower + margin, targets.upper - margin
+
+    def _residuals(self, predictions: Array) -> tuple[Array, Array]:
+        is_inside = (self._lower < predictions) & (predictions < self._upper)
+        return (predictions - predictions.clip(self._lower, self._upper)) * self._roots, ~is_inside * self._roots
+
+    def _free(self, formula: Formula) -> Array:
+        """The positions of the constants to fit. A 1 stays if the others can do its work, as in a/(1 + b*x)."""
+        curve = Curve(formula, self._problem.X)
+        is_free = np.array([not (self._effort.trusts_start and is_simple(each)) for each in curve.start], bool)
+        if len(ones := np.flatnonzero(is_free & (abs(curve.start) == 1))):
+            jacobian = curve.triangle(curve.start, self._roots, self._roots)[:, 1:]
+            rank = unit_steps(jacobian)[0].shape[1]
+            for index in ones:
+                is_free[index] = False
+                is_free[index] = unit_steps(jacobian * is_free)[0].shape[1] < rank
+        return np.asarray(curve.free[is_free])
+
+    def _weights_first(self, formula: Formula, curve: Curve) -> Array:
+        """A start with only the linear constants fitted. A weight that is far off would drive a rate onto a plateau."""
+        start, here = curve.start.copy(), curve(curve.start)
+        steps = np.diag(abs(start) + 1)
+        changes = ((curve(start + each) - here, here - curve(start - each)) for each in steps)
+        is_linear = [abs(rise - fall).max() < 1e-6 * abs(rise).max() for rise, fall in changes]
+        if any(is_linear):
+            weights = Curve(formula, self._problem.X, curve.free[is_linear])
+            start[is_linear] = fit_constants(weights, self._residuals, weights.start, 20).constants
+        return start
+
+    def _fitted(self, formula: Formula, free: Array) -> Formula:
+        problem, effort, tree = self._problem, self._effort, formula._tree.copy()
+        curve, workspace = Curve(formula, problem.X, free), Workspace.for_trees(len(tree), formula._vocabulary)
+
+        def cost(constants: Array) -> float:
+            tree["value"][free] = constants
+            return measure_tree(tree, self._views.exact, workspace, self._meter)
+
+        found = [curve.start]
+        if len(free) and np.isfinite(curve(curve.start)).all():
+            steps = int(np.clip(effort.work / (len(problem.X) * len(tree) * len(free)), *effort.steps))
+            starts = [curve.start] if effort.trusts_start else [curve.start, self._weights_first(formula, curve)]
+            found += [fit_constants(curve, self._residuals, each, steps, effort.tolerance).constants for each in starts]
+            if problem.loss != "squared" or problem._targets.lower is not None:  # least squares was only a start
+                starts = [min(found, key=cost)] if effort.trusts_start else [curve.start, min(found[1:], key=cost)]
+                found += [minimize_loss(curve, cost, each, problem._targets.aim, steps) for each in starts]
+            found = [self._shortened(min(found, key=cost), curve, cost)]
+        loss = problem._loss.from_cost(cost(found[0]), self._views.error_unit)
+        formula._vocabulary.raise_any_error()
+        return problem._space.present(tree, loss)
+
+    def _shortened(self, constants: Array, curve: Curve, cost: Callable[[Array], float]) -> Array:
+        """With the fewest digits that keep the cost, or that change the predictions by no more than rounding does."""
+        lowest, at_start, predictions = cost(constants), cost(curve.start), curve(constants)
+        limit = lowest + self._effort.rounding * max(lowest - self._floor, 0)
+        for digits in range(1, 16):
+            shorter = np.array([float(f"{each:.{digits}g}") for each in constants])
+            if (value := cost(shorter)) <= at_start and (
+                value <= limit or np.allclose(curve(shorter), predictions, 0, 2e-15 * abs(predictions).max())
+            ):
+                return shorter
+        return constants
+
+    @np.errstate(all="ignore")
+    def refit(self, formula: Formula | str) -> Formula:
+        if not self._problem._fits_constants:
+            return self._problem._scored(formula)
+        given = self._problem._space.present(self._problem._checked(formula))
+        fitted = self._fitted(given, free := self._free(given))
+        # Guesses that were alike by chance may have hidden what a constant can do.
+        return self._fitted(fitted, more) if len(more := self._free(fitted)) > len(free) else fitted
