@@ -21,7 +21,9 @@ class Estimate(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def fit_constants(curve: Curve, residuals: Residuals, start: Array, steps: int = 1000, tolerance: float = 1e-14) -> Estimate:
+def fit_constants(
+    curve: Curve, residuals: Residuals, start: Array, steps: int = 1000, tolerance: float = 1e-14
+) -> Estimate:
     """The local optimum that trust-region steps reach from `start`.
 
     It stops after `steps`, or when one gains less than `tolerance` as a share of the sum of squares.

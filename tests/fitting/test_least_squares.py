@@ -38,7 +38,9 @@ def test_units_do_not_matter(text, unit):
 
 def test_a_phase_far_from_zero_is_found():
     x = 1.7e9 + np.linspace(0, 6, 30)
-    assert fitted("sin(x - 1700000000.3)", x, np.sin(x - 1700000000.5)).constants == pytest.approx(1700000000.5, abs=1e-5)
+    assert fitted("sin(x - 1700000000.3)", x, np.sin(x - 1700000000.5)).constants == pytest.approx(
+        1700000000.5, abs=1e-5
+    )
 
 
 def test_a_start_that_is_not_finite_is_refused():

@@ -1,7 +1,7 @@
 """Poses a problem's loss to `fitting`. Importing this loads scipy."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from asyncgp.trees.simplifying._digits import is_simple
 class Effort(NamedTuple):
     """How far a refit goes."""
 
-    trusts_start: bool  # small whole numbers and halves stay as they are, and no second start is tried
+    trusts_start: bool  # no second start is tried, and small whole numbers and halves stay unless the rows refute them
     work: float  # rows times nodes times constants, summed over the steps
     steps: tuple[int, int]  # the fewest and the most, whatever the work
     tolerance: float  # the share of the loss that is not worth another step
@@ -50,10 +50,10 @@ class Refitter:
         is_inside = (self._lower < predictions) & (predictions < self._upper)
         return (predictions - predictions.clip(self._lower, self._upper)) * self._roots, ~is_inside * self._roots
 
-    def _free(self, formula: Formula) -> Array:
+    def _free(self, formula: Formula, keeps_simple: bool) -> Array:
         """The positions of the constants to fit. A 1 stays if the others can do its work, as in a/(1 + b*x)."""
         curve = Curve(formula, self._problem.X)
-        is_free = np.array([not (self._effort.trusts_start and is_simple(each)) for each in curve.start], bool)
+        is_free = np.array([not (keeps_simple and is_simple(each)) for each in curve.start], bool)
         if len(ones := np.flatnonzero(is_free & (abs(curve.start) == 1))):
             jacobian = curve.triangle(curve.start, self._roots, self._roots)[:, 1:]
             rank = unit_steps(jacobian)[0].shape[1]
@@ -111,6 +111,11 @@ class Refitter:
         if not self._problem._fits_constants:
             return self._problem._scored(formula)
         given = self._problem._space.present(self._problem._checked(formula))
-        fitted = self._fitted(given, free := self._free(given))
-        # Guesses that were alike by chance may have hidden what a constant can do.
-        return self._fitted(fitted, more) if len(more := self._free(fitted)) > len(free) else fitted
+        fitted = self._fitted(given, free := self._free(given, self._effort.trusts_start))
+        # The rows may refute a simple constant, and guesses that were alike by chance may have hidden a 1's work.
+        if (more := len(all_free := self._free(fitted, False)) - len(free)) <= 0:
+            return fitted
+        freed, rows = self._fitted(fitted, all_free), len(self._problem.X)
+        price = rows ** (more / rows) if self._effort.trusts_start else 1  # the Bayesian information criterion
+        held_excess, freed_excess = (cast(float, each.loss) - self._floor for each in (fitted, freed))
+        return freed if price * freed_excess < held_excess else fitted

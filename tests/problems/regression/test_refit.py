@@ -7,6 +7,7 @@ import pytest
 from scipy import optimize
 
 import asyncgp as gp
+from asyncgp.problems.regression._refitter import FROM_A_SEARCH, Refitter
 
 T = np.linspace(0.1, 6, 40)
 NOISE = np.random.default_rng(0).normal(size=len(T))
@@ -88,12 +89,10 @@ def test_a_rare_row_of_a_long_table_counts():
 
 
 def test_a_tables_refit_keeps_the_simple_constants_that_the_search_chose():
-    x = np.linspace(1, 9, 100)
-    table = {"x": x, "y": 3.7 * x**1.5 + np.random.default_rng(0).normal(0, 0.1, 100)}
-    fit = gp.fit_table(table, "y", stop=gp.Stop(matings=2000), seed=1)
-    shape = fit.best.predict({"x": x})
-    np.testing.assert_allclose(shape, x**1.5 * (x**1.5 @ table["y"]) / (x**3).sum(), rtol=1e-4)
-    assert np.ptp(shape / x**1.5) < 1e-12
+    y = 3.7 * T**1.5 + 0.1 * NOISE
+    weight, exponent = constants_of(Refitter(gp.Regression(T, y), FROM_A_SEARCH).refit("3.6*x0**1.5"))
+    assert (weight, exponent) == (pytest.approx(T**1.5 @ y / (T**3).sum(), rel=2e-4), 1.5)
+    assert len(repr(weight)) < 8
 
 
 def test_guesses_that_are_alike_are_all_fitted():
