@@ -62,7 +62,7 @@ def unit_steps(jacobian: Array) -> tuple[Array, Array]:
 
     Also gives a mask of the constants that the values leave undetermined.
     """
-    lengths = column_lengths(jacobian)
+    lengths = column_lengths(jacobian := np.nan_to_num(jacobian))
     _, sizes, directions = linalg.svd(jacobian / lengths)
     is_felt = sizes > 1e-8
     return (directions[is_felt] / sizes[is_felt, None] / lengths).T, (abs(directions[~is_felt]) > 1e-4).any(axis=0)

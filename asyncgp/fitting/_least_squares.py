@@ -34,7 +34,7 @@ def fit_constants(
         raise ValueError("the formula must be finite on every row before its constants can be fitted")
     # scipy sees residuals of length 1 and changes that each move them by 1, so no unit matters.
     unit, first = linalg.norm(errors) or 1.0, curve.triangle(start, errors, slopes)[:, 1:]
-    scales = unit / column_lengths(first)
+    scales = (unit / column_lengths(first)).clip(1e-300, 1e300)
     is_felt = first.any(axis=0)  # rounding must not move the 3 of x**3 where x is negative
 
     def constants(change: Array) -> Array:

@@ -79,10 +79,11 @@ class Refitter:
 
         def cost(constants: Array) -> float:
             tree["value"][free] = constants
-            return measure_tree(tree, self._views.exact, workspace, self._meter)
+            is_finite = np.isfinite(constants).all()
+            return measure_tree(tree, self._views.exact, workspace, self._meter) if is_finite else np.inf
 
         found = [curve.start]
-        if len(free) and np.isfinite(curve(curve.start)).all():
+        if len(free) and abs(self._residuals(curve(curve.start))[0]).sum() < np.inf:
             steps = int(np.clip(effort.work / (len(problem.X) * len(tree) * len(free)), *effort.steps))
             starts = [curve.start] if effort.trusts_start else [curve.start, self._weights_first(formula, curve)]
             found += [fit_constants(curve, self._residuals, each, steps, effort.tolerance).constants for each in starts]
