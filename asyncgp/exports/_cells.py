@@ -12,7 +12,8 @@ from asyncgp.tables._inputs import Category, Date, Input, Number
 from asyncgp.tables._preparation import Preparation
 from asyncgp.tables.columns._column import category_key
 from asyncgp.tables.spellings._dates import DAY_FIRST
-from asyncgp.tables.spellings._numbers import CLOCK
+from asyncgp.tables.spellings._notations import MINUTES, MULTIPLES, POWERS
+from asyncgp.tables.spellings._numbers import CLOCK, CURRENCY
 
 # The marks that the spreadsheet's own language expects in a number.
 _OWN_DECIMAL, _OWN_THOUSANDS = "MID(1/2,2,1)", "MID(FIXED(1000),2,1)"
@@ -39,18 +40,33 @@ def _replaced(text: str, replacements: dict[str, str]) -> str:
     return text
 
 
-def _number(cell: str, unit: str, has_decimal_comma: bool) -> str:
-    if unit == CLOCK:  # a spreadsheet holds 12:00 as half a day
-        return f"(VALUE({cell})*24)"
-    if not unit and not has_decimal_comma:
+def _hours(cell: str, number: Number) -> str:
+    hours = f"VALUE({cell})*24"  # a spreadsheet holds 12:00 as half a day
+    if number.notation != MINUTES:
+        return f"({hours})"
+    # It has taken 58:30 for 58:30:00. Only seconds, or a length that no time had, show which was written.
+    is_too_long = f"{hours}>{2 * number.largest!r}" if number.largest else "FALSE"
+    from_number = f"IF(SECOND({cell})>0,1,IF({is_too_long},60,NA()))"
+    return f'({hours}/IF(ISNUMBER({cell}),{from_number},IF(ISNUMBER(FIND(":",{cell},FIND(":",{cell})+1)),1,60)))'
+
+
+def _number(cell: str, number: Number, has_decimal_comma: bool) -> str:
+    unit = number.unit
+    if unit == CLOCK:
+        return _hours(cell, number)
+    if not unit and not has_decimal_comma and number.notation != MULTIPLES:
         return f"VALUE({cell})"
-    text = cell
-    for part in filter(None, re.split(r"^([$€£¥₹])", unit)):  # $5k has a part on each side
+    text = packed = _replaced(cell, {'" "': '""', _NO_BREAK_SPACE: '""'})
+    for part in filter(None, re.split(f"^({CURRENCY})", unit.replace(" ", ""))):  # $5k has a part on each side
         text = f'SUBSTITUTE({text},{_text(part)},"",1)'
+    if number.notation == MULTIPLES:
+        letters = sorted(POWERS, key=len, reverse=True)
+        text = _replaced(text, {_text(each): f'"E{POWERS[each]}"' for each in letters})
     decimal, thousands = ('","', '"."') if has_decimal_comma else ('"."', '","')
-    marks = {decimal: '"|"', thousands: _OWN_THOUSANDS, '"|"': _OWN_DECIMAL}
-    text = _replaced(text, {'" "': '""', _NO_BREAK_SPACE: '""'} | marks)
-    return f"IF(ISNUMBER({cell}),{cell}{'*100' * (unit == '%')},VALUE({text}))"
+    from_text = "VALUE({})".format(_replaced(text, {decimal: '"|"', thousands: _OWN_THOUSANDS, '"|"': _OWN_DECIMAL}))
+    if re.fullmatch(CURRENCY, unit):  # an accountant's zero
+        from_text = f"IF(OR({packed}={_text(unit + '-')},{packed}={_text('-' + unit)}),0,{from_text})"
+    return f"IF(ISNUMBER({cell}),{cell}{'*100' * (unit == '%')},{from_text})"
 
 
 def _days(cell: str, date: Date) -> str:
@@ -62,11 +78,11 @@ def _days(cell: str, date: Date) -> str:
         from_number = f"DATE(YEAR({cell})+{_CYCLES},MONTH({cell}),DAY({cell}))+MOD({cell},1)-{late_origin}"
     # Text is put year first, which a spreadsheet reads alike in every language.
     if date.order:
-        spread = _replaced(cell, {'"."': '"/"', '"-"': '"/"', '"/"': 'REPT(" ",40)'})
-        first, second, rest = (f"TRIM(MID({spread},{start},40))" for start in (1, 41, 81))
+        spread = _replaced(f"TRIM({cell})", {'"."': '" "', '"-"': '" "', '"/"': '" "', '" "': 'REPT(" ",40)'})
+        first, second, years = (f"TRIM(MID({spread},{start},40))" for start in (1, 41, 81))
         days, months = (first, second) if date.order == DAY_FIRST else (second, first)
-        # The padding makes a short year an error.
-        text = f'LEFT({rest}&"xx",4)+{_CYCLES}&"-"&{months}&"-"&{days}&MID({rest},5,40)'
+        years = f"IF(LEN({years})=2,{date.hundred_from}+MOD({years}-{date.hundred_from},100),{years})"
+        text = f'TRIM({years}+{_CYCLES}&"-"&{months}&"-"&{days}&" "&MID({spread},121,200))'
         return f"IF(ISNUMBER({cell}),{from_number},VALUE({text})-{late_origin})"
     text = f"LEFT({cell},4)+{_CYCLES}&" + _replaced(f"MID({cell},5,40)", {'"/"': '"-"', '"T"': '" "', '"Z"': '""'})
     from_text = f"VALUE({text})-{late_origin}"
@@ -83,6 +99,8 @@ def _category(cell: str, category: Category) -> CellReading:
         key = category_key(label)
         if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", key) and len(key) < 16:  # a spreadsheet turns 01 into 1
             return f'IFERROR(VALUE({cell}),"")', key
+        if key.lower() == "na":  # the one label in which letter case matters
+            return f'IF(EXACT(TRIM({cell}),"NA"),"<NA>",LOWER(TRIM({cell})))', _text("<NA>" if key == "NA" else key)
         if key in ("true", "false"):  # and these into logical values
             return f'IF(ISLOGICAL({cell}),IF({cell},"true","false"),LOWER(TRIM({cell})))', _text(key)
         return f"LOWER(TRIM({words}))", _text(label.lower())
@@ -106,7 +124,7 @@ def read_cell(input: Input, preparation: Preparation) -> CellReading:
             value = _days(cell, input)
         else:
             assert isinstance(input, Number)
-            value = _number(cell, input.unit, input.column in preparation.decimal_commas)
+            value = _number(cell, input, input.column in preparation.decimal_commas)
         reading = CellReading([f"ISNUMBER({value})"], {input.column: value})
     # Arithmetic takes an empty cell for 0.
     return reading._replace(conditions=[f"COUNTBLANK({cell})=0", *reading.conditions])

@@ -123,10 +123,13 @@ class Date(Input):
     def meanings(self) -> dict[str, str]:
         return {self.column: f"in days since {self.origin}"}
 
+    @property
+    def hundred_from(self) -> int:
+        """`first_year`, or what stands for it in a model that was saved without one."""
+        return self.first_year or min(USUAL_FIRST_YEAR, int(self.origin[:4]))
+
     def encode(self, column: Column) -> Encoded:
-        moments, unreadable, _ = column.dates(
-            self.order, self.first_year or min(USUAL_FIRST_YEAR, int(self.origin[:4]))
-        )
+        moments, unreadable, _ = column.dates(self.order, self.hundred_from)
         days = (moments - np.datetime64(self.origin)) / np.timedelta64(1, "D")
         return {self.column: days}, column.complaint(unreadable, "no date")
 

@@ -11,8 +11,8 @@ MULTIPLES, MINUTES, AS_WRITTEN = NOTATIONS = ("multiples", "minutes", "as writte
 
 _SURE_POWERS = {"k": 3, "thousand": 3, "mn": 6, "million": 6, "bn": 9, "billion": 9, "trillion": 12}
 # These may also be kelvins, molars, metres, bytes and teslas.
-_POWERS = _SURE_POWERS | {"K": 3, "M": 6, "m": 6, "MM": 6, "B": 9, "b": 9, "T": 12}
-_MULTIPLE = re.compile(rf"({CURRENCY})?({'|'.join(_POWERS)}) ?({CURRENCY})?")
+POWERS = _SURE_POWERS | {"K": 3, "M": 6, "m": 6, "MM": 6, "B": 9, "b": 9, "T": 12}
+_MULTIPLE = re.compile(rf"({CURRENCY})?({'|'.join(POWERS)}) ?({CURRENCY})?")
 _UNDER_A_MILLION = re.compile(r"[^\d.,]*(0|[1-9]\d{0,2})(?:([.,])(\d{3}))?[^\d.,]*")
 
 
@@ -61,7 +61,7 @@ def in_notation(
         value, unit = reading.value(mark), reading.unit
         if unit in multiples:
             letter, unit = split_multiple(unit)
-            value = times_ten_to(_POWERS[letter], value)
+            value = times_ten_to(POWERS[letter], value)
         elif notation == MINUTES and reading.has_one_colon:
             value /= 60
         settled[index] = value, unit
