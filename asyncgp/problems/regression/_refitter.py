@@ -36,9 +36,12 @@ class Refitter:
     """Fits formulas' constants to one problem."""
 
     def __init__(self, problem: Regression, effort: Effort = FROM_A_GUESS) -> None:
-        self._problem, self._effort, targets = problem, effort, problem._targets
-        self._views = Views(problem.X, targets, problem._loss, problem.distance)
-        self._meter, self._floor = Meter.of(self._views), 0.0
+        self._problem, self._effort = problem, effort
+        self._views = Views(problem.X, problem._targets, problem._loss, problem.distance)
+        # The floor is the loss of perfect predictions. Shares are of what lies above it, so an offset changes nothing.
+        self._meter, self._floor = Meter.of(self._views), self._views.profile.baseline
+        targets = self._views.profile.targets
+        self._aims = targets.aim
         self._roots = np.ones(len(problem.X)) if targets.weights is None else np.sqrt(targets.weights)
         self._lower = self._upper = targets.aim
         if targets.lower is not None and targets.upper is not None:
@@ -89,7 +92,7 @@ class Refitter:
             found += [fit_constants(curve, self._residuals, each, steps, effort.tolerance).constants for each in starts]
             if problem.loss != "squared" or problem._targets.lower is not None:  # least squares was only a start
                 starts = [min(found, key=cost)] if effort.trusts_start else [curve.start, min(found[1:], key=cost)]
-                found += [minimize_loss(curve, cost, each, problem._targets.aim, steps) for each in starts]
+                found += [minimize_loss(curve, cost, each, self._aims, steps) for each in starts]
             found = [self._shortened(min(found, key=cost), curve, cost)]
         loss = problem._loss.from_cost(cost(found[0]), self._views.error_unit)
         formula._vocabulary.raise_any_error()

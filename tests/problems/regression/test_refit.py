@@ -98,3 +98,9 @@ def test_a_tables_refit_keeps_the_simple_constants_that_the_search_chose():
 def test_guesses_that_are_alike_are_all_fitted():
     problem = gp.Regression(T, 2.3 * np.exp(-1.7 * T) + 0.6 * np.exp(-0.4 * T))
     assert sorted(constants_of(gp.refit(problem, "1*exp(-1*x0) + 1*exp(-1*x0)"))) == [-1.7, -0.4, 0.6, 2.3]
+
+
+@pytest.mark.parametrize("given", ["3.6*x0**1.5", "3*x0**1.5 + 1"])
+def test_an_offset_to_an_own_loss_changes_neither_digits_nor_which_simple_constants_stay(given):
+    y, losses = 3.7 * T**1.5 + 0.1 * NOISE, ["squared", lambda p, t: (p - t) ** 2 + 1000, lambda p, t: (p - t) ** 2 - 9]
+    assert len({str(Refitter(gp.Regression(T, y, loss=each), FROM_A_SEARCH).refit(given)) for each in losses}) == 1
