@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from asyncgp.tables._inputs import Category, Date, Input, Number
 from asyncgp.tables.columns._column import Column
-from asyncgp.tables.spellings._cells import DATE, EMPTY, NUMBER, WORD, folded
+from asyncgp.tables.spellings._cells import DATE, EMPTY, NUMBER, WORD, folded, kind_of
 
 MOST_CATEGORIES = 50
 _MOST_DECLARED_CATEGORIES = 1000
@@ -17,7 +17,7 @@ _NAMES_A_ROW = re.compile(r"(?:.*[ _])?id|no\.?|nr\.?|#|index|idx|row(?:[ _]?(?:
 _NAMES_A_QUANTITY = re.compile(
     r"[a-hj-z]\d*(?:\W.*)?|.*\b(?:time|second|minute|hour|day|week|month|year|age|step)s?\b.*"
 )
-NONE = re.compile(r"^\s*none\s*$", re.IGNORECASE)
+_NONE = re.compile(r"^\s*none\s*$", re.IGNORECASE)
 _YES_OR_NO = {"yes", "no", "y", "n", "true", "false", "t", "f"}
 _MISSING_MARKERS = (-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -99999)
 
@@ -52,6 +52,14 @@ def may_have_label_na(column: Column) -> bool:
 def is_levels(column: Column, odd: NDArray[np.bool_]) -> bool:
     """Whether these cells recur among a few numbers, as in 2, 3, 4 and "5 or more", or None, 10 mg and 20 mg."""
     return bool(odd.sum() >= max(3, len(odd) / 10) and len(set(column.sample)) <= 10)
+
+
+def level_none(column: Column) -> NDArray[np.bool_]:
+    """The rows that say None, unless the others are bare decimals, among which it is a missing cell."""
+    if not (rows := column.matches(_NONE)).any():
+        return rows
+    is_measured = any("." in text and kind_of(text) == NUMBER for text in column.sample)
+    return rows & (not is_measured and "none" not in map(folded, column.table.options.missing))
 
 
 def _as_date(column: Column) -> Input | str:
@@ -100,7 +108,7 @@ def choose_input(column: Column, is_category: bool) -> Input | str:
         return _as_category(column, is_category)
     if column.kind == DATE:
         return _as_date(column)
-    if is_levels(column, column.numbers().unreadable | column.matches(NONE)):
+    if is_levels(column, column.numbers().unreadable | level_none(column)):
         levels = _as_category(column, False)
         if isinstance(levels, Category):
             return levels

@@ -11,13 +11,21 @@ from numpy.typing import NDArray
 
 from asyncgp._support._text import counted, listed, quoted
 from asyncgp.problems.regression._classification import MOST_CLASSES
-from asyncgp.tables._choosing import NONE, choose_input, is_levels, is_row_number, may_have_label_na, suspect_marker
+from asyncgp.tables._choosing import (
+    choose_input,
+    is_levels,
+    is_row_number,
+    level_none,
+    may_have_label_na,
+    suspect_marker,
+)
 from asyncgp.tables._inputs import Category, Input, Number
 from asyncgp.tables._limits import check_shape
 from asyncgp.tables._preparation import Preparation
 from asyncgp.tables._table import Table
 from asyncgp.tables.columns._column import Column
-from asyncgp.tables.spellings._cells import DATE, EMPTY, NUMBER, WORD, kind_of
+from asyncgp.tables.spellings._cells import DATE, EMPTY, NUMBER, WORD
+from asyncgp.tables.spellings._numbers import read_number, split_bound
 
 Columns = Iterable[str | int]
 _NO_BOUND = {"lower": -np.inf, "upper": np.inf}
@@ -71,11 +79,7 @@ class _Selection:
         elif column.kind == WORD:
             _refuse_measurements(column)
             self.add_classes(column)
-        elif (
-            column.kind == NUMBER
-            and is_levels(column, nones := column.matches(NONE))
-            and not column.table.options.missing
-        ):
+        elif column.kind == NUMBER and is_levels(column, nones := level_none(column)):
             why = "could be a class or a missing cell; add --classify or --missing=None"
             raise column.refusal(int(nones.argmax()), why)
         else:
@@ -176,12 +180,12 @@ def _has_class_na(column: Column) -> bool:
 
 def _refuse_measurements(column: Column) -> None:
     """Many different numbers are no classes, however often a word such as ND stands among them."""
-    kinds = {text: kind_of(text) for text in column.sample}
-    numbers = [text for text, kind in kinds.items() if kind == NUMBER]
-    if 2 * len(numbers) > len(kinds) and (len(numbers) > 10 or not all(map(str.isdecimal, numbers))):
-        word = next(text for text in column.sample if kinds[text] != NUMBER)
+    readings = {text: read_number(split_bound(text)[1]) for text in column.sample}
+    words = [text for text, reading in readings.items() if reading is None]
+    plain = [reading.value(None) for text, reading in readings.items() if reading and not split_bound(text)[0]]
+    if 0 < 2 * len(words) < len(readings) and (len(plain) > 10 or any(value % 1 for value in plain)):
         raise column.refusal(
-            int(column.matches(re.compile(rf"^\s*{re.escape(word)}\s*$")).argmax()),
+            int(column.matches(re.compile(rf"^\s*{re.escape(words[0])}\s*$")).argmax()),
             "is not a number, as the target's other values are; "
             "write it as a number or a bound such as <0.01, name it in --missing, or add --classify",
         )

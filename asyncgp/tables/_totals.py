@@ -11,7 +11,7 @@ from asyncgp.tables._table import Table
 from asyncgp.tables.columns._column import Column
 from asyncgp.tables.spellings._cells import NUMBER
 
-_MOST_COLUMNS = 20  # of each kind; more would add no evidence
+_MOST_COLUMNS = 30  # more would add no evidence
 _LONGEST_GROUP = 20_000  # rows under one subtotal
 _ROUNDING = 0.01  # how far a total may be from the sum of cells that were rounded for show
 _TOTAL = re.compile(r"\b(?:(?:sub|sous)?-?total\w{0,2}|\w*summe|(?:ins)?gesamt\w*)\b", re.IGNORECASE)
@@ -64,6 +64,9 @@ class _Rows:
             if _is_near(total, means).sum() == filled > 1:
                 return True
         agrees &= np.count_nonzero(parts, axis=0) > 1
+        if len(group) >= 6 and not self.says_summary[row]:
+            # In a series that doubles, every row is about the sum of those above it.
+            agrees &= abs(parts[-1] - parts[:-1].sum(axis=0)) > 0.1 * abs(parts[-1])
         if not agrees.any():
             return False
         evidence, is_most = self._evidence(total, parts, agrees), 2 * agrees.sum() >= filled
@@ -73,7 +76,6 @@ class _Rows:
         is_blank = (self.lacks_label[row] & ~self.lacks_label[group].any(axis=0)).any()
         if not is_last:
             return bool(is_most and digits >= (2 if is_blank else 4) and (is_blank or len(evidence) > 1))
-        # In a series that doubles, each row is about the sum of those above it, and twice the largest.
         towers = len(group) >= 6 and (agrees & (abs(total) > 2.5 * abs(parts).max(axis=0))).any()
         if is_blank:
             return bool(towers or (is_most and digits >= 1))
@@ -140,11 +142,11 @@ def _refuse_wrong_total(table: Table, values: Floats) -> None:
 
 def without_totals(table: Table) -> Table:
     """Totals and subtotals may be below their rows or above them."""
-    columns = [Column(table, name) for name in table.names]
-    numbers = _numbers([each for each in columns if each.kind == NUMBER][:_MOST_COLUMNS])
+    columns = [Column(table, name) for name in table.names[:_MOST_COLUMNS]]
+    numbers = _numbers([each for each in columns if each.kind == NUMBER])
     if len(table) < 3 or not numbers:
         return table
-    labels = [each for each in columns if each.kind != NUMBER or each is columns[0]][:_MOST_COLUMNS]
+    labels = [each for each in columns if each.kind != NUMBER or each is columns[0]]
     values, lacks_label = np.column_stack(numbers), np.column_stack([each.is_blank() for each in labels])
     says = [np.logical_or.reduce([each.matches(words) for each in labels]) for words in (_TOTAL, _SUMMARY)]
     has_words = len(labels) > 1 or columns[0].kind != NUMBER

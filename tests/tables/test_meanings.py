@@ -71,6 +71,10 @@ def test_a_column_of_numbers_is_read_as_a_whole(column, numbers, cells):
         (["950k", "1.2m", "30k"], "1.2m"),
         (["1.2K", "512B", "3M"], "512B"),
         (["1.2 kg", "950 g", "3 kg"], "950 g"),
+        (["1.2 kg", "950 g", "3 lb"], "950 g"),
+        (["58:30", "45", "1:01:05"], "45"),
+        (["1:01.5", "59.8", "1:03.2"], "59.8"),
+        (["45.2", "1:01.5", "59.8"], "1:01.5"),
         (["$5", "€6", "$7"], "€6"),
         (["6.1%", "0.05", "7%"], "0.05"),
         (["0.061", "5%", "0.07"], "5%"),
@@ -139,7 +143,9 @@ def test_a_label_that_looks_like_a_missing_cell_keeps_its_rows(column, numbers, 
     assert [found[f"x={label}"] for label in labels] == np.tile(np.eye(len(labels)), 4).tolist()
 
 
-@pytest.mark.parametrize("cells", [["1.5", "2.5", "NA"], ["TRUE", "FALSE", "NA"], ["red", "blue", "N/A"]])
+@pytest.mark.parametrize(
+    "cells", [["1.5", "2.5", "NA"], ["1.5", "2.5", "None"], ["TRUE", "FALSE", "NA"], ["red", "blue", "N/A"]]
+)
 def test_a_missing_cell_is_still_missing(column, numbers, cells):
     assert len(numbers(column(cells * 4))["y"]) == 8
 

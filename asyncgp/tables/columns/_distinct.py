@@ -23,7 +23,8 @@ from asyncgp.tables.spellings._cells import (
 from asyncgp.tables.spellings._notations import (
     split_multiple,
 )
-from asyncgp.tables.spellings._units import unit_key
+from asyncgp.tables.spellings._numbers import CLOCK
+from asyncgp.tables.spellings._units import is_unit, unit_key
 
 _SAMPLE = 300
 
@@ -34,6 +35,14 @@ class Values(NamedTuple):
     values: NDArray[Any]  # NaN or NaT where a cell is missing or unreadable
     unreadable: NDArray[np.bool_]
     spelling: str = ""  # the unit of numbers, or the order of dates
+
+
+def _kind_without_unit(text: str) -> str:
+    """12 kg and 950 g are both numbers. Codes such as 12C and 14D stay unlike each other."""
+    if not (kind := kind_of(text)).startswith(NUMBER) or kind == NUMBER:
+        return kind
+    unit = split_multiple(kind.removeprefix(NUMBER))[1]
+    return NUMBER if is_unit(unit) or unit == CLOCK else NUMBER + unit_key(unit)
 
 
 class ColumnCells:
@@ -65,11 +74,7 @@ class ColumnCells:
     def kind(self) -> str:
         if self._is_numeric or self._cells.dtype.kind == "M":
             return EMPTY if self._cells.isna().all() else NUMBER if self._is_numeric else DATE
-        kinds = [kind_of(text) for text in self.sample]
-        kind = kind_of_column(
-            NUMBER + unit_key(split_multiple(each.removeprefix(NUMBER))[1]) if each.startswith(NUMBER) else each
-            for each in kinds
-        )
+        kind = kind_of_column(map(_kind_without_unit, self.sample))
         return NUMBER if kind.startswith(NUMBER) else kind
 
     @functools.cached_property
@@ -100,6 +105,9 @@ class ColumnCells:
         """The rows in whose text the pattern is found."""
         if self._cells.dtype.kind != "O":
             return np.zeros(len(self._cells), bool)
+        if isinstance(self._cells.dtype, pd.StringDtype):  # far quicker
+            has_case = not pattern.flags & re.IGNORECASE
+            return np.asarray(self._cells.str.contains(pattern.pattern, case=has_case, na=False), bool)
         codes, cells = self._distinct
         return np.array([isinstance(cell, str) and bool(pattern.search(cell)) for cell in cells])[codes]
 

@@ -25,7 +25,7 @@ from asyncgp.tables.spellings._notations import (
     notation_shown_by,
     split_multiple,
 )
-from asyncgp.tables.spellings._numbers import Reading, ambiguity, decimal_shown_by, read_number
+from asyncgp.tables.spellings._numbers import CLOCK, Reading, ambiguity, decimal_shown_by, read_number
 from asyncgp.tables.spellings._units import unit_key
 
 PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?", re.ASCII)
@@ -37,7 +37,7 @@ def _stripped(cell: Any) -> str:
 
 
 def _changes_size(unit: str) -> bool:
-    return unit == "%" or bool(split_multiple(unit)[0])
+    return unit in ("%", CLOCK) or bool(split_multiple(unit)[0])
 
 
 class _Quantities(NamedTuple):
@@ -86,7 +86,11 @@ class NumberCells(ColumnCells):
             return
         notation, readings = notation or self.notation, self._readings[1]
         values, units, unit = self._quantities(notation)
-        is_bare = (units == "") & (abs(values) > 0) & ((abs(values) <= 1) | (unit != "%"))
+        is_bare = (units == "") & (abs(values) > 0)
+        if unit == "%":  # only a small one could be a fraction
+            is_bare &= abs(values) <= 1
+        elif unit == CLOCK and notation is None:  # only a large one could be minutes or seconds
+            is_bare &= values > 2 * values[units == CLOCK].max()
         if _changes_size(unit) and notation != AS_WRITTEN and is_bare.any():
             raise self._refusal(int(is_bare.argmax()), f"may or may not be in {unit!r}, as others are; {_ONE_WAY}")
         if notation is None and (index := doubtful_time(readings)) is not None:

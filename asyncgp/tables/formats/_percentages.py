@@ -4,6 +4,7 @@ import collections
 import io
 import itertools
 import re
+import warnings
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -78,5 +79,9 @@ def _cells(path: Path, sheet: str) -> Cells:
 
 def percent_columns(path: Path, sheet: str) -> list[int]:
     """Their positions from 0. A format only changes the look, so a column goes as most of its cells do."""
-    counts = collections.Counter(_cells(path, sheet))
+    try:
+        with warnings.catch_warnings(action="ignore"):  # openpyxl warns of features that it does not keep
+            counts = collections.Counter(_cells(path, sheet))
+    except Exception as error:  # these libraries raise errors of many kinds for a damaged file
+        raise ValueError(f"its cells' formats cannot be read ({error}); save it again, or as CSV") from None
     return [column for column, is_percent in counts if is_percent and counts[column, True] >= counts[column, False]]
