@@ -54,7 +54,7 @@ def test_a_total_without_labels_or_of_rounded_cells_or_beside_a_mean(kept):
     frame = sales()
     assert len(kept(*(each.drop(columns="shop") for each in (frame, total(frame, ""))))) == 24
     assert len(kept(frame.round(), total(frame, "").round())) == 24
-    assert len(kept(frame, total(frame, "").assign(a=frame.a.mean(), b=None))) == 24
+    assert len(kept(frame, total(frame, "").assign(a=frame.a.mean(), b=np.nan))) == 24
     assert len(kept(frame, pd.DataFrame([{"shop": "All", **frame[["a", "b", "y"]].mean()}]))) == 24
 
 
