@@ -34,7 +34,7 @@ def through_both_doors(test):
             with anyio.fail_after(PATIENCE):
                 await test(**arguments)
             # A thread that was cancelled inside a loss, or inside a first step, ends a little later.
-            await until(lambda: not {each for each in alive() - before if isinstance(each, threading.Thread)}, 60)
+            await until(lambda: not {each for each in alive() - before if isinstance(each, threading.Thread)})
             assert not alive() - before
 
         anyio.run(main, backend=arguments["door"].name)

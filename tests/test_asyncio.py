@@ -153,10 +153,9 @@ async def test_a_timeout_cancels_the_loss_on_the_users_loop(door):
         return ones(bits)
 
     plan = gp.SteadyState(capacity=20, actors=20)
-    result = await door.evolve(gp.Objective(loss, genome=BITS, timeout=0.2), plan, stop=gp.Stop(rounds=1), seed=1)
-    assert cancelled
-    assert result.failures["timeout"] > 0
-    assert not result.best.genome[0]
+    async with door.open_run(gp.Objective(loss, genome=BITS, timeout=0.2), plan, seed=1) as run:
+        await until(lambda: cancelled and run.best and run.result.failures.get("timeout"))
+    assert not run.best.genome[0]
 
 
 @through_both_doors

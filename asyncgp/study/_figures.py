@@ -43,7 +43,7 @@ def _all_maximized(results: Results, measure: str) -> bool:
 
 
 def _measure_label(results: Results, measure: str, name: str) -> str:
-    return f"{name}, higher is better" if _all_maximized(results, measure) else name
+    return f"{name}\nhigher is better" if _all_maximized(results, measure) else name
 
 
 def _label(results: Results, arm: str, measure: str, hidden: int = 0) -> str:
@@ -103,7 +103,7 @@ def plot_convergence(
         drawn.append(median)
     _fit_height(axes, np.concatenate(drawn), set(signs.values()))
     axes.set_xlabel(_axis_label(results, work.replace("_", " ")))
-    axes.set_ylabel(_measure_label(results, measure, measure.replace("_", " ")) + " (median and quartiles)")
+    axes.set_ylabel(_measure_label(results, measure, f"{measure.replace('_', ' ')} (median and quartiles)"))
     axes.legend(lines, [_label(results, arm, measure) for arm in results.names], fontsize="small")
     return figure_of(axes)
 
@@ -135,5 +135,5 @@ def plot_boxes(results: Results, measure: str = "loss", *, axes: "Axes | None" =
     everything = drawable(np.concatenate(list(samples.values())))
     axes.set_xscale(**scale_for(everything))
     axes.invert_yaxis()
-    axes.set_xlabel(_axis_label(results, _measure_label(results, measure, as_label(measure))))
+    axes.set_xlabel(_measure_label(results, measure, _axis_label(results, as_label(measure))))
     return figure_of(axes)

@@ -4,6 +4,8 @@ import signal
 import subprocess
 import sys
 
+from tests.doors import PATIENCE
+
 
 def signalled(number, *arguments):
     """Sends the signal once the search shows progress. Gives the exit status, the output and the errors."""
@@ -16,5 +18,5 @@ def signalled(number, *arguments):
         while process.stderr.read(1) not in (b"%", b""):
             pass
         process.send_signal(number)
-        out, err = process.communicate(timeout=60)
+        out, err = process.communicate(timeout=PATIENCE)
     return process.returncode, out, err

@@ -127,7 +127,8 @@ def test_the_mark_on_a_table_is_operons_better_setting():
 def test_the_command_appends_judged_lines(tmp_path, capsys):
     (tmp_path / "feynman.csv").write_text("name,formula,variables\nline,2*x,x:1:5\nother,x**2,x:1:5\n")
     out = tmp_path / "runs.jsonl"
-    arguments = [str(tmp_path), "--set", "feynman", "--only", "line", "--seconds", "0.2", "--out", str(out)]
+    # The search ends as soon as it is exact.
+    arguments = [str(tmp_path), "--set", "feynman", "--only", "line", "--seconds", "240", "--out", str(out)]
     assert command.main(arguments) == 0
     (line,) = read_lines([out])
     assert line["r2"] > 0.99

@@ -94,7 +94,7 @@ def test_a_long_log_goes_to_a_file_and_not_into_memory(monkeypatch):
 
     def peak(rounds):
         tracemalloc.start()
-        gp.run(TABLE, gp.SteadyState(capacity=200), stop=gp.Stop(rounds=rounds), seed=1, log=True)
+        gp.run(TABLE, gp.SteadyState(capacity=200), stop=gp.Stop(rounds=rounds), seed=1, threads=1, log=True)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return peak

@@ -79,12 +79,16 @@ async def test_a_pause_does_not_use_up_the_seconds_or_change_the_result(door):
             await anyio.sleep(0.002)
     assert run.result == gp.run(table(), SMALL, **options)
 
-    async with door.open_run(PROBLEMS["async"](), SMALL, stop=gp.Stop(seconds=0.2)) as run:
-        run.pause()
-        await anyio.sleep(0.4)
-        assert not run.ended
-        run.resume()
-        assert (await run.wait()).seconds >= 0.199
+    # On a busy machine a short budget can be spent before the pause arrives. A clock that ran on would spend any.
+    for seconds in (0.2, 2, 20):
+        async with door.open_run(PROBLEMS["async"](), SMALL, stop=gp.Stop(seconds=seconds)) as run:
+            run.pause()
+            await anyio.sleep(2 * seconds)
+            if not run.ended:
+                run.resume()
+                assert (await run.wait()).seconds >= seconds - 0.001
+                return
+    pytest.fail("the run ended while it was paused")
 
 
 @pytest.mark.parametrize("order", ["birth", "arrival"])

@@ -1,10 +1,13 @@
 import itertools
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import asyncgp as gp
+from asyncgp.engine._results import History
+from asyncgp.engine.running import _session
 from asyncgp.engine.state import _evolution
 from tests.reference import noisy_table
 
@@ -110,14 +113,25 @@ def test_each_limit_stops_the_run_where_it_should(plan):
     assert run(plan, seconds=0).best is not None
 
 
-def test_memory_does_not_grow_with_the_length_of_a_run():
-    def peak(rounds):
-        tracemalloc.start()
-        result = run(gp.VirtualRamping(gp.SteadyState(capacity=10), max_rounds=64), rounds=rounds)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        assert result.history[-1].round == rounds
-        return peak
+def test_memory_does_not_grow_with_the_length_of_a_run(monkeypatch):
+    """The stores of reports are made small, so that they are full at both looks.
 
-    run(gp.VirtualRamping(SMALL), rounds=3)
-    assert peak(24_000) < 1.2 * peak(8_000)
+    There is one thread, since whether another gets work, and with it a workspace, depends on timing.
+    """
+    monkeypatch.setattr(History, "MOST", 16)
+    monkeypatch.setattr(_session, "_MOST_REPORTS_UNREAD", 16)
+    ours, held = [tracemalloc.Filter(True, str(Path(gp.__file__).with_name("*")))], []
+
+    def look(report):
+        if report.round in (1000, 6000):
+            held.append(sum(block.size for block in tracemalloc.take_snapshot().filter_traces(ours).traces))
+
+    plan = gp.VirtualRamping(gp.SteadyState(capacity=10), max_rounds=64)
+    run(plan, rounds=3)  # loads the kernels
+    tracemalloc.start()
+    try:
+        gp.run(PROBLEM, plan, stop=gp.Stop(rounds=7000), seed=1, threads=1, on_round=look)
+    finally:
+        tracemalloc.stop()
+    print("HELD", held)
+    assert held[1] - held[0] < 5000 * 16  # keeping even one number for each round would take twice this

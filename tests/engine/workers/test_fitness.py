@@ -14,8 +14,10 @@ from multiprocessing import get_context
 import numpy as np
 import pytest
 import trio
+import trio.testing
 
 import asyncgp as gp
+from tests.doors import PATIENCE, wait_until
 
 BITS = gp.BitString(12)
 PLAN = gp.SteadyState(capacity=20, actors=4)
@@ -24,6 +26,21 @@ PLAN = gp.SteadyState(capacity=20, actors=4)
 def run(loss, plan=PLAN, stop=None, threads=2, **settings):
     problem = gp.Objective(loss, genome=BITS, **settings)
     return gp.run(problem, plan, stop=stop or gp.Stop(rounds=5), seed=1, threads=threads)
+
+
+def run_with_hangs(loss, count_hangs, **settings):
+    """The clock moves only while a call hangs, so no other call can run out of time, however busy the machine."""
+    problem, plan = gp.Objective(loss, genome=BITS, timeout=1, **settings), gp.SteadyState(capacity=20, actors=1)
+
+    async def main():
+        async with gp.open_run(problem, plan, stop=gp.Stop(rounds=5), seed=1, threads=1) as run:
+            while not run.ended:
+                if run.result.failures.get("timeout", 0) < count_hangs():
+                    clock.jump(1)
+                await trio.testing.wait_all_tasks_blocked(0.002)
+        return run.result
+
+    return trio.run(main, clock=(clock := trio.testing.MockClock()))
 
 
 def is_alive(pid):
@@ -89,7 +106,7 @@ async def test_a_plain_function_leaves_the_hosts_loop_free():
 
 
 def test_as_many_calls_wait_at_once_as_there_are_actors():
-    meeting = threading.Barrier(20, timeout=60)
+    meeting = threading.Barrier(20, timeout=PATIENCE)
     problem = gp.Objective(lambda bits: meeting.wait(), genome=BITS)
     assert gp.run(problem, gp.Generational(capacity=20, actors=20), stop=gp.Stop(rounds=2)).matings == 40
 
@@ -124,17 +141,18 @@ async def test_a_timeout_is_retried_and_then_unfit(autojump_clock):
 
 @pytest.mark.parametrize("own_pool", [False, True])
 def test_a_stuck_thread_is_abandoned_and_its_score_discarded(own_pool):
-    release, calls = threading.Event(), itertools.count()
+    release, calls, hangs = threading.Event(), itertools.count(), []
 
     def loss(bits):
         if next(calls) in (3, 4):
+            hangs.append(bits)
             release.wait()
             return -1000
         return bits.sum()
 
     with ThreadPoolExecutor(3) as pool:
         try:
-            result = run(loss, timeout=1, executor=pool if own_pool else "threads")
+            result = run_with_hangs(loss, lambda: len(hangs), executor=pool if own_pool else "threads")
         finally:
             release.set()
     assert (result.failures, result.matings) == ({"timeout": 2}, 100)
@@ -142,12 +160,17 @@ def test_a_stuck_thread_is_abandoned_and_its_score_discarded(own_pool):
 
 
 @pytest.mark.parametrize("own_pool", [False, True])
-def test_waiting_for_a_worker_is_not_part_of_the_timeout(own_pool):
-    plan = gp.SteadyState(capacity=30, actors=30)
+async def test_waiting_for_a_worker_is_not_part_of_the_timeout(own_pool, mock_clock):
+    token, plan = trio.lowlevel.current_trio_token(), gp.SteadyState(capacity=30, actors=30)
+
+    def loss(_):
+        token.run_sync_soon(mock_clock.jump, 1)
+        time.sleep(0.002)  # lets the calls that are waiting see the time pass
+        return 0
+
     with ThreadPoolExecutor(1) as pool:
-        executor = pool if own_pool else "threads"
-        result = run(lambda _: time.sleep(0.04) or 0, plan, gp.Stop(matings=1), 1, timeout=0.8, executor=executor)
-    assert result.failures == {}
+        problem = gp.Objective(loss, genome=BITS, timeout=10, executor=pool if own_pool else "threads")
+        assert (await gp.evolve(problem, plan, stop=gp.Stop(matings=1), threads=1)).failures == {}
 
 
 def test_dead_and_hung_processes_are_replaced_and_none_is_left(tmp_path):
@@ -166,11 +189,11 @@ def test_dead_and_hung_processes_are_replaced_and_none_is_left(tmp_path):
             simulator.wait()
         return bits.sum()
 
-    result = run(loss, threads=1, executor="processes", timeout=2)
+    result = run_with_hangs(loss, lambda: len(list(tmp_path.glob("simulator *"))), executor="processes")
     assert (result.failures, result.matings) == ({"crash": 1, "timeout": 1}, 100)
     pids = [int(file.name.split()[1]) for file in tmp_path.glob("* *")]
     assert len(pids) == 4
-    assert not any(map(is_alive, pids))
+    wait_until(lambda: not any(map(is_alive, pids)))
 
 
 @pytest.mark.parametrize("executor", ["threads", "processes"])
