@@ -1,1 +1,1 @@
-"""Work on a Dask cluster. Only `_on_worker.py` imports Dask when it is loaded, and nothing loads it until then."""
+"""Work on a Dask cluster. Only `_on_worker.py` and `_tasks.py` import Dask, so they are loaded when a job starts."""

@@ -9,7 +9,6 @@ from typing import Any
 
 from asyncgp._jit._cache import source_digest
 from asyncgp._support._pickling import dumps
-from asyncgp.engine.cluster._tasks import Tasks
 from asyncgp.engine.workers._processes import Crashed
 
 _CONNECT_SECONDS = 10
@@ -52,6 +51,8 @@ class Cluster:
         distributed = import_distributed()
         self._is_ours = not hasattr(scheduler, "get_executor")
         self.address = getattr(scheduler, "scheduler_address", scheduler)
+        manager = scheduler if self._is_ours else scheduler.cluster
+        self._local = manager if isinstance(manager, distributed.LocalCluster) else None
         if self._is_ours:
             security = getattr(scheduler, "security", None)  # a cluster object's TLS settings
             try:
@@ -74,6 +75,11 @@ class Cluster:
         if not self.is_up:
             raise ClusterError(f"lost the Dask scheduler at {self.address}")
 
+    def replace_lost_workers(self) -> None:
+        """A `LocalCluster` gives a worker up if it finds it down 15 s after a death, even from a later death."""
+        if self._local is not None and len(self._local.workers) < len(self._local.worker_spec):
+            self._local.scale(len(self._local.worker_spec))
+
     @contextlib.contextmanager
     def talking(self) -> Iterator[None]:
         try:
@@ -95,6 +101,7 @@ class Job:
 
     def __init__(self, cluster: Cluster, function: bytes) -> None:
         from asyncgp.engine.cluster import _on_worker
+        from asyncgp.engine.cluster._tasks import Tasks
 
         self._cluster, client = cluster, cluster.client
         self._name = f"asyncgp/{client.id}/{uuid.uuid4().hex}"
@@ -111,7 +118,7 @@ class Job:
                     if not (tries_left and cluster.is_up):
                         raise
             self.threads: dict[str, int] = client.nthreads()
-            self._tasks = Tasks(client, _on_worker.asyncgp_job, import_distributed().KilledWorker)
+            self._tasks = Tasks(client, _on_worker.asyncgp_job, cluster.replace_lost_workers)
 
     def submit(self, *arguments: Any, near: str | None = None) -> "Future[bytes]":
         """`near` is the worker to prefer."""

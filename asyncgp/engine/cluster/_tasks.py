@@ -10,6 +10,8 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any
 
+from distributed import KilledWorker
+
 # A worker that is being restarted is back within this time.
 _PATIENCE_SECONDS = 10.0
 
@@ -17,13 +19,13 @@ _PATIENCE_SECONDS = 10.0
 class Tasks:
     """Calls of one function. `submit` and `cancel` are for any thread, and the rest runs on the client's loop."""
 
-    def __init__(self, client: Any, function: Callable[..., bytes], killed_worker: type[Exception]) -> None:
-        self._client, self._function, self._killed_worker = client, function, killed_worker
+    def __init__(self, client: Any, function: Callable[..., bytes], replace_lost_workers: Callable[[], None]) -> None:
+        self._client, self._function = client, function
         self._loop: asyncio.AbstractEventLoop = client.loop.asyncio_loop
         self._entrance = asyncio.Lock()  # a suspect holds it, which keeps every other call out
         self._on_cluster: set[asyncio.Task[bytes]] = set()
         self._unfinished: set[Future[Any]] = set()
-        self._start(self._warn_while_there_are_no_workers())
+        self._start(self._watch_workers(replace_lost_workers))
 
     def submit(self, arguments: tuple[Any, ...], near: str | None) -> "Future[bytes]":
         return self._start(self._call(arguments, near))
@@ -42,7 +44,7 @@ class Tasks:
         async with self._entrance:
             self._on_cluster.add(attempt := asyncio.create_task(self._attempt(arguments, near)))
             attempt.add_done_callback(self._on_cluster.discard)
-        with contextlib.suppress(self._killed_worker):
+        with contextlib.suppress(KilledWorker):
             return await attempt
         # Dask blames every task that a dead worker had, running or not. Only one that also kills alone has failed.
         async with self._entrance:
@@ -58,10 +60,11 @@ class Tasks:
         finally:
             future.release()
 
-    async def _warn_while_there_are_no_workers(self) -> None:
-        """At once if there are none at the start, and later once for each spell that lasts."""
+    async def _watch_workers(self, replace_lost_workers: Callable[[], None]) -> None:
+        """Warns at once if there are none at the start, and later once for each spell that lasts."""
         empty_looks = 1
         while self._client.status == "running":
+            replace_lost_workers()
             empty_looks = 0 if await self._client.nthreads() else empty_looks + 1
             if empty_looks == 2:
                 address = self._client.scheduler.address

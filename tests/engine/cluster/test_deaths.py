@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 
 import dask
@@ -66,12 +67,22 @@ def test_a_result_that_is_lost_and_then_fails_still_ends_its_call(client, tmp_pa
 
     async def late_gather(*arguments, **options):
         monkeypatch.undo()
-        os.kill(int((tmp_path / "done").read_text()), 9)
+        os.kill(int((tmp_path / "done").read_text()), signal.SIGKILL)
         return await client._gather(*arguments, **options)
 
     monkeypatch.setattr(client, "_gather", late_gather)
     design = study.Study([study.Arm("a", problem, PLAN)], stop=gp.Stop(rounds=1), runs=1)
     assert design.run(scheduler=client, progress=False).runs["error"][0].startswith("Crashed")
+
+
+def test_a_worker_that_a_local_cluster_has_given_up_is_replaced(client, monkeypatch):
+    monkeypatch.setattr(_tasks, "_PATIENCE_SECONDS", 0.1)
+    client.wait_for_workers(1)
+    with dask.config.set({"distributed.deploy.lost-worker-timeout": "0s"}):
+        (nanny,) = client.cluster.workers.values()
+        os.kill(nanny.pid, signal.SIGKILL)
+        wait_until(lambda: nanny.status.name == "closed" and not client.nthreads())
+    assert gp.run(ONES, PLAN, stop=gp.Stop(rounds=1), scheduler=client).rounds == 1
 
 
 def test_a_run_says_when_it_has_lost_every_worker(monkeypatch, caplog):

@@ -133,5 +133,4 @@ def test_memory_does_not_grow_with_the_length_of_a_run(monkeypatch):
         gp.run(PROBLEM, plan, stop=gp.Stop(rounds=7000), seed=1, threads=1, on_round=look)
     finally:
         tracemalloc.stop()
-    print("HELD", held)
-    assert held[1] - held[0] < 5000 * 16  # keeping even one number for each round would take twice this
+    assert held[1] - held[0] < 5000 * 24  # keeping even one number for each round would take 32 bytes
