@@ -15,7 +15,7 @@ import dataclasses
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from elsewhere import Bits, Real, Report
+    from elsewhere import Bits, Real, Report, Robot
 
 def ones(bits: Bits) -> Real:
     return bits.sum()
@@ -29,6 +29,9 @@ class Weighted:
 
 def watch(report: Report) -> None:
     pass
+
+def is_near(robot: Robot, distance: float) -> bool:
+    return robot.gap < distance
 
 def twice(a: Real) -> Real:
     return 2 * a
@@ -67,8 +70,9 @@ def test_a_primitive_and_a_row_loss_compile(script):
     assert best.loss == pytest.approx(np.mean(abs(best.predict(x) - x * x)))
 
 
-def test_a_programs_function(script):
-    assert len(gp.Function(script["gap"]).takes) == 2
+def test_a_programs_function_keeps_the_types_that_can_be_read(script):
+    action = gp.Function(script["is_near"], action=True)
+    assert (action.takes, action.returns) == ((float,), bool)
 
 
 def test_a_wrong_signature_is_still_named(script):

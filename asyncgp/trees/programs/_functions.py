@@ -2,8 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, ForwardRef
 
+from asyncgp._jit._annotations import signature_of
 from asyncgp._support._callables import check_callable, is_async, name_for, required_parameters
 from asyncgp._support._checks import check_whole
 from asyncgp.trees.variation._grammar import MAX_ARITY
@@ -88,5 +89,8 @@ def _annotations(function: Callable[..., Any]) -> dict[str, Any]:
         return {}
     try:
         return inspect.get_annotations(function, eval_str=True)
-    except Exception:  # named only under TYPE_CHECKING, say; the types can still be given by hand
-        return {}
+    except Exception:  # one is named only under TYPE_CHECKING, say; its type can still be given by hand
+        signature = signature_of(function)
+        hints = {name: each.annotation for name, each in signature.parameters.items()}
+        hints["return"] = signature.return_annotation
+        return {name: hint for name, hint in hints.items() if not isinstance(hint, str | ForwardRef)}
