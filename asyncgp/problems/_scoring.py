@@ -10,10 +10,10 @@ from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
 import attrs
-import cloudpickle
 import numpy as np
 
 from asyncgp._jit._compile import Array, Record
+from asyncgp._support._pickling import dumps
 from asyncgp.trees._tree import Tree
 
 
@@ -53,7 +53,7 @@ class Fitness:
     @functools.cached_property
     def _pickled(self) -> bytes:
         try:
-            return bytes(cloudpickle.dumps((self.loss, self.present)))
+            return dumps((self.loss, self.present))
         except Exception as error:
             raise TypeError(f"the loss cannot be sent to another process: {error}") from error
 

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from typing import Any
 
 import attrs
-import cloudpickle
 import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._callables import check_callable
 from asyncgp._support._checks import check_real, check_whole
 from asyncgp._support._columns import require
+from asyncgp._support._pickling import dumps
 from asyncgp.trees._inputs import as_column
 
 Random = np.random.Generator
@@ -38,7 +38,7 @@ class Solution:
             if self.genome == other.genome:
                 return True
         # A user's class may have no equality of its own.
-        return bool(cloudpickle.dumps(self.genome) == cloudpickle.dumps(other.genome))
+        return dumps(self.genome) == dumps(other.genome)
 
     __hash__ = None  # type: ignore[assignment]
 
