@@ -95,9 +95,11 @@ class Scorer:
         return zlib.crc32(genome.tobytes())
 
     def read(self, value: Any) -> Outcome | None:
-        """Takes what the loss returned. Gives None for NaN, and for a score that is infinitely good."""
+        """Takes what the loss returned. Gives None if that is NaN, masked or infinitely good."""
         if isinstance(value, float | int):
             outcome = Outcome(self.sign * float(value))
+        elif np.ma.is_masked(value):  # numpy would drop the mask, and use whatever lies under it
+            return None
         else:
             cases = np.asarray(value)
             if cases.dtype.kind not in "biuf" or cases.ndim > 1 or cases.size == 0:

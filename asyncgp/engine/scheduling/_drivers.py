@@ -7,6 +7,8 @@ import threading
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
+import trio
+
 from asyncgp._jit._compile import bind
 from asyncgp.engine.cluster._connection import Cluster
 from asyncgp.engine.cluster._islands import RemoteLoop
@@ -108,10 +110,12 @@ def _calling_driver(fitness: Fitness, order: Order, means: Means) -> Driver:
     simulation = means.clock and Simulation(order, means.clock, means.seconds, means.gate)
 
     async def drive() -> None:
-        async with open_caller() as call:
+        async with open_caller() as call, trio.open_nursery() as nursery:
             scoring = Scoring(fitness, evolution, call, means.on_host, means.journal)
             evolution.last_check = scoring.check_something_worked
             score = scoring.score_in_turn if fitness.noisy and isinstance(order, BirthOrder) else scoring.score
+            nursery.start_soon(scoring.warn_of_silence)
             await (simulation.drive(score) if simulation else run_actors(order, score, means.gate))
+            nursery.cancel_scope.cancel()
 
     return drive

@@ -1,6 +1,7 @@
 """Scoring children by calling a `Fitness`: retries, failures, and when to give up."""
 
 import collections
+import logging
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -17,10 +18,14 @@ from asyncgp.engine.state._flights import Brood
 from asyncgp.engine.workers._callers import Caller
 from asyncgp.engine.workers._processes import Crashed, TimedOut
 from asyncgp.problems._breeding import OnHost
-from asyncgp.problems._scoring import Fitness, Scorer, Verdict, shown
+from asyncgp.problems._scoring import UNFIT, Fitness, Scorer, Verdict, shown
 
 # A run stops once this many of the latest scorings have failed.
 _MOST_FAILURES, _LATEST = 196, 200
+_SILENT_SECONDS = 60
+_IF_IT_HANGS = "If it may hang, give the Objective a timeout= in seconds."
+
+_log = logging.getLogger("asyncgp")
 
 
 class FitnessError(Exception):
@@ -48,7 +53,8 @@ class Scoring:
         self._record, self._flights, self._ledger = evolution.record, evolution.flights, evolution.ledger
         self._scorer: Scorer = evolution.setup.kind.scorer()
         self._last_out: dict[Any, trio.Event] = {}
-        self._scorings = self._successes = 0
+        self._has_finite_score = False
+        self._begun = self._scorings = self._successes = 0
         self._failed_at: collections.deque[int] = collections.deque(maxlen=_MOST_FAILURES)
         self._last_failure: tuple[Any, str, Exception | None] | None = None
 
@@ -94,6 +100,7 @@ class Scoring:
             await trio.lowlevel.checkpoint()
             return Verdict()
         argument, seed = scorer.argument(genome), (seed_of(child),) if fitness.noisy else ()
+        self._begun += 1
         for calls in range(1, fitness.retries + 2):
             error = None
             try:
@@ -110,6 +117,7 @@ class Scoring:
                 if outcome is not None:
                     self._scorings += 1
                     self._successes += 1
+                    self._has_finite_score |= outcome.cost < UNFIT.cost
                     return Verdict(outcome, calls)
                 cause, account = "nan", "gave NaN or an infinitely good score"
                 break
@@ -126,9 +134,30 @@ class Scoring:
         if len(self._failed_at) == _MOST_FAILURES and self._scorings - self._failed_at[0] < _LATEST:
             self._raise(f"nearly every scoring fails (so far {self._ledger.all_failures}). Last, ")
 
+    async def warn_of_silence(self) -> None:
+        """Under a counted budget, a loss that hangs would hold the run up for ever."""
+        while self._fitness.timeout is None:
+            begun, scorings = self._begun, self._scorings
+            await trio.sleep(_SILENT_SECONDS)
+            if begun > scorings == self._scorings:
+                _log.warning(
+                    f"No call of the loss has returned for {_SILENT_SECONDS} s, and the run waits. {_IF_IT_HANGS}"
+                )
+                return
+
     def check_something_worked(self, has_best: bool) -> None:
         if self._last_failure is not None and not (self._successes or has_best):
             self._raise(f"every scoring failed ({self._ledger.all_failures}). Last, ")
+        if self._begun and not has_best:
+            advice = f"If the loss is slow, give the run longer, as with stop=Stop(seconds=3600). {_IF_IT_HANGS}"
+            if self._successes and not self._has_finite_score:
+                advice = (
+                    "Each was infinitely bad or failed. Give finite losses, so that the search can tell them apart."
+                )
+            _log.warning(
+                f"The run ended after {self._ledger.clock():.3g} s with no best: {self._scorings:,} of "
+                f"{self._begun:,} calls of the loss had returned. {advice}"
+            )
 
     def _raise(self, opening: str) -> None:
         assert self._last_failure is not None
