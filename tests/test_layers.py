@@ -5,7 +5,7 @@ from pathlib import Path
 
 import asyncgp
 
-LAYERS = ["_jit", "_support", "trees", "fitting", "population", "problems", "engine"]
+LAYERS = ["_support", "trees", "fitting", "population", "problems", "engine"]
 LAYERS += ["tables", "exports", "models", "report", "study", "doors"]
 DOORS = {"cli", "asyncio", "sklearn", "dask", "_api", "_warm_up", "__init__", "__main__"}
 PACKAGE = Path(asyncgp.__file__).parent
@@ -23,7 +23,7 @@ def imports(file):
 def level(name):
     if name in DOORS or name in asyncgp.__all__:
         return LAYERS.index("doors")
-    return LAYERS.index(name)
+    return LAYERS.index("_support" if name == "_jit" else name)  # the two share the lowest level
 
 
 def test_each_layer_imports_only_from_those_before_it():

@@ -10,7 +10,6 @@ import hashlib
 import logging
 import pickle
 import sys
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,8 @@ from typing import Any
 import numba
 import platformdirs
 from numba.core import caching, compiler, serialize
+
+from asyncgp._support._replacing import replacing
 
 PACKAGE = Path(__file__).parents[1]
 KERNEL_LAYERS = ("_jit", "trees", "population", "problems", "engine")
@@ -85,9 +86,8 @@ class KernelCache(caching.NullCache):
         for folder in _folders():
             with contextlib.suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)
-                unfinished = folder / f"{uuid.uuid4().hex}.tmp"
-                unfinished.write_bytes(content)
-                unfinished.replace(folder / name)
+                with replacing(folder / name) as draft:
+                    draft.write_bytes(content)
                 for kept in folder.glob(f"{self._name}-*.kernel"):
                     if not kept.name.startswith(self._current()):
                         kept.unlink(missing_ok=True)

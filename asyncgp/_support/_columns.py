@@ -13,6 +13,11 @@ def require(holds: Any, what: str) -> None:
         raise ValueError(what)
 
 
+def count(value: Any, end: int = 2**62 + 1) -> int:
+    require(type(value) is int and 0 <= value < end, "a count is out of range")
+    return int(value)
+
+
 def within(values: Any, lowest: Any, end: Any) -> Any:
     """`end` is left out."""
     return (values >= lowest) & (values < end)

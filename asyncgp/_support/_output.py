@@ -3,10 +3,11 @@
 import contextlib
 import os
 import shutil
-import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TextIO
+
+from asyncgp._support._replacing import draft_beside, replacing
 
 PathLike = str | os.PathLike[str]
 
@@ -14,10 +15,6 @@ PathLike = str | os.PathLike[str]
 def _is_stream(path: Path) -> bool:
     """A pipe or a device, such as /dev/stdout, must be written to and not replaced."""
     return path.exists() and not path.is_file() and not path.is_dir()
-
-
-def _draft_beside(path: Path) -> Path:
-    return path.with_name(f".{uuid.uuid4().hex}.tmp")
 
 
 @contextlib.contextmanager
@@ -37,17 +34,12 @@ def open_output(path: PathLike) -> Iterator[TextIO]:
                 yield stream
             return
         final = Path(os.path.realpath(path))
-        draft = _draft_beside(final)
-        try:
-            with draft.open("x", encoding="utf-8", newline="") as stream:
-                if final.is_file():
-                    shutil.copymode(final, draft)
-                yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
-            draft.replace(final)
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(final) as draft, draft.open("x", encoding="utf-8", newline="") as stream:
+            if final.is_file():
+                shutil.copymode(final, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
 
 
 def _same_file(one: Path, other: Path) -> bool:
@@ -70,7 +62,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> Non
                 raise IsADirectoryError("it is a folder")
             if path.exists() and not os.access(path, os.W_OK):
                 raise PermissionError("it is read-only")
-            draft = _draft_beside(Path(os.path.realpath(path)))
+            draft = draft_beside(Path(os.path.realpath(path)))
             draft.touch()
             draft.unlink()
         taken[path] = "another output"

@@ -1,3 +1,5 @@
+from typing import Any
+
 import attrs
 from attrs.validators import optional
 
@@ -41,3 +43,7 @@ class Stop:
     @property
     def _is_counted(self) -> bool:
         return (self.rounds, self.matings, self.nodes) != (None, None, None)
+
+    def _as_json(self) -> dict[str, Any]:
+        """JSON does not know numpy's numbers."""
+        return {name: value.item() if hasattr(value, "item") else value for name, value in attrs.asdict(self).items()}

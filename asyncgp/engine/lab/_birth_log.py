@@ -3,28 +3,30 @@
 from __future__ import annotations
 
 import json
+import mmap
 import os
 import tempfile
 import weakref
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
 FORMAT = "asyncgp birth log"
-VERSION = 1
+VERSION = 2
 
 COLUMNS = (
     *("id", "population", "origin", "operator", "mother", "father", "size", "loss"),
     *("worker", "start", "finish", "admitted", "lag"),
 )
-# What a replay needs: which ask gave the child, when its answer came among the asks and answers, and the answer.
-REPLAY_COLUMNS = ("turn", "arrival", "asks", "cost", "cases", "calls", "failure")
 
 _LONGEST_IN_MEMORY = 8 << 20
 
 
 class BirthLog:
     """Who was born of whom, and when each was scored and admitted. A run with `log=` has one as `result.log`."""
+
+    _length = _checksum = 0  # of what a run has written
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         """Opens a log that a run wrote to `path`."""
@@ -44,6 +46,24 @@ class BirthLog:
             path.touch(exist_ok=False)
         return log
 
+    @classmethod
+    def _cut_back(cls, path: Path, length: int, checksum: int) -> BirthLog | None:
+        """Returns a log to how it stood at a checkpoint. Gives None, and changes nothing, if it never stood so."""
+        if not path.is_file() or not 0 < length <= path.stat().st_size:
+            return None
+        with path.open("rb") as file, mmap.mmap(file.fileno(), length, access=mmap.ACCESS_READ) as content:
+            if zlib.crc32(content) != checksum:
+                return None
+        os.truncate(path, length)
+        log = cls(path)
+        log._length, log._checksum = length, checksum
+        return log
+
+    def _sync(self) -> None:
+        assert self.path is not None
+        with self.path.open("ab") as file:
+            os.fsync(file.fileno())
+
     def _write(self, **entry: Any) -> None:
         line = json.dumps(entry, separators=(",", ":"), check_circular=False).encode() + b"\n"
         if self._spool is not None:
@@ -52,6 +72,7 @@ class BirthLog:
         elif self.path is not None:
             with self.path.open("ab") as file:
                 file.write(line)
+            self._length, self._checksum = self._length + len(line), zlib.crc32(line, self._checksum)
 
     def _lines(self) -> Iterator[bytes]:
         if self.path is not None:
@@ -62,12 +83,15 @@ class BirthLog:
             yield from iter(self._spool.readline, b"")  # not from the file, which an early exit would close
 
     def _entries(self, kind: str) -> Iterator[Any]:
-        opening = b'{"%s":' % kind.encode()
+        return (line[kind] for line in self._read(kind))
+
+    def _read(self, *kinds: str) -> Iterator[dict[str, Any]]:
+        opening = tuple(b'{"%s":' % kind.encode() for kind in kinds)
         for number, line in enumerate(self._lines(), 1):
             # A run that was killed may have left half a line at the end.
             if line.startswith(opening) and line.endswith(b"\n"):
                 try:
-                    yield json.loads(line)[kind]
+                    yield json.loads(line)
                 except ValueError as error:
                     raise ValueError(f"line {number} of the birth log {self.path} is damaged: {error}") from None
 

@@ -2,37 +2,57 @@
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
 
-from asyncgp.engine.lab._birth_log import COLUMNS, FORMAT, REPLAY_COLUMNS, VERSION, BirthLog
-from asyncgp.engine.lab._journal import Journal
+from asyncgp._support._columns import count
+from asyncgp.engine.lab._arrivals import Arrival, Scored, scored
+from asyncgp.engine.lab._birth_log import COLUMNS, BirthLog
+from asyncgp.engine.lab._notes import Notes
 from asyncgp.engine.state._deme import Deme, Setup
-from asyncgp.engine.state._flights import Brood
+from asyncgp.engine.state._flights import Brood, Flights
+from asyncgp.engine.state._ledger import Ledger
 from asyncgp.population._layout import MATE, ORIGINS, SWEEP
 from asyncgp.problems._scoring import Verdict
 
 _ROWS_A_LINE = 1024
 
-_Row: Any = attrs.make_class(
-    "_Row", {name: attrs.field(default=None) for name in (*COLUMNS, *REPLAY_COLUMNS)}, slots=True
-)
-_values_of = operator.attrgetter(*COLUMNS, *REPLAY_COLUMNS)
+_Row: Any = attrs.make_class("_Row", {name: attrs.field(default=None) for name in COLUMNS}, slots=True)
+_values_of = operator.attrgetter(*COLUMNS)
 
 
 class Recorder:
-    def __init__(self, log: BirthLog, settings: dict[str, Any], setup: Setup, clock: Callable[[], float]) -> None:
-        self.log, self.kind, self._clock = log, setup.kind, clock
-        self._keeps_cases = setup.scheme._has_python_rules
-        self.asks = self.born = self._turns = self._arrivals = 0
+    """Turns what an order does into the lines of a `BirthLog`."""
+
+    def __init__(self, log: BirthLog, setup: Setup, ledger: Ledger) -> None:
+        self.log, self.born, self._ledger, self._keeps_cases = log, 0, ledger, setup.scheme._has_python_rules
+        self._arrivals: list[Arrival] = []
         self._free_workers = list(reversed(range(setup.actors)))
         self._open: dict[int, _Row] = {}
         self._at_barrier: dict[int, list[_Row]] = {}
         self._done: list[_Row] = []
         self.verdicts: dict[tuple[int, int, int], Sequence[Verdict]] = {}  # by the names of broods not yet told
-        log._write(run={"format": FORMAT, "version": VERSION, **settings, "workers": setup.actors})
+
+    def memory(self) -> dict[str, Any]:
+        """For a checkpoint: how far the file has got, and the rows that are still to be written."""
+        self._flush()
+        rows = list(map(_values_of, self._open.values()))
+        waiting = [[population, list(map(_values_of, each))] for population, each in self._at_barrier.items()]
+        position = {"length": self.log._length, "checksum": self.log._checksum}
+        return {
+            **position,
+            "born": self.born,
+            "free_workers": [*self._free_workers],
+            "open": rows,
+            "at_barrier": waiting,
+        }
+
+    def recall(self, memory: dict[str, Any]) -> None:
+        self.born, self._free_workers = count(memory["born"]), list(map(count, memory["free_workers"]))
+        self._open = {row[0]: _Row(*row) for row in memory["open"]}
+        self._at_barrier = {population: [_Row(*row) for row in rows] for population, rows in memory["at_barrier"]}
 
     def bred(self, deme: Deme, cell: int) -> None:
         child, records = deme.records[cell], deme.records
@@ -42,36 +62,36 @@ class Recorder:
             self._descend(row, child["operator"], *(records[child[each]]["serial"] for each in ("mother", "father")))
 
     def started(self, deme: Deme, cells: list[int]) -> None:
-        self._start([self._row(deme, cell) for cell in cells], self._clock())
+        self._start([self._row(deme, cell) for cell in cells], self._ledger.clock())
 
-    def finished(self, brood: Brood) -> None:
-        now, deme, verdicts = self._clock(), brood.deme, self.verdicts.pop(brood.name, None)
-        for index, cell in enumerate(brood.cells.tolist()):
+    def finished(self, brood: Brood, asks: int) -> None:
+        now, deme = self._ledger.clock(), brood.deme
+        for cell in brood.cells.tolist():
             row, child = self._row(deme, cell), deme.records[cell]
             self._finish(row, now, child["size"], child["cost"], child["estimate"])
-            if verdicts:
-                outcome, row.calls, row.failure = verdicts[index]
-                if outcome is not None:
-                    row.cost = outcome.cost
-                    row.cases = outcome.cases.tolist() if self._keeps_cases and outcome.cases is not None else None
-        self._end_turn(row)
+        verdicts = self.verdicts.pop(brood.name, None) or [Verdict()] * len(brood.cells)
+        children = scored(brood, verdicts, with_cases=self._keeps_cases, with_checksums=False)
+        self._end_turn(row, Arrival(asks, now, brood.name, children))
 
     def admitting(self, deme: Deme, cell: int) -> None:
         child = deme.records[cell]
         lag = deme.tally["admissions"] - child["conceived_at"]
-        self._admit(deme, self._open.pop(child["serial"]), self._clock(), lag, child["matings_before"])
+        self._admit(deme, self._open.pop(child["serial"]), self._ledger.clock(), lag, child["matings_before"])
 
-    def follow(self, journal: Journal, lanes: Sequence[Deme]) -> None:
+    def follow(self, notes: Notes, lanes: Sequence[Deme], flights: Flights) -> None:
         """Records what a compiled simulation has just done, up to and including the end of a round."""
-        notes, journal.counts["notes"] = journal.notes[: journal.counts["notes"]].tolist(), 0
-        for is_finish, lane, now, serial, origin, how, mother, father, size, cost, estimate, lag, before in notes:
+        taken, notes.counts["entries"] = notes.entries[: notes.counts["entries"]].tolist(), 0
+        for is_finish, lane, now, serial, origin, how, mother, father, size, cost, estimate, lag, before, cell in taken:
             if is_finish:
                 row = self._open.pop(serial)
                 self._finish(row, now, size, cost, estimate)
-                self._end_turn(row)
+                spell = lanes[lane].spell
+                self._end_turn(
+                    row, Arrival(flights.asks, now, (spell.population, spell.step, cell), [Scored(size=size)])
+                )
                 self._admit(lanes[lane], row, now, lag, before)
             else:
-                self.asks += 1
+                flights.asks += 1
                 row = self._new_row(lanes[lane], origin, size)
                 if origin in (MATE, SWEEP):
                     self._descend(row, how, mother, father)
@@ -81,7 +101,7 @@ class Recorder:
                 self.round_ended(deme)
 
     def round_ended(self, deme: Deme) -> None:
-        now, population = self._clock(), deme.spell.population
+        now, population = self._ledger.clock(), deme.spell.population
         for row in self._at_barrier.pop(population, []):
             row.admitted = now
             self._done.append(row)
@@ -96,7 +116,7 @@ class Recorder:
 
     def close(self, **ending: Any) -> None:
         self.drop_those_in_flight(0)
-        self.log._write(ending={**ending, "seconds": self._clock(), "asks": self.asks})
+        self.log._write(ending={**ending, "seconds": self._ledger.clock()})
 
     def _row(self, deme: Deme, cell: int) -> _Row:
         return self._open[deme.records[cell]["serial"]]
@@ -108,22 +128,22 @@ class Recorder:
         return row
 
     def _descend(self, row: _Row, how: int, mother: int, father: int) -> None:
-        row.operator, row.mother = self.kind.operators[how], mother
-        row.father = father if row.operator in self.kind.crossovers else None
+        row.operator, row.mother = self._ledger.kind.operators[how], mother
+        row.father = father if row.operator in self._ledger.kind.crossovers else None
 
     def _start(self, brood: Sequence[_Row], now: float) -> None:
-        worker = self._free_workers.pop()
+        # A brood that was out at a checkpoint starts again, and still has its worker.
+        worker = self._free_workers.pop() if brood[0].worker is None else brood[0].worker
         for row in brood:
-            row.worker, row.start, row.turn = worker, now, self._turns
-        self._turns += 1
+            row.worker, row.start = worker, now
 
     def _finish(self, row: _Row, now: float, size: int, cost: float, estimate: float) -> None:
-        row.finish, row.arrival, row.asks = now, self._arrivals, self.asks
-        row.size, row.loss = size, self.kind.loss_of(estimate if math.isnan(cost) else cost)
+        row.finish = now
+        row.size, row.loss = size, self._ledger.kind.loss_of(estimate if math.isnan(cost) else cost)
 
-    def _end_turn(self, row: _Row) -> None:
+    def _end_turn(self, row: _Row, arrival: Arrival) -> None:
         self._free_workers.append(row.worker)
-        self._arrivals += 1
+        self._arrivals.append(arrival)
 
     def _admit(self, deme: Deme, row: _Row, now: float, lag: int, matings_before: int) -> None:
         if deme.tally["barrier"] and row.origin == ORIGINS[MATE]:
@@ -136,6 +156,9 @@ class Recorder:
             self._flush()
 
     def _flush(self) -> None:
+        if self._arrivals:
+            self.log._write(arrivals=self._arrivals)
+            self._arrivals = []
         if self._done:
             self.log._write(births=list(map(_values_of, self._done)))
             self._done = []

@@ -6,7 +6,7 @@ It makes the choices that `ArrivalOrder` would, and a test holds it to that.
 from typing import Any, NamedTuple
 
 from asyncgp._jit._compile import Array, as_int, kernel, worker_entry
-from asyncgp.engine.lab._journal import Journal, note_finish, note_start
+from asyncgp.engine.lab._notes import Notes, note_finish, note_start
 from asyncgp.engine.lab._timeline import Timeline, finish_scoring, start_scoring
 from asyncgp.engine.scheduling._mating import admit, draw_brood
 from asyncgp.engine.scheduling._turns import breed_brood
@@ -27,7 +27,7 @@ class Lane(NamedTuple):
 
 
 @kernel
-def _start_one(lanes: tuple[Lane, Lane], scorer: Any, timeline: Timeline, journal: Journal) -> bool:
+def _start_one(lanes: tuple[Lane, Lane], scorer: Any, timeline: Timeline, notes: Notes) -> bool:
     for index in range(len(lanes)):
         population, schedule, breeder, genomes, home, _ = lanes[index]
         tally = schedule.tally
@@ -35,7 +35,7 @@ def _start_one(lanes: tuple[Lane, Lane], scorer: Any, timeline: Timeline, journa
         if tally.bred < tally.mating_limit and draw_brood(population, schedule):
             cell = as_int(schedule.brood[0])
             breed_brood(population, breeder, genomes, schedule.brood)
-            note_start(journal, index, timeline.state.now, population.individuals, cell)
+            note_start(notes, index, timeline.state.now, population.individuals, cell)
             score(scorer, genomes[cell], population.individuals[cell])
             start_scoring(timeline, tally.seed, population.individuals[cell], home, cell, 1.0)
             return True
@@ -44,13 +44,13 @@ def _start_one(lanes: tuple[Lane, Lane], scorer: Any, timeline: Timeline, journa
 
 @worker_entry
 def simulate(
-    lanes: tuple[Lane, Lane], scorer: Any, timeline: Timeline, journal: Journal, steps: int, nodes_left: int
+    lanes: tuple[Lane, Lane], scorer: Any, timeline: Timeline, notes: Notes, steps: int, nodes_left: int
 ) -> bool:
     """Takes up to `steps` starts and finishes. Says whether the next step is one that Python must take."""
     state = timeline.state
     for _ in range(steps):
         if state.in_flight < state.workers:
-            if _start_one(lanes, scorer, timeline, journal):
+            if _start_one(lanes, scorer, timeline, notes):
                 continue
             for index in range(len(lanes)):
                 tally = lanes[index].schedule.tally
@@ -64,7 +64,7 @@ def simulate(
         if not is_ours or timeline.events[0].finish > state.end:
             return True
         finish_scoring(timeline)
-        note_finish(journal, lane, state.now, population.individuals[cell], tally.admissions)
+        note_finish(notes, lane, state.now, population.individuals, cell, tally.admissions)
         nodes_left -= population.individuals[cell].work
         admit(population, schedule, cell)
         if tally.rounds_unread or nodes_left <= 0 or population.front[-1].cost <= tally.cost_limit:

@@ -10,7 +10,7 @@ import trio
 
 from asyncgp._jit._compile import bind
 from asyncgp.engine.lab._clock import SimulatedClock
-from asyncgp.engine.lab._journal import Journal
+from asyncgp.engine.lab._notes import Notes
 from asyncgp.engine.lab._simulated_turns import Lane, simulate
 from asyncgp.engine.lab._timeline import Timeline, finish_step, start_step
 from asyncgp.engine.scheduling._arrival_order import ArrivalOrder
@@ -59,8 +59,8 @@ class Simulation:
             self._scorer, self._steps = kind.scorer(), max(1, int(_SLICE_SECONDS * 1e6 / kind.effort))
             if evolution.recorder is not None:
                 self._steps = min(self._steps, _NOTES_A_SLICE)
-            self._journal = Journal.with_room(self._steps if evolution.recorder else 0)
-            self._simulate = bind(simulate, self._lanes(), self._scorer, self._timeline, self._journal, 0, 0)
+            self._notes = Notes.with_room(self._steps if evolution.recorder else 0)
+            self._simulate = bind(simulate, self._lanes(), self._scorer, self._timeline, self._notes, 0, 0)
 
     async def drive(self, score: Callable[[Brood], Awaitable[None]]) -> None:
         order, state, slice_ends = self._order, self._state, 0.0
@@ -122,12 +122,12 @@ class Simulation:
         """Says whether the next step is Python's."""
         assert self._simulate is not None
         assert isinstance(self._order, ArrivalOrder)
-        evolution, journal, in_flight = self._evolution, self._journal, self._state["in_flight"]
+        evolution, notes, in_flight = self._evolution, self._notes, self._state["in_flight"]
         if evolution.recorder is not None:
-            journal.counts["born"] = evolution.recorder.born
+            notes.counts["born"] = evolution.recorder.born
         lanes = self._lanes()
-        is_stuck = self._simulate(lanes, self._scorer, self._timeline, journal, self._steps, evolution.nodes_left)
+        is_stuck = self._simulate(lanes, self._scorer, self._timeline, notes, self._steps, evolution.nodes_left)
         if evolution.recorder is not None:
-            evolution.recorder.follow(journal, evolution.stage)
+            evolution.recorder.follow(notes, evolution.stage, evolution.flights)
         self._order.catch_up(self._state["in_flight"] - in_flight)
         return is_stuck and not self._order.finished

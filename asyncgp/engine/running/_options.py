@@ -13,10 +13,10 @@ from asyncgp._support._checks import check_real, check_whole
 from asyncgp.engine._results import Report
 from asyncgp.engine._stop import Stop
 from asyncgp.engine.cluster._connection import check_scheduler
-from asyncgp.engine.lab._birth_log import BirthLog
+from asyncgp.engine.lab._birth_log import FORMAT, VERSION, BirthLog
 from asyncgp.engine.lab._clock import SimulatedClock
 from asyncgp.engine.lab._recorder import Recorder
-from asyncgp.engine.saving._files import Place
+from asyncgp.engine.saving._files import Place, beside
 from asyncgp.engine.saving._settings import as_saved
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.population._plans import Plan, Scheme, VirtualRamping
@@ -66,11 +66,14 @@ def check_type(name: str, value: Any, wanted: Any, example: str) -> None:
         raise TypeError(f"{name} must be {example}, not {value!r}")
 
 
-def _new_path(log: Any) -> Path | None:
+def _log_path(log: Any, place: Place | None) -> Path | None:
     if isinstance(log, bool):
-        return None
+        return beside(place.path, "births") if log and place else None
     check_type("log", log, (str, os.PathLike), "True or a path")
-    if (path := Path(log).absolute()).exists():
+    path = Path(log).absolute()
+    if place and path.resolve() in (place.path, *(beside(place.path, end) for end in ("journal", "lock", "partial"))):
+        raise ValueError(f"the log {log} is one of the checkpoint's own files")
+    if path.exists() and not (place and place.continues):
         raise FileExistsError(f"the log {log} already exists, and a run never overwrites one")
     return path
 
@@ -110,7 +113,7 @@ class Request:
     ) -> None:
         self.problem, self.stop, self.on_round, self.clock, self.scheduler = problem, stop, on_round, clock, scheduler
         self.place, self.checkpoint_every = Place.of(checkpoint, resume, overwrite), checkpoint_every
-        self.keeps_log, self.log_path = log is not False, _new_path(log)
+        self.keeps_log, self.log_path = log is not False, _log_path(log, self.place)
         self._check_options()
         self._settle_plan(plan, seed)
         scheme = self.named_plan._scheme
@@ -134,10 +137,8 @@ class Request:
             if self.place is None:
                 raise ValueError("checkpoint_every needs a checkpoint's path")
         if self.place is not None:
-            if self.clock or self.keeps_log:
-                raise ValueError(
-                    "a run with a simulated clock or a birth log cannot checkpoint, though a study of them can"
-                )
+            if self.clock:
+                raise ValueError("a run with a simulated clock cannot checkpoint, though a study of them can")
             self.problem._check_saving()
 
     def _settle_plan(self, plan: Plan | None, seed: int | None) -> None:
@@ -170,14 +171,12 @@ class Request:
             )
 
     def start_log(self, evolution: Evolution) -> None:
-        if self.keeps_log:
-            stop = self.stop and attrs.asdict(self.stop, value_serializer=lambda _, field, value: _plain(value))
-            settings = {"seed": self.seed, "plan": repr(self.plan), "order": self.order, "brood": evolution.setup.brood}
-            settings |= {"stop": stop, "clock": self.clock and repr(self.clock)}
-            log = BirthLog._new(self.log_path)
-            evolution.recorder = Recorder(log, settings, evolution.setup, lambda: evolution.ledger.clock())
-
-
-def _plain(value: Any) -> Any:
-    """JSON does not know numpy's numbers."""
-    return value.item() if hasattr(value, "item") else value
+        """Unless the run keeps none, or has taken up the one that it had."""
+        if self.keeps_log and evolution.recorder is None:
+            if self.place and self.log_path == (own := beside(self.place.path, "births")):
+                own.unlink(missing_ok=True)  # it goes with the checkpoint, which is new
+            setup, log = evolution.setup, BirthLog._new(self.log_path)
+            settings = {"seed": self.seed, "plan": repr(self.plan), "order": self.order, "brood": setup.brood}
+            settings |= {"stop": self.stop and self.stop._as_json(), "clock": self.clock and repr(self.clock)}
+            log._write(run={"format": FORMAT, "version": VERSION, **settings, "workers": setup.actors})
+            evolution.recorder = Recorder(log, setup, evolution.ledger)

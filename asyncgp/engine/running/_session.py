@@ -14,7 +14,7 @@ from asyncgp._jit._compile import compiling
 from asyncgp.engine._results import Report, Result
 from asyncgp.engine.cluster._jobs import open_cluster
 from asyncgp.engine.running._options import Request
-from asyncgp.engine.saving._keeper import Keeper
+from asyncgp.engine.saving._checkpointer import Checkpointer
 from asyncgp.engine.scheduling._drivers import Means, choose_driver
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.workers._handover import Gate
@@ -81,7 +81,7 @@ class Session(Watched):
         self._means = Means(
             request.threads, self.gate, on_host, request.clock, request.stop.seconds if request.stop else None
         )
-        self._keeper: Keeper | None = None
+        self._checkpointer: Checkpointer | None = None
         self._checkpoint_error: str | None = None
         self._evolution: Evolution | None = None
         self._life, self._driving = trio.CancelScope(), trio.CancelScope()
@@ -101,8 +101,8 @@ class Session(Watched):
         if self._evolution is None:
             counts: dict[str, Any] = {"matings": 0, "rounds": 0, "nodes_evaluated": 0, "selection_lag": 0, "seconds": 0}
             return Result(best=None, front=[], seed=self.request.seed, history=[], failures={}, **counts)
-        keeper = self._keeper
-        error = self._checkpoint_error if keeper is None else keeper.error
+        checkpointer = self._checkpointer
+        error = self._checkpoint_error if checkpointer is None else checkpointer.error
         return attrs.evolve(self._evolution.result(), best=self.best, checkpoint_error=error)
 
     def has_updated(self, number: int, *, wholly: bool) -> bool:
@@ -125,8 +125,8 @@ class Session(Watched):
         if self._evolution is not None and self._additions:
             self._evolution.inbox += [self._evolution.setup.kind.encode(each) for each in self._additions]
             self._additions = []
-            if self._keeper is not None:
-                self._keeper.hurry()
+            if self._checkpointer is not None:
+                self._checkpointer.hurry()
 
     def update(self, problem: SingleProblem) -> None:
         self.problem = problem
@@ -160,11 +160,11 @@ class Session(Watched):
         self._is_searching = True
         self._keep_time(self.gate.is_open)
 
-    def _first_evolution(self, problem: SingleProblem, keeper: Keeper | None) -> tuple[Evolution, float]:
+    def _first_evolution(self, problem: SingleProblem, checkpointer: Checkpointer | None) -> tuple[Evolution, float]:
         """Also gives the seconds that it has had before."""
         request, kind = self.request, problem._kind()
-        if keeper is not None:
-            return keeper.open(problem, kind, self._announce)
+        if checkpointer is not None:
+            return checkpointer.open(problem, kind, self._announce)
         arguments = (request.plan, request.stop, request.seed, request.initial, self._elapsed, self._announce)
         return Evolution(kind, *arguments), 0.0
 
@@ -203,23 +203,23 @@ class Session(Watched):
             if request.scheduler is not None:
                 means = means._replace(cluster=await stack.enter_async_context(open_cluster(request.scheduler)))
             if request.place is not None:
-                self._keeper = Keeper(request, request.place, self._elapsed)
-                stack.push_async_callback(self._save_at_end, self._keeper)
-            yield means._replace(journal=self._keeper.scorings if self._keeper else None)
+                self._checkpointer = Checkpointer(request, request.place, self._elapsed)
+                stack.push_async_callback(self._save_at_end, self._checkpointer)
+            yield means._replace(journal=self._checkpointer.journal if self._checkpointer else None)
 
-    async def _save_at_end(self, keeper: Keeper) -> None:
+    async def _save_at_end(self, checkpointer: Checkpointer) -> None:
         self._is_searching = False
         self._keep_time(is_running=False)
-        await keeper.close(self._evolution, self.gate)
-        self._checkpoint_error, self._keeper = keeper.error, None  # it would close a cycle through the run
+        await checkpointer.close(self._evolution, self.gate)
+        self._checkpoint_error, self._checkpointer = checkpointer.error, None  # it would close a cycle through the run
 
     async def _evolve(self, means: Means) -> None:
-        evolution, keeper = None, self._keeper
+        evolution, checkpointer = None, self._checkpointer
         while True:
             self._driving, asked = trio.CancelScope(), self._updates_asked
             problem = self.problem
             if evolution is None:
-                evolution, earlier = await self._prepare(self._first_evolution, problem, keeper)
+                evolution, earlier = await self._prepare(self._first_evolution, problem, checkpointer)
                 self._evolution = evolution
                 self._keep_time(self.gate.is_open, extra=earlier)
                 self.request.start_log(evolution)
@@ -227,24 +227,24 @@ class Session(Watched):
                     return
             elif asked > self.updates_applied:
                 kind = await self._prepare(problem._kind)
-                identity = await self._prepare(problem._identity) if keeper else {}
+                identity = await self._prepare(problem._identity) if checkpointer else {}
                 with evolution.flights:
                     evolution.publish()
                     self._outdated_best = self.best and attrs.evolve(self.best, loss=None)
                     evolution.change_kind(kind)
-                if keeper is not None:
-                    keeper.follow(identity)
+                if checkpointer is not None:
+                    checkpointer.follow(identity)
             self.updates_applied = asked
             self._changed()
             self.add([])
-            if keeper is not None:
-                await keeper.save(evolution, self.gate)
+            if checkpointer is not None:
+                await checkpointer.save(evolution, self.gate)
             driver = await self._prepare(choose_driver, problem, evolution, self.request.order, means)
             with self._driving:
                 async with trio.open_nursery() as nursery:
                     nursery.start_soon(self._stop_on_time, evolution)
-                    if keeper is not None:
-                        nursery.start_soon(keeper.keep, evolution, self.gate)
+                    if checkpointer is not None:
+                        nursery.start_soon(checkpointer.keep, evolution, self.gate)
                     if asked > self.updates_done:
                         nursery.start_soon(self._announce_update, evolution, asked)
                     await driver()

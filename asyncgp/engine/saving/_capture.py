@@ -18,7 +18,7 @@ from asyncgp.problems._kind import Kind
 
 _COLUMN_TYPES: dict[Any, Any] = {int: np.int64, float: np.float64, str: "S16"}
 REPORT = record_type(**{field.name: _COLUMN_TYPES[field.type] for field in attrs.fields(Report)})
-FIND = record_type(size=np.int64, cost=np.float64, population=np.int64, birth=np.int64)
+FIND = record_type(size=np.int64, cost=np.float64, population=np.int64, birth=np.int64, serial=np.int64)
 SEAT = record_type(slot=np.int64, cell=np.int64, birth=np.int64)
 
 # These follow from the plan or the budget, or have a place of their own.
@@ -88,7 +88,7 @@ def _last_successor(deme: Deme) -> Deme | None:
 def _archive(evolution: Evolution, genomes: _Genomes) -> State:
     archive = evolution.archive
     return {
-        "finds": np.array([(entry.size, entry.cost, *entry.seniority[:2]) for entry in archive._entries], FIND),
+        "finds": np.array([(entry.size, entry.cost, *entry.seniority) for entry in archive._entries], FIND),
         "genomes": genomes.add_each(archive.genomes()),
         "contenders": genomes.add_each(archive.contenders),
         "reported_cost": float(archive._reported[0]),
@@ -121,7 +121,9 @@ def capture(evolution: Evolution) -> State:
             "held": [[numbers[deme], cells.tolist()] for deme, cells in flights.held],
             "told": sorted([numbers[deme], cell] for deme, cell in flights.told),
             "leg": [numbers[deme] for deme in flights.leg],
+            "asks": flights.asks,
         },
+        "log": evolution.recorder and evolution.recorder.memory(),
         "kind": evolution.setup.kind.memory(),
     }
     return {**state, "genomes": genomes.packed()}

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import threading
 import zipfile
 from pathlib import Path
 from typing import IO, Any
@@ -14,9 +15,11 @@ from asyncgp._support._columns import require
 from asyncgp.engine.saving._files import check_format, refusing_damage
 
 FORMAT = "asyncgp checkpoint"
-VERSION = 1
+VERSION = 2
 
 _STATE, _ARRAY = "state.json", "$array"
+# numpy reads headers with `ast`, which in some Pythons fails if two threads use it at once.
+_PARSING = threading.Lock()
 
 # Nested dicts and lists of plain values and arrays.
 State = dict[str, Any]
@@ -43,7 +46,8 @@ def _array_in(content: bytes) -> Array:
     """numpy's own reader would first allocate whatever shape the header claims."""
     stream = io.BytesIO(content)
     require(np.lib.format.read_magic(stream) == (1, 0), "an array has an unknown version")
-    shape, is_transposed, dtype = np.lib.format.read_array_header_1_0(stream)
+    with _PARSING:
+        shape, is_transposed, dtype = np.lib.format.read_array_header_1_0(stream)
     require(not dtype.hasobject, "an array holds Python objects")
     require(dtype.itemsize and shape and (all(shape) or not shape[0]), "an array has rows of nothing")
     require(math.prod(shape) * dtype.itemsize == len(content) - stream.tell(), "an array has the wrong length")

@@ -9,6 +9,8 @@ from typing import IO, Any
 
 import attrs
 
+from asyncgp._support._replacing import replacing
+
 
 class CheckpointError(ValueError):
     """A checkpoint cannot be used: it is damaged, newer, in use, of another run, or in the way of a fresh one."""
@@ -53,18 +55,10 @@ def sync_folder(folder: Path) -> None:
 def replace_whole(path: Path, write: Callable[[IO[bytes]], object]) -> None:
     """At any moment, and after any failure, `path` holds all of the old content or all of the new."""
     # One name, since the lock keeps other writers out. What a killed run left there is thus cleared by the next.
-    unfinished = beside(path, "partial")
-    try:
-        unfinished.unlink(missing_ok=True)
-        with unfinished.open("xb") as file:
-            write(file)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(unfinished, path)
-    except BaseException:
-        with contextlib.suppress(OSError):
-            unfinished.unlink()
-        raise
+    with replacing(path, beside(path, "partial")) as draft, draft.open("xb") as file:
+        write(file)
+        file.flush()
+        os.fsync(file.fileno())
     sync_folder(path.parent)
 
 

@@ -5,15 +5,19 @@ import math
 from collections.abc import Callable
 
 from asyncgp._jit._compile import bind
-from asyncgp._support._columns import require
+from asyncgp._support._columns import count, require
 from asyncgp.engine._results import Report
 from asyncgp.engine._stop import Stop
+from asyncgp.engine.lab._birth_log import BirthLog
+from asyncgp.engine.lab._playback import Playback
+from asyncgp.engine.lab._recorder import Recorder
 from asyncgp.engine.running._options import Request
 from asyncgp.engine.saving._capture import capture
 from asyncgp.engine.saving._container import State, read_state
-from asyncgp.engine.saving._files import Place, refusing_damage
+from asyncgp.engine.saving._files import CheckpointError, Place, refusing_damage
+from asyncgp.engine.saving._journal import entries_after, recover
+from asyncgp.engine.saving._migration import migrated
 from asyncgp.engine.saving._restore import restore
-from asyncgp.engine.saving._scorings import entries_after, play_back
 from asyncgp.engine.saving._settings import check_same
 from asyncgp.engine.scheduling._drivers import new_order
 from asyncgp.engine.scheduling._turns import score_brood
@@ -34,6 +38,16 @@ def _finish_scoring(kind: Kind, flights: Flights) -> None:
         finished.clear()
 
 
+def _reopen_log(request: Request, evolution: Evolution, saved: State | None) -> None:
+    if saved is None:
+        raise CheckpointError("the checkpoint's run kept no birth log, and one cannot begin in the middle")
+    assert request.log_path is not None
+    if (log := BirthLog._cut_back(request.log_path, count(saved["length"]), saved["checksum"])) is None:
+        raise CheckpointError(f"{request.log_path} is not the birth log of the checkpoint's run")
+    evolution.recorder = Recorder(log, evolution.setup, evolution.ledger)
+    evolution.recorder.recall(saved)
+
+
 def open_evolution(
     request: Request,
     place: Place,
@@ -52,23 +66,32 @@ def open_evolution(
         if state is not None:
             with refusing_damage(path):
                 restore(evolution, state, request.order)
+                if request.keeps_log:
+                    _reopen_log(request, evolution, state["log"])
         return evolution
 
     if not place.continues:
         if place.resume:
             logging.getLogger("asyncgp").warning(f"There is no checkpoint at {path} yet, so the run starts afresh.")
         return begin(request.stop, on_round), 0.0
-    state = read_state(path)
     with refusing_damage(path):
+        state = migrated(read_state(path))
         check_same(path, state["settings"], settings)
         run, seconds = state["run"], float(state["seconds"])
         if not kind.is_compiled and (entries := entries_after(path, state["journal"])):
             # Under the old budget, which had a part in who was bred when. Those rounds have been announced.
-            past = begin(state["stop"] and Stop(**state["stop"]), lambda _: None, run)
-            seconds = max(seconds, play_back(new_order(past, request.order), entries, state["journal"]))
-            run = capture(past)
+            past = Playback(
+                new_order(begin(state["stop"] and Stop(**state["stop"]), lambda _: None, run), request.order)
+            )
+            past.seconds = seconds
+            recover(past, entries, state["journal"])
+            run, seconds = capture(past.evolution), max(seconds, past.seconds)
         require(0 <= seconds < math.inf, "the seconds are out of range")
     evolution = begin(request.stop, on_round, run)
-    if kind.is_compiled and request.order == "birth" and not request.plan._scheme._has_python_rules:
+    if evolution.recorder is not None:
+        evolution.recorder.log._write(
+            resumed={"stop": request.stop and request.stop._as_json(), "asks": evolution.flights.asks}
+        )
+    elif kind.is_compiled and request.order == "birth" and not request.plan._scheme._has_python_rules:
         _finish_scoring(kind, evolution.flights)
     return evolution, seconds

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp._support._columns import as_column, fill, opaque, require
+from asyncgp._support._columns import as_column, count, fill, opaque, require
 from asyncgp.engine._results import Report
 from asyncgp.engine.saving._audit import audit, settings_of
 from asyncgp.engine.saving._budget import charge
@@ -24,11 +24,6 @@ from asyncgp.population._plans import STEPS_TO_LEVEL_OFF, Spell
 T = TypeVar("T")
 
 _LIMITS = ("breeding_limit", "node_limit", "admission_limit", "cost_limit")
-
-
-def count(value: Any, end: int = NO_LIMIT + 1) -> int:
-    require(type(value) is int and 0 <= value < end, "a count is out of range")
-    return int(value)
 
 
 def _one_of(listed: list[T], number: Any) -> T:
@@ -124,7 +119,7 @@ def _flights(saved: State, demes: list[Deme], stage: list[Deme]) -> Flights:
         flights.send_out(brood)
     flights.told = {(_one_of(demes, number), count(cell)) for number, cell in saved["told"]}
     flights.leg = [_one_of(demes, number) for number in saved["leg"]]
-    flights.is_resumed = True
+    flights.is_resumed, flights.asks = True, count(saved["asks"])
     require(len(flights.out) == len(flights.again), "a brood is out twice")
     require(len(set(flights.leg) & set(stage)) == len(flights.leg), "the leg is not of this stage")
     return flights
@@ -146,7 +141,7 @@ def _records(evolution: Evolution, state: State, genomes: Array) -> None:
     finds = as_column(front["finds"], FIND, "finds")
     require((finds["size"] >= 0) & ~np.isnan(finds["cost"]), "the front is wrong")
     pairs = zip(finds.tolist(), _stretch(genomes, front["genomes"]), strict=True)
-    archive.replace([(size, cost, (home, birth, 0), genome) for (size, cost, home, birth), genome in pairs])
+    archive.replace([(size, cost, tuple(seniority), genome) for (size, cost, *seniority), genome in pairs])
     archive._reported = (float(front["reported_cost"]), count(front["reported_size"]))
     archive.contenders = list(_stretch(genomes, front["contenders"]))
     archive.front()  # so that what cannot be shown is refused now

@@ -15,7 +15,7 @@ from asyncgp.engine.cluster._islands import RemoteLoop
 from asyncgp.engine.cluster._scoring import remote_caller_for
 from asyncgp.engine.lab._clock import SimulatedClock
 from asyncgp.engine.lab._simulation import Simulation
-from asyncgp.engine.saving._scorings import Scorings
+from asyncgp.engine.saving._journal import Journal
 from asyncgp.engine.scheduling._actors import run_actors
 from asyncgp.engine.scheduling._arrival_order import ArrivalOrder
 from asyncgp.engine.scheduling._birth_order import BirthOrder
@@ -46,7 +46,7 @@ class Means(NamedTuple):
     seconds: float | None = None  # on that clock, if there is one
     elapsed: Callable[[], float] = float
     off_the_clock: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
-    journal: Scorings | None = None
+    journal: Journal | None = None
     cluster: Cluster | None = None
 
 

@@ -49,28 +49,24 @@ class Order(ABC):
     def ask(self) -> Brood | None:
         """Children to score. None if the run has `finished`, or if nothing can start before the next `tell`."""
         flights = self._flights
-        if flights.is_watched:
-            with flights:
-                flights.asks += 1
-                if brood := self._ask():
-                    flights.send_out(brood)
-            return brood
-        brood = self._ask()
-        if self._recorder is not None:
-            self._recorder.asks += 1
-            if brood:
+        with flights:
+            flights.asks += 1
+            brood = self._ask()
+            if brood and flights.is_watched:
+                flights.send_out(brood)
+            if brood and self._recorder is not None:
                 self._recorder.started(brood.deme, brood.cells.tolist())
         return brood
 
     def tell(self, brood: Brood) -> None:
         """Hands back children that have been scored."""
-        if self._flights.is_watched:
-            with self._flights:
-                del self._flights.out[brood.name]
-                return self._tell(brood)
-        if self._recorder is not None:
-            self._recorder.finished(brood)
-        self._tell(brood)
+        flights = self._flights
+        with flights:
+            if flights.is_watched:
+                del flights.out[brood.name]
+            if self._recorder is not None:
+                self._recorder.finished(brood, flights.asks)
+            self._tell(brood)
 
     @abstractmethod
     def _ask(self) -> Brood | None: ...

@@ -70,7 +70,6 @@ class Evolution:
         self._use(kind, self.setup.seed)
         self.ledger.kind, self.ledger.archive = kind, self.archive
         if self.recorder is not None:
-            self.recorder.kind = kind
             self.recorder.drop_those_in_flight(self.setup.actors)
         front, self.inbox = [*reversed(front), *self.inbox], []
         playing = next((deme for deme in self.stage if not deme.has_ended), self.stage[0])
@@ -202,7 +201,11 @@ class Evolution:
         finally:
             self.ledger.detach()
             if self.recorder is not None:
-                counts = {"matings": self.ledger.matings, "failures": self.ledger.all_failures}
+                counts = {
+                    "matings": self.ledger.matings,
+                    "failures": self.ledger.all_failures,
+                    "asks": self.flights.asks,
+                }
                 self.recorder.close(
                     best=self.archive.best_serial(), loss=getattr(self.archive.best(), "loss", None), **counts
                 )

@@ -11,7 +11,7 @@ import trio
 from asyncgp._jit._compile import Record
 from asyncgp.engine._results import Result
 from asyncgp.engine.cluster._connection import ClusterError
-from asyncgp.engine.saving._scorings import Scorings
+from asyncgp.engine.saving._journal import Journal
 from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood
@@ -47,7 +47,7 @@ class Scoring:
     """Takes each brood through its calls of the loss, and records the verdicts."""
 
     def __init__(
-        self, fitness: Fitness, evolution: Evolution, call: Caller, on_host: OnHost, journal: Scorings | None
+        self, fitness: Fitness, evolution: Evolution, call: Caller, on_host: OnHost, journal: Journal | None
     ) -> None:
         self._fitness, self._call, self._on_host, self._journal = fitness, call, on_host, journal
         self._record, self._flights, self._ledger = evolution.record, evolution.flights, evolution.ledger

@@ -11,7 +11,7 @@ from asyncgp.problems._scoring import Outcome
 from asyncgp.problems.objective._items import Item
 from asyncgp.problems.objective._variation import Variation
 
-_ITEM = record_type(scorings=np.int64, awaits_cache=np.bool_)
+_ITEM = record_type(scorings=np.int64, serial=np.int64, awaits_cache=np.bool_)
 _OUTCOME = record_type(is_known=np.bool_, cost=np.float64, has_cases=np.bool_)
 
 
@@ -39,7 +39,7 @@ def pack_items(variation: Variation, listed: Sequence[Item]) -> dict[str, Any]:
     which = [numbers.setdefault(item, len(numbers)) for item in listed]
     return {
         "which": np.array(which, np.int64),
-        "items": np.array([(item.scorings, item.cache_key is not None) for item in numbers], _ITEM),
+        "items": np.array([(item.scorings, item.serial, item.cache_key is not None) for item in numbers], _ITEM),
         **joined([variation.as_bytes(item.genome) for item in numbers]),
         **_pack_outcomes([item.outcome for item in numbers]),
     }
@@ -49,10 +49,8 @@ def unpack_items(variation: Variation, saved: dict[str, Any], case_count: int | 
     genomes, rows = variation.from_bytes(parted(saved)), as_column(saved["items"], _ITEM, "items")
     require(rows["scorings"] >= 0, "an item's scorings are negative")
     items = [
-        Item(
-            genome, variation.size(genome), outcome, scorings, cache_key=variation.key(genome) if awaits_cache else None
-        )
-        for genome, outcome, (scorings, awaits_cache) in zip(
+        Item(genome, variation.size(genome), outcome, scorings, serial, variation.key(genome) if awaits_cache else None)
+        for genome, outcome, (scorings, serial, awaits_cache) in zip(
             genomes, _unpack_outcomes(saved, case_count), rows.tolist(), strict=True
         )
     ]

@@ -121,6 +121,6 @@ def test_a_file_is_never_overwritten_and_a_wrong_one_is_refused(tmp_path):
     with pytest.raises(ValueError, match="not a birth log"):
         gp.BirthLog(path)
     assert path.read_text() == "mine\n"
-    path.write_text('{"run":{"format":"asyncgp birth log","version":2}}\n')
-    with pytest.raises(ValueError, match="has format 2"):
+    path.write_text('{"run":{"format":"asyncgp birth log","version":3}}\n')
+    with pytest.raises(ValueError, match="has format 3"):
         gp.BirthLog(path)

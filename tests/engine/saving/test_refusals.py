@@ -141,7 +141,7 @@ def test_a_disk_that_is_full_from_the_start_is_an_error_before_the_search(tmp_pa
         ({"checkpoint_every": 1}, "needs a checkpoint"),
         ({"checkpoint": "run", "checkpoint_every": 0}, "at least"),
         ({"checkpoint": "run", "resume": True, "overwrite": True}, "only one"),
-        ({"checkpoint": "run", "log": True}, "birth log"),
+        ({"checkpoint": "run", "log": "run"}, "checkpoint's own files"),
         ({"checkpoint": "run", "clock": gp.SimulatedClock.constant()}, "simulated clock"),
     ],
 )

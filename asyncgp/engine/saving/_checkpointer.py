@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import attrs
 import trio
 
 from asyncgp.engine._results import Report
@@ -15,8 +14,8 @@ from asyncgp.engine.running._options import Request
 from asyncgp.engine.saving._capture import capture
 from asyncgp.engine.saving._container import State, write_state
 from asyncgp.engine.saving._files import CheckpointError, Place, replace_whole
+from asyncgp.engine.saving._journal import Journal
 from asyncgp.engine.saving._opening import open_evolution
-from asyncgp.engine.saving._scorings import Scorings
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.workers._handover import Gate
 from asyncgp.problems._identity import described
@@ -30,11 +29,13 @@ _SYNC_SECONDS = 1.0
 _log = logging.getLogger("asyncgp")
 
 
-class Keeper:
+class Checkpointer:
+    """Saves one run, and keeps its journal."""
+
     def __init__(self, request: Request, place: Place, clock: Callable[[], float]) -> None:
         self._request, self._place, self._clock = request, place, clock
         self.error: str | None = None  # why the checkpoint is behind the run, if it is
-        self.scorings = Scorings(place.path, clock, self._fail) if request.problem._fitness else None
+        self.journal = Journal(place.path, clock, self._fail) if request.problem._fitness else None
         self._identity: dict[str, Any] = {}
         self._interval = request.checkpoint_every or _USUAL_SECONDS
         self._due, self._saved_at = math.inf, -math.inf
@@ -57,8 +58,8 @@ class Keeper:
 
     def hurry(self) -> None:
         """The user has changed the run in a way that the journal cannot tell."""
-        if self.scorings is not None:
-            self.scorings.is_keeping_up = False
+        if self.journal is not None:
+            self.journal.is_keeping_up = False
         self._due = self._saved_at = -math.inf
         self._rest.cancel()
 
@@ -76,10 +77,10 @@ class Keeper:
         self._saved_at = self._clock()
         return {
             "settings": {**self._settings(), "actors": setup.actors, "brood": setup.brood},
-            "stop": stop and attrs.asdict(stop),
+            "stop": stop and stop._as_json(),
             "seconds": self._saved_at,
             "run": capture(evolution),
-            "journal": self.scorings and self.scorings.at_snapshot(evolution.flights),
+            "journal": self.journal and self.journal.at_snapshot(evolution.flights),
         }
 
     async def save(self, evolution: Evolution, gate: Gate) -> None:
@@ -87,6 +88,8 @@ class Keeper:
 
         def write() -> float:
             started = time.thread_time()
+            if evolution.recorder is not None:
+                evolution.recorder.log._sync()  # the checkpoint must not outrun it
             replace_whole(self._place.path, functools.partial(write_state, state))
             return time.thread_time() - started
 
@@ -109,8 +112,8 @@ class Keeper:
             if self.error is not None:
                 _log.warning(f"The checkpoint {self._place.path} is up to date again.")
             self._has_saved, self.error = True, None
-            if self.scorings is not None:
-                self.scorings.drop_covered()
+            if self.journal is not None:
+                self.journal.drop_covered()
         self._interval = self._request.checkpoint_every or max(_USUAL_SECONDS, cost / _MOST_SHARE)
         self._due = min(self._due, trio.current_time() + self._interval)
 
@@ -124,9 +127,9 @@ class Keeper:
                 await self.save(evolution, gate)
             elif trio.current_time() >= self._due:
                 self._due = trio.current_time() + self._interval
-            if self.scorings is not None and self.scorings.needs_sync:
+            if self.journal is not None and self.journal.needs_sync:
                 try:
-                    await trio.to_thread.run_sync(self.scorings.sync, limiter=trio.CapacityLimiter(1))
+                    await trio.to_thread.run_sync(self.journal.sync, limiter=trio.CapacityLimiter(1))
                 except OSError as error:
                     self._fail(error)
 
@@ -138,5 +141,5 @@ class Keeper:
                 if self.error is not None:
                     _log.warning(f"The end of the run is not saved: {self.error}.")
         finally:
-            if self.scorings is not None:
-                self.scorings.close()
+            if self.journal is not None:
+                self.journal.close()

@@ -1,0 +1,46 @@
+"""The record of a run's scorings, in the one form that both the birth log and the journal hold.
+
+Each arrival says how many asks had been made when a brood came back, so the engine can be led through the same steps
+again, even in arrival order.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from asyncgp.engine.state._flights import Brood
+from asyncgp.problems._scoring import Verdict
+
+
+class Scored(NamedTuple):
+    """One child's verdict, in plain values. Its `checksum` and `size`, where given, show whether it was bred again."""
+
+    checksum: int | None = None
+    cost: float | None = None
+    cases: list[float] | None = None
+    calls: int = 0
+    failure: str | None = None
+    size: int | None = None
+
+
+class Arrival(NamedTuple):
+    """One brood's return from its scoring."""
+
+    asks: int
+    seconds: float
+    brood: Sequence[int]  # its name
+    children: Sequence[Sequence[Any]]  # each is a `Scored`
+
+
+def scored(brood: Brood, verdicts: Sequence[Verdict], *, with_cases: bool, with_checksums: bool) -> list[Scored]:
+    deme = brood.deme
+    return [
+        Scored(
+            deme.kind.scorer().checksum(deme.genomes[cell]) if with_checksums else None,
+            outcome.cost if outcome else None,
+            outcome.cases.tolist() if with_cases and outcome and outcome.cases is not None else None,
+            calls,
+            failure,
+            deme.records[cell]["size"],
+        )
+        for cell, (outcome, calls, failure) in zip(brood.cells.tolist(), verdicts, strict=True)
+    ]

@@ -1,0 +1,42 @@
+"""Reads older checkpoints and birth logs as if they had the present format."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from asyncgp.engine.lab._arrivals import Arrival, Scored
+from asyncgp.engine.lab._birth_log import COLUMNS, BirthLog
+from asyncgp.engine.lab._playback import Playback
+from asyncgp.engine.saving._container import State
+
+
+def migrated(state: State) -> State:
+    if state["version"] == 1:
+        run, journal = state["run"], state["journal"]
+        run["log"], run["in_flight"]["asks"] = None, journal.pop("asks") if journal else 0
+    return state
+
+
+def arrivals_in(log: BirthLog, playback: Playback) -> Iterator[dict[str, Any]]:
+    """The lines that a replay follows. Each must be played before the next is asked for."""
+    if log.settings["version"] > 1:
+        yield from log._read("arrivals", "resumed")
+        return
+    # Format 1 had the verdicts in the rows of births, and knew a brood by the number of its turn.
+    names = (*COLUMNS, "turn", "arrival", "asks", "cost", "cases", "calls", "failure")
+    rows = [row for values in log._rows() if (row := dict(zip(names, values, strict=True)))["arrival"] is not None]
+    rows.sort(key=lambda row: (row["arrival"], row["id"]))
+    turns: dict[int, Any] = {}
+    out, counter, is_cut_short = playback.evolution.flights.out, itertools.count(), log.ending is None
+    for expected, (arrival, (*group,)) in enumerate(itertools.groupby(rows, key=lambda row: row["arrival"])):
+        first = group[0]
+        playback.ask_until(first["asks"])
+        known = set(turns.values())
+        turns |= {next(counter): name for name in out if name not in known}
+        name = turns.pop(first["turn"], ())
+        if is_cut_short and not (name and arrival == expected and len(out[name].brood.cells) == len(group)):
+            return
+        children = [
+            Scored(None, row["cost"], row["cases"], row["calls"] or 0, row["failure"], row["size"]) for row in group
+        ]
+        yield {"arrivals": [Arrival(first["asks"], first["finish"], name, children)]}
