@@ -40,7 +40,7 @@ def test_each_layer_imports_only_from_those_before_it():
 
 def test_the_engine_imports_no_particular_kind():
     seam = {file.stem for file in (PACKAGE / "problems").glob("*.py")}
-    files = [file for file in (PACKAGE / "engine").rglob("*.py") if file.name != "_refit.py"]
+    files = (PACKAGE / "engine").rglob("*.py")
     used = {tuple(name.split(".")[1:3]) for file in files for name in imports(file) if name.startswith("asyncgp.")}
     assert ("problems", "_kind") in used
     assert not [name for name in used if name[0] == "trees" or (name[0] == "problems" and name[1] not in seam)]

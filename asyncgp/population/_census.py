@@ -32,12 +32,12 @@ def take_census(population: Population, scratch: CensusScratch, census: Record) 
         estimate = ranking[index].key = population.individuals[slot.cell].estimate
         leader = min(leader, estimate)
         total_size += slot.size
-        mark = scramble(~np.float64(estimate).view(np.uint64))  # never 0, as an estimate is never NaN
-        place = mark & last
-        while seen[place] != 0 and seen[place] != mark:
+        fingerprint = scramble(~np.float64(estimate).view(np.uint64))  # never 0, as an estimate is never NaN
+        place = fingerprint & last
+        while seen[place] != 0 and seen[place] != fingerprint:
             place = (place + np.uint64(1)) & last
         distinct += seen[place] == 0
-        seen[place] = mark
+        seen[place] = fingerprint
     middle = (members - 1) // 2
     partition(ranking, members, middle, False)
     census.leader, census.median = leader, ranking[middle].key

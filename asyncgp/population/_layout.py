@@ -35,7 +35,7 @@ INDIVIDUAL = record_type(
     father=np.int32,
     mother_slot=np.int32,
     origin=np.uint8,
-    basis=np.uint8,
+    sample=np.uint8,
     ends_turn=np.bool_,
     # Set by breeding.
     operator=np.uint8,
@@ -46,7 +46,7 @@ INDIVIDUAL = record_type(
     estimate=np.float64,  # of the cost
     cost=np.float64,  # the exact loss on the kind's own monotone scale; NaN if not worked out
     work=np.int64,
-    mark=np.uint64,  # twins share one, and may not both be members; 0 for none
+    fingerprint=np.uint64,  # twins share one, and may not both be members; 0 for none
     tried_at=np.int32,  # the size at which it beat the bar, if that is not its final size; 0 for none
     scored=np.bool_,
     loser=np.int32,
@@ -76,7 +76,7 @@ class Population(NamedTuple):
     free: Array  # a stack of cells
     losers: Array  # a knock-out bracket over the slots, with the worst at index 1
     in_flight: Array  # the cells being scored, if they may be parents
-    marked: Array  # by the low bits of a mark, the slot last taken by an individual with those
+    twins: Array  # by the low bits of a fingerprint, the slot last taken by an individual with those
 
     @classmethod
     def empty(cls, capacity: int, spare_cells: int, largest_size: int, **rules: int) -> "Population":
@@ -90,7 +90,7 @@ class Population(NamedTuple):
             front=front,
             free=np.arange(cells, dtype=np.int32)[::-1].copy(),
             in_flight=np.zeros(spare_cells, np.int32),
-            marked=np.zeros(4 << (capacity - 1).bit_length(), np.int32),
+            twins=np.zeros(4 << (capacity - 1).bit_length(), np.int32),
             losers=np.full(2 * capacity, NOWHERE, np.int32),
         )
 

@@ -25,7 +25,7 @@ STEPS_TO_LEVEL_OFF = 64
 
 
 @attrs.frozen(kw_only=True)
-class Spell:
+class Epoch:
     """One population's evolving for some rounds. A population that is not alive is created first."""
 
     population: int
@@ -37,8 +37,8 @@ class Spell:
     is_last: bool = False  # the population is dropped afterwards
 
 
-# Spells that run side by side, in the order that they get the budget.
-Stage = tuple[Spell, ...]
+# Epochs that run side by side, in the order that they get the budget.
+Stage = tuple[Epoch, ...]
 
 
 def _rule(names: Sequence[str], *arguments: str) -> Validator:
@@ -119,7 +119,7 @@ class Scheme(Plan):
         return scheme
 
     def _stages(self, skip_to: int = 0) -> Iterator[Stage]:
-        yield (Spell(population=SAVED, phase="single", capacity=self.capacity, rounds=math.inf),)
+        yield (Epoch(population=SAVED, phase="single", capacity=self.capacity, rounds=math.inf),)
 
 
 @attrs.frozen(kw_only=True)
@@ -213,7 +213,7 @@ class Restarts(_Doubling):
         capacity = self.scheme.capacity
         for step, rounds in self._steps(skip_to):
             yield (
-                Spell(population=step - 1, phase="fresh", capacity=capacity, rounds=rounds, step=step, is_last=True),
+                Epoch(population=step - 1, phase="fresh", capacity=capacity, rounds=rounds, step=step, is_last=True),
             )
 
 
@@ -243,16 +243,16 @@ class VirtualRamping(_Doubling):
 
     def _stages(self, skip_to: int = 0) -> Iterator[Stage]:
         capacity = self.scheme.capacity
-        saved = Spell(population=SAVED, phase="saved", capacity=capacity, rounds=self.first_rounds)
+        saved = Epoch(population=SAVED, phase="saved", capacity=capacity, rounds=self.first_rounds)
         for step, rounds in self._steps(skip_to):
             numbers = tuple(range((step - 1) * self.islands + 1, step * self.islands + 1))
             fresh = tuple(
-                Spell(population=number, phase="fresh", capacity=capacity, rounds=rounds, step=step)
+                Epoch(population=number, phase="fresh", capacity=capacity, rounds=rounds, step=step)
                 for number in numbers
             )
             yield from [(saved, *fresh)] if self.overlap else [(saved,), fresh]
             capacity *= 2 if 2 * capacity <= self.max_capacity else 1
-            saved = Spell(
+            saved = Epoch(
                 population=SAVED, phase="merged", capacity=capacity, rounds=rounds, step=step, absorbs=numbers
             )
 

@@ -19,17 +19,17 @@ def _mother_is_seated(population: Population, child: Record) -> bool:
 
 
 @kernel
-def _place_of_mark(population: Population, individual: Record) -> int:
-    return as_int(individual.mark & np.uint64(len(population.marked) - 1))
+def _place_of_fingerprint(population: Population, individual: Record) -> int:
+    return as_int(individual.fingerprint & np.uint64(len(population.twins) - 1))
 
 
 @kernel
 def _twin(population: Population, child: Record) -> int:
-    """The slot of a member with the child's mark, or NOWHERE."""
-    if child.mark == 0 or population.book.replacement == CHOSEN:
+    """The slot of a member with the child's fingerprint, or NOWHERE."""
+    if child.fingerprint == 0 or population.book.replacement == CHOSEN:
         return NOWHERE
-    slot = as_int(population.marked[_place_of_mark(population, child)])
-    return slot if population.individuals[population.slots[slot].cell].mark == child.mark else NOWHERE
+    slot = as_int(population.twins[_place_of_fingerprint(population, child)])
+    return slot if population.individuals[population.slots[slot].cell].fingerprint == child.fingerprint else NOWHERE
 
 
 @kernel
@@ -73,7 +73,7 @@ def _seat(population: Population, slot: int, cell: int) -> None:
     else:
         release_cell(population, as_int(population.slots[slot].cell))
     _describe(population.slots[slot], population.individuals, cell)
-    population.marked[_place_of_mark(population, population.individuals[cell])] = slot
+    population.twins[_place_of_fingerprint(population, population.individuals[cell])] = slot
     if population.book.replacement == WORST:
         _replay_bracket(population, slot)
 

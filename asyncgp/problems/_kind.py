@@ -51,7 +51,7 @@ class Kind(ABC):
     def decode(self, genome: Any, cost: float) -> Any:
         """What the user gets: something with a `size` and a `loss`."""
 
-    def basis_of(self, population: int) -> int:
+    def sample_of(self, population: int) -> int:
         """Which rows and weights a population ranks its members on. Keys on different bases cannot be compared."""
         return 0
 

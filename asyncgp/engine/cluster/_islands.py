@@ -1,8 +1,8 @@
 """Has a table's populations played on a cluster's workers, with the result that threads would give.
 
-A leg is too short to be worth a journey, but the run decides between legs whether to end. So copies of the
-populations play many legs at a time. If none came near a limit, no decision was missed, and the copies take the
-populations' places. Otherwise they are dropped, and that stretch is played again leg by leg.
+A batch is too short to be worth a journey, but the run decides between batches whether to end. So copies of the
+populations play many batches at a time. If none came near a limit, no decision was missed, and the copies take the
+populations' places. Otherwise they are dropped, and that stretch is played again batch by batch.
 """
 
 import math
@@ -16,7 +16,7 @@ import trio
 from asyncgp.engine.cluster._connection import Cluster, ClusterError, pickled
 from asyncgp.engine.cluster._jobs import Calls, open_job
 from asyncgp.engine.cluster._player import Parcel, Player
-from asyncgp.engine.scheduling._birth_order import grant_leg, next_leg
+from asyncgp.engine.scheduling._birth_order import grant_batch, next_batch
 from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._schedule import MOST_ROUNDS_UNREAD, NO_LIMIT
@@ -43,22 +43,23 @@ class _Grants(NamedTuple):
 
     @classmethod
     def of(cls, evolution: Evolution) -> "_Grants":
-        shares = {deme: (deme.rounds_granted, deme.tally["mating_limit"]) for deme in evolution.stage}
+        shares = {deme: (deme.rounds_granted, deme.counters["mating_limit"]) for deme in evolution.stage}
         return cls(evolution.matings_left, evolution.rounds_left, shares)
 
     def apply(self, evolution: Evolution) -> None:
         evolution.matings_left, evolution.rounds_left = self.matings_left, self.rounds_left
         for deme, share in self.shares.items():
-            deme.rounds_granted, deme.tally["mating_limit"] = share
+            deme.rounds_granted, deme.counters["mating_limit"] = share
 
     @property
     def unplayed(self) -> dict[Deme, int]:
-        return {deme: left for deme, (_, limit) in self.shares.items() if (left := limit - deme.tally["matings"])}
+        return {deme: left for deme, (_, limit) in self.shares.items() if (left := limit - deme.counters["matings"])}
 
     @property
     def fits_records(self) -> bool:
         return all(
-            deme.tally["rounds_unread"] + rounds - deme.tally["matings"] // deme.spell.capacity <= MOST_ROUNDS_UNREAD
+            deme.counters["rounds_unread"] + rounds - deme.counters["matings"] // deme.epoch.capacity
+            <= MOST_ROUNDS_UNREAD
             for deme, (rounds, _) in self.shares.items()
         )
 
@@ -70,7 +71,7 @@ class RemoteLoop:
         self._evolution, self._gate, self._seconds_left = evolution, gate, seconds_left
         self._kind, self._player = evolution.setup.kind, pickled(Player(problem, evolution.setup))
         self._matings_a_second = 0.0
-        self._leg_by_leg_until = 0
+        self._batch_by_batch_until = 0
 
     async def drive(self, cluster: Cluster, off_the_clock: Callable[[], AbstractContextManager[None]]) -> None:
         evolution = self._evolution
@@ -80,34 +81,34 @@ class RemoteLoop:
                     example = Parcel.of(evolution.stage[0], self._kind)
                     for worker in call.threads or [None]:
                         nursery.start_soon(self._stint, call, example, 0.0, worker)
-            while leg := next_leg(evolution):
+            while batch := next_batch(evolution):
                 started, stretch = time.perf_counter(), self._stretch()
                 matings = sum((stretch or _Grants.of(evolution)).unplayed.values())
                 if stretch is None or not await self._try_stretch(call, stretch):
-                    await self._play(call, {deme: Parcel.of(deme, self._kind) for deme in leg}, is_for_real=True)
+                    await self._play(call, {deme: Parcel.of(deme, self._kind) for deme in batch}, is_for_real=True)
                 self._matings_a_second = matings / (time.perf_counter() - started)
 
     @property
     def _decisive_cost(self) -> float:
-        """From the moment that a population has done this well, it matters where each leg ends."""
+        """From the moment that a population has done this well, it matters where each batch ends."""
         setup = self._evolution.setup
         return max(setup.cost_limit, setup.kind.exact_cost if self._evolution.ends_when_exact else -math.inf)
 
     def _stretch(self) -> _Grants | None:
-        """How the budget would stand some legs from now, or None if this leg must be played alone."""
+        """How the budget would stand some batches from now, or None if this batch must be played alone."""
         evolution, ledger = self._evolution, self._evolution.ledger
-        # Near a limit on nodes, where a leg ends depends on how those before it went.
+        # Near a limit on nodes, where a batch ends depends on how those before it went.
         has_two_limits = evolution.setup.cost_limit > -math.inf and evolution.nodes_left < NO_LIMIT // 2
-        has_gifts = evolution.inbox or any(deme.backlog for deme in evolution.stage)
+        has_immigrants = evolution.inbox or any(deme.backlog for deme in evolution.stage)
         is_decisive = -math.inf < self._decisive_cost >= evolution.archive.lowest_cost
-        if has_two_limits or has_gifts or is_decisive or ledger.matings < self._leg_by_leg_until:
+        if has_two_limits or has_immigrants or is_decisive or ledger.matings < self._batch_by_batch_until:
             return None
         wanted = min(
             self._matings_a_second * min(_STRETCH_SECONDS, self._seconds_left() / 2),
             evolution.nodes_left / 2 * ledger.matings / max(1, ledger.nodes),
         )
         now = furthest = _Grants.of(evolution)
-        while evolution.next_in_line() is not None and grant_leg(evolution):
+        while evolution.next_in_line() is not None and grant_batch(evolution):
             further = _Grants.of(evolution)
             if sum(further.unplayed.values()) > wanted or not further.fits_records:
                 break
@@ -119,14 +120,14 @@ class RemoteLoop:
         evolution, unplayed = self._evolution, stretch.unplayed
         parcels = {deme: Parcel.of(deme, self._kind) for deme in unplayed}
         for deme, parcel in parcels.items():
-            parcel.tally["mating_limit"] = stretch.shares[deme][1]
-            parcel.tally["node_limit"] = deme.tally["nodes"] + evolution.nodes_left
+            parcel.counters["mating_limit"] = stretch.shares[deme][1]
+            parcel.counters["node_limit"] = deme.counters["nodes"] + evolution.nodes_left
         await self._play(call, parcels, is_for_real=False)
 
-        nodes = sum(int(parcel.tally["nodes"]) - deme.tally["nodes"] for deme, parcel in parcels.items())
+        nodes = sum(int(parcel.counters["nodes"]) - deme.counters["nodes"] for deme, parcel in parcels.items())
         lowest = min(parcel.arrays["front"]["cost"][-1] for parcel in parcels.values())
         if nodes >= evolution.nodes_left or lowest <= self._decisive_cost:
-            self._leg_by_leg_until = evolution.ledger.matings + sum(unplayed.values())
+            self._batch_by_batch_until = evolution.ledger.matings + sum(unplayed.values())
             return False
         with evolution.flights:
             stretch.apply(evolution)
@@ -142,7 +143,7 @@ class RemoteLoop:
             while deme in playing:
                 await self._gate.wait()
                 seconds = _STINT_SECONDS if len(playing) > threads else _UNRIVALLED_SECONDS
-                seconds = max(seconds, deme.spell.capacity / _MEMBERS_A_SECOND_AWAY)
+                seconds = max(seconds, deme.epoch.capacity / _MEMBERS_A_SECOND_AWAY)
                 parcels[deme], has_met_limit = await self._stint(call, parcels[deme], seconds)
                 if has_met_limit:
                     playing.remove(deme)
@@ -160,4 +161,4 @@ class RemoteLoop:
         try:
             return await call(parcel, seconds, near=near)
         except Crashed as crash:
-            raise ClusterError(f"population {parcel.spell.population} cannot be evolved: {crash}") from None
+            raise ClusterError(f"population {parcel.epoch.population} cannot be evolved: {crash}") from None

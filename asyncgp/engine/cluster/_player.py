@@ -10,7 +10,7 @@ from asyncgp.engine.scheduling._turns import play
 from asyncgp.engine.state._deme import Deme, Setup
 from asyncgp.engine.state._deme_arrays import arrays_of, copied_arrays, live_cells, live_genomes
 from asyncgp.engine.state._schedule import NO_LIMIT
-from asyncgp.population._plans import Spell
+from asyncgp.population._plans import Epoch
 from asyncgp.problems._kind import Kind, SingleProblem
 
 _MICROSECONDS_A_LOOK = 5000  # at the clock
@@ -19,18 +19,18 @@ _MICROSECONDS_A_LOOK = 5000  # at the clock
 class Parcel(NamedTuple):
     """A population, packed for the journey."""
 
-    spell: Spell
+    epoch: Epoch
     extra_in_flight: int
     arrays: dict[str, Array]
     genomes: dict[str, Any]
 
     @classmethod
     def of(cls, deme: Deme, kind: Kind) -> "Parcel":
-        return cls(deme.spell, deme.extra_in_flight, copied_arrays(deme), kind.pack(live_genomes(deme)))
+        return cls(deme.epoch, deme.extra_in_flight, copied_arrays(deme), kind.pack(live_genomes(deme)))
 
     @property
-    def tally(self) -> Any:
-        return self.arrays["tally"][0]
+    def counters(self) -> Any:
+        return self.arrays["counters"][0]
 
     def unpack_into(self, deme: Deme, kind: Kind) -> None:
         for name, array in arrays_of(deme).items():
@@ -52,19 +52,19 @@ class Player:
 
     def __call__(self, parcel: Parcel, seconds: float) -> tuple[Parcel, bool]:
         """Plays to a limit, or for about this long, and says whether it met one. With 0 seconds it only compiles."""
-        deme = Deme(self._setup, parcel.spell, parcel.extra_in_flight)
-        tally, kind = deme.tally, self._setup.kind
+        deme = Deme(self._setup, parcel.epoch, parcel.extra_in_flight)
+        counters, kind = deme.counters, self._setup.kind
         parcel.unpack_into(deme, kind)
         arguments = (deme.population, deme.schedule, deme.breeder, self._scorers.own, deme.genomes, True)
         step, has_met_limit = bind(play, *arguments), False
         until = time.perf_counter() + seconds
         while seconds and not has_met_limit:
-            tally["admission_limit"] = tally["admissions"] + max(1, int(_MICROSECONDS_A_LOOK / kind.effort))
+            counters["admission_limit"] = counters["admissions"] + max(1, int(_MICROSECONDS_A_LOOK / kind.effort))
             while not step(*arguments):
                 pass
-            has_met_limit = tally["admissions"] < tally["admission_limit"]
+            has_met_limit = counters["admissions"] < counters["admission_limit"]
             if time.perf_counter() > until:
                 break
-        tally["admission_limit"] = NO_LIMIT
+        counters["admission_limit"] = NO_LIMIT
         kind.raise_any_error()
         return Parcel.of(deme, kind), has_met_limit

@@ -75,7 +75,7 @@ class Recorder:
 
     def admitting(self, deme: Deme, cell: int) -> None:
         child = deme.records[cell]
-        lag = deme.tally["admissions"] - child["conceived_at"]
+        lag = deme.counters["admissions"] - child["conceived_at"]
         self._admit(deme, self._open.pop(child["serial"]), self._ledger.clock(), lag, child["matings_before"])
 
     def follow(self, notes: Notes, lanes: Sequence[Deme], flights: Flights) -> None:
@@ -85,9 +85,9 @@ class Recorder:
             if is_finish:
                 row = self._open.pop(serial)
                 self._finish(row, now, size, cost, estimate)
-                spell = lanes[lane].spell
+                epoch = lanes[lane].epoch
                 self._end_turn(
-                    row, Arrival(flights.asks, now, (spell.population, spell.step, cell), [Scored(size=size)])
+                    row, Arrival(flights.asks, now, (epoch.population, epoch.step, cell), [Scored(size=size)])
                 )
                 self._admit(lanes[lane], row, now, lag, before)
             else:
@@ -97,11 +97,11 @@ class Recorder:
                     self._descend(row, how, mother, father)
                 self._start((row,), now)
         for deme in lanes:
-            if deme.tally["rounds_unread"]:
+            if deme.counters["rounds_unread"]:
                 self.round_ended(deme)
 
     def round_ended(self, deme: Deme) -> None:
-        now, population = self._ledger.clock(), deme.spell.population
+        now, population = self._ledger.clock(), deme.epoch.population
         for row in self._at_barrier.pop(population, []):
             row.admitted = now
             self._done.append(row)
@@ -122,7 +122,7 @@ class Recorder:
         return self._open[deme.records[cell]["serial"]]
 
     def _new_row(self, deme: Deme, origin: int, size: int) -> _Row:
-        row = self._open[self.born] = _Row(self.born, deme.spell.population, ORIGINS[origin])
+        row = self._open[self.born] = _Row(self.born, deme.epoch.population, ORIGINS[origin])
         row.size = size
         self.born += 1
         return row
@@ -146,9 +146,9 @@ class Recorder:
         self._arrivals.append(arrival)
 
     def _admit(self, deme: Deme, row: _Row, now: float, lag: int, matings_before: int) -> None:
-        if deme.tally["barrier"] and row.origin == ORIGINS[MATE]:
-            row.lag = matings_before % deme.spell.capacity
-            self._at_barrier.setdefault(deme.spell.population, []).append(row)
+        if deme.counters["barrier"] and row.origin == ORIGINS[MATE]:
+            row.lag = matings_before % deme.epoch.capacity
+            self._at_barrier.setdefault(deme.epoch.population, []).append(row)
             return
         row.admitted, row.lag = now, lag
         self._done.append(row)

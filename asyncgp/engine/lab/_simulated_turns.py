@@ -30,14 +30,14 @@ class Lane(NamedTuple):
 def _start_one(lanes: tuple[Lane, Lane], scorer: Any, timeline: Timeline, notes: Notes) -> bool:
     for index in range(len(lanes)):
         population, schedule, breeder, genomes, home, _ = lanes[index]
-        tally = schedule.tally
-        tally.breeding_limit = tally.mating_limit
-        if tally.bred < tally.mating_limit and draw_brood(population, schedule):
+        counters = schedule.counters
+        counters.breeding_limit = counters.mating_limit
+        if counters.bred < counters.mating_limit and draw_brood(population, schedule):
             cell = as_int(schedule.brood[0])
             breed_brood(population, breeder, genomes, schedule.brood)
             note_start(notes, index, timeline.state.now, population.individuals, cell)
             score(scorer, genomes[cell], population.individuals[cell])
-            start_scoring(timeline, tally.seed, population.individuals[cell], home, cell, 1.0)
+            start_scoring(timeline, counters.seed, population.individuals[cell], home, cell, 1.0)
             return True
     return False
 
@@ -53,20 +53,20 @@ def simulate(
             if _start_one(lanes, scorer, timeline, notes):
                 continue
             for index in range(len(lanes)):
-                tally = lanes[index].schedule.tally
-                if lanes[index].may_get_more and tally.bred >= tally.mating_limit:
+                counters = lanes[index].schedule.counters
+                if lanes[index].may_get_more and counters.bred >= counters.mating_limit:
                     return True
         home, cell = timeline.events[0].home, timeline.events[0].cell
         lane = as_int(home != lanes[0].home)
         population, schedule, _, _, lane_home, _ = lanes[lane]
-        tally = schedule.tally
-        is_ours = state.in_flight > 0 and home == lane_home and tally.matings < tally.mating_limit
+        counters = schedule.counters
+        is_ours = state.in_flight > 0 and home == lane_home and counters.matings < counters.mating_limit
         if not is_ours or timeline.events[0].finish > state.end:
             return True
         finish_scoring(timeline)
-        note_finish(notes, lane, state.now, population.individuals, cell, tally.admissions)
+        note_finish(notes, lane, state.now, population.individuals, cell, counters.admissions)
         nodes_left -= population.individuals[cell].work
         admit(population, schedule, cell)
-        if tally.rounds_unread or nodes_left <= 0 or population.front[-1].cost <= tally.cost_limit:
+        if counters.rounds_unread or nodes_left <= 0 or population.front[-1].cost <= counters.cost_limit:
             break
     return False

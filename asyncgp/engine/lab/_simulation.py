@@ -87,7 +87,7 @@ class Simulation:
                 if not isinstance(seconds, numbers.Real) or not 0 <= float(seconds) < math.inf:
                     raise ValueError(f"a clock's function must give a finite time of at least 0, not {seconds!r}")
                 times *= float(seconds)
-        self._start(self._timeline, deme.tally["seed"], child, self._home_of(deme), cell, times)
+        self._start(self._timeline, deme.counters["seed"], child, self._home_of(deme), cell, times)
 
     def _hand_back_soonest(self) -> bool:
         """False if the time is up first."""
@@ -113,7 +113,7 @@ class Simulation:
         evolution = self._evolution
 
         def lane(deme: Deme) -> Lane:
-            may_get_more = evolution.may_grant(deme) or not deme.tally["barrier"]
+            may_get_more = evolution.may_grant(deme) or not deme.counters["barrier"]
             return Lane(deme.population, deme.schedule, deme.breeder, deme.genomes, self._home_of(deme), may_get_more)
 
         return lane(evolution.stage[0]), lane(evolution.stage[-1])

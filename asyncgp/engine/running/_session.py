@@ -254,7 +254,7 @@ class Session(Watched):
         while True:
             await self.gate.wait()
             async with self.gate.hands_off:
-                if not evolution.is_scoring_gifts:
+                if not evolution.is_scoring_immigrants:
                     for deme in evolution.stage:
                         evolution.archive.review(deme.population, deme.genomes, None)
                     break

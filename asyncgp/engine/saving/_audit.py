@@ -12,14 +12,17 @@ from asyncgp.engine.state._flights import Flights
 from asyncgp.engine.state._schedule import CLAIMED, MOST_ROUNDS_UNREAD, NO_LIMIT, READY
 from asyncgp.population._layout import CREATE, GIVEN, MATE, NOWHERE, ORIGINS
 
-_TALLY_SETTINGS = ("seed", "basis", "actors", "barrier", "generational", "sweet", "elites", "sweeps")
+_COUNTERS_SETTINGS = ("seed", "sample", "actors", "barrier", "generational", "sweet", "elites", "sweeps")
 _BOOK_SETTINGS = ("tournament", "replacement", "parsimony", "only_if_better")
 _COUNTS = ("births", "admissions", "bred", "matings", "nodes", "head", "tail", "mating_limit")
 
 
 def settings_of(deme: Deme) -> list[object]:
     """What follows from the plan, and so must be the same after loading as before."""
-    return [*(deme.tally[name] for name in _TALLY_SETTINGS), *(deme.population.book[name] for name in _BOOK_SETTINGS)]
+    return [
+        *(deme.counters[name] for name in _COUNTERS_SETTINGS),
+        *(deme.population.book[name] for name in _BOOK_SETTINGS),
+    ]
 
 
 def _cells(pieces: list[Array]) -> Array:
@@ -27,25 +30,25 @@ def _cells(pieces: list[Array]) -> Array:
 
 
 def _check_ranges(deme: Deme) -> None:
-    tally, population, book, capacity = deme.tally, deme.population, deme.population.book, deme.spell.capacity
+    counters, population, book, capacity = deme.counters, deme.population, deme.population.book, deme.epoch.capacity
     cells, members = len(deme.individuals), book["members"]
     ranges: list[tuple[Record, str, int]] = [
-        *((tally, name, NO_LIMIT // 2) for name in _COUNTS),
-        *((tally, name, capacity) for name in ("given_due", "creates_due")),
-        (tally, "sweeps_due", tally["sweeps"] * (members > 0)),
-        (tally, "sweep_slot", capacity - 1),
-        (tally, "rounds_unread", MOST_ROUNDS_UNREAD),
+        *((counters, name, NO_LIMIT // 2) for name in _COUNTS),
+        *((counters, name, capacity) for name in ("given_due", "creates_due")),
+        (counters, "sweeps_due", counters["sweeps"] * (members > 0)),
+        (counters, "sweep_slot", capacity - 1),
+        (counters, "rounds_unread", MOST_ROUNDS_UNREAD),
         (book, "members", capacity),
         (book, "oldest", capacity - 1),
         (book, "free_cells", cells),
-        (book, "listed_in_flight", len(population.in_flight) * tally["sweet"]),
+        (book, "listed_in_flight", len(population.in_flight) * counters["sweet"]),
     ]
     for record, name, highest in ranges:
         require(0 <= record[name] <= highest, f"{name} is out of range")
     require(within(population.slots["cell"], 0, cells), "a slot names no cell")
     require(within(population.front["cell"], NOWHERE, cells), "the front names no cell")
     require(within(population.losers, NOWHERE, members), "the bracket names no member")
-    require(within(population.marked, 0, capacity), "the table of twins names no slot")
+    require(within(population.twins, 0, capacity), "the table of twins names no slot")
     require(within(deme.individuals["loser"], NOWHERE, capacity), "a loser names no slot")
     for name in ("size", "tried_at", "work"):
         require(deme.individuals[name] >= 0, f"an individual's {name} is negative")
@@ -57,40 +60,42 @@ def _check_ranges(deme: Deme) -> None:
 
 
 def _check_rounds(deme: Deme) -> None:
-    tally, capacity, granted = deme.tally, deme.spell.capacity, deme.rounds_granted
-    require(0 <= granted <= deme.spell.rounds and -(-tally["mating_limit"] // capacity) == granted, "a wrong budget")
-    require(tally["matings"] <= tally["mating_limit"], "there are more matings than the budget")
-    require(tally["left_in_round"] == capacity - tally["matings"] % capacity, "the round is miscounted")
+    counters, capacity, granted = deme.counters, deme.epoch.capacity, deme.rounds_granted
+    require(0 <= granted <= deme.epoch.rounds and -(-counters["mating_limit"] // capacity) == granted, "a wrong budget")
+    require(counters["matings"] <= counters["mating_limit"], "there are more matings than the budget")
+    require(counters["left_in_round"] == capacity - counters["matings"] % capacity, "the round is miscounted")
 
 
 def _check_queue(deme: Deme, setup: Setup, flights: Flights, out: Array) -> Array:
     """Birth order. Gives the cells in flight."""
-    tally, cursors = deme.tally, deme.schedule.cursors
-    require(tally["head"] <= cursors[CLAIMED] <= cursors[READY] <= tally["tail"], "the queue is out of order")
-    require(tally["tail"] - tally["head"] < len(deme.schedule.queue), "the queue is too long")
+    counters, cursors = deme.counters, deme.schedule.cursors
+    require(counters["head"] <= cursors[CLAIMED] <= cursors[READY] <= counters["tail"], "the queue is out of order")
+    require(counters["tail"] - counters["head"] < len(deme.schedule.queue), "the queue is too long")
     queued = deme.queued()
     require(within(queued, 0, len(deme.individuals)), "the queue names no cell")
     children = deme.individuals[queued]
-    require(children["basis"] == tally["basis"], "a child in the queue has a wrong basis")
+    require(children["sample"] == counters["sample"], "a child in the queue has a wrong sample")
     turns = np.diff(np.flatnonzero(np.append(True, children["ends_turn"])))
-    require(len(turns) == tally["turns_in_flight"] and turns.sum() == len(queued), "the turns are miscounted")
+    require(len(turns) == counters["turns_in_flight"] and turns.sum() == len(queued), "the turns are miscounted")
     require(turns <= setup.brood, "a brood is too large")
     is_mating = children["origin"] == MATE
-    require(children["matings_before"] == tally["matings"] + np.cumsum(is_mating) - is_mating, "the births are mixed")
+    require(
+        children["matings_before"] == counters["matings"] + np.cumsum(is_mating) - is_mating, "the births are mixed"
+    )
 
     told = np.array([cell for home, cell in flights.told if home is deme], np.int64)
     accounted = _cells([queued[children["scored"]], told, out])
-    require(sorted(accounted) == sorted(queued[: cursors[CLAIMED] - tally["head"]]), "a child has no scorer")
-    rounds_to_come = deme.rounds_granted - tally["matings"] // deme.spell.capacity
-    require(tally["rounds_unread"] + rounds_to_come <= MOST_ROUNDS_UNREAD, "the leg is too long")
+    require(sorted(accounted) == sorted(queued[: cursors[CLAIMED] - counters["head"]]), "a child has no scorer")
+    rounds_to_come = deme.rounds_granted - counters["matings"] // deme.epoch.capacity
+    require(counters["rounds_unread"] + rounds_to_come <= MOST_ROUNDS_UNREAD, "the batch is too long")
     return queued
 
 
 def _behind_barrier(deme: Deme, children: Array) -> Array:
     """The cells of this round's children that have been admitted."""
-    tally, capacity = deme.tally, deme.spell.capacity
-    first = tally["matings"] - tally["matings"] % capacity
-    places, bred = children["matings_before"][children["origin"] == MATE] - first, tally["bred"] - first
+    counters, capacity = deme.counters, deme.epoch.capacity
+    first = counters["matings"] - counters["matings"] % capacity
+    places, bred = children["matings_before"][children["origin"] == MATE] - first, counters["bred"] - first
     require(bred <= capacity and (bred == 0 or len(deme.members) == capacity), "the barrier is overrun")
     require(within(places, 0, bred) & (len(set(places.tolist())) == len(places)), "a child has no place in its round")
     return np.delete(deme.schedule.waiting[:bred], places)
@@ -110,22 +115,22 @@ def _check_holders(deme: Deme, held: list[Array]) -> None:
 
 
 def _check_living(deme: Deme, setup: Setup, flights: Flights, order: str) -> None:
-    tally, individuals, capacity = deme.tally, deme.individuals, deme.spell.capacity
+    counters, individuals, capacity = deme.counters, deme.individuals, deme.epoch.capacity
     broods = [*(each.brood for each in flights.out.values()), *flights.held]
     own = _cells([cells for home, cells in broods if home is deme])
     if order == "birth":
         own = _check_queue(deme, setup, flights, own)
     else:
-        require(tally["head"] == tally["tail"] and not tally["rounds_unread"], "it is not in arrival order")
+        require(counters["head"] == counters["tail"] and not counters["rounds_unread"], "it is not in arrival order")
     require(len(own) <= setup.actors * setup.brood + deme.extra_in_flight, "too many children are in flight")
     foreign = [home.individuals[cells] for home, cells in broods if home.successor is deme]
-    require(not (tally["barrier"] and any((each["origin"] == MATE).any() for each in foreign)), "a stray child")
+    require(not (counters["barrier"] and any((each["origin"] == MATE).any() for each in foreign)), "a stray child")
     origins = _cells([individuals["origin"][own], *(each["origin"] for each in foreign)])
-    require(tally["bred"] - tally["matings"] == np.count_nonzero(origins == MATE), "the matings are miscounted")
-    require(tally["chores_in_flight"] == np.count_nonzero(origins != MATE), "the chores are miscounted")
+    require(counters["bred"] - counters["matings"] == np.count_nonzero(origins == MATE), "the matings are miscounted")
+    require(counters["chores_in_flight"] == np.count_nonzero(origins != MATE), "the chores are miscounted")
 
-    given = deme.schedule.given[: tally["given_due"]]
-    waiting = [_behind_barrier(deme, individuals[own])] if tally["barrier"] else []
+    given = deme.schedule.given[: counters["given_due"]]
+    waiting = [_behind_barrier(deme, individuals[own])] if counters["barrier"] else []
     _check_holders(deme, [own, given, *waiting])
     require(individuals["origin"][given] == GIVEN, "a given genome has another origin")
     coming = individuals[_cells([own, given, *waiting])]
@@ -134,8 +139,8 @@ def _check_living(deme: Deme, setup: Setup, flights: Flights, order: str) -> Non
     newcomers = np.count_nonzero(origins == CREATE) + np.count_nonzero(
         (coming["origin"] == GIVEN) & (coming["mother_slot"] == NOWHERE)
     )
-    filled = len(deme.members) + tally["creates_due"] + newcomers
-    require(filled >= (capacity if tally["barrier"] and not deme.has_ended else 1), "the population would not fill")
+    filled = len(deme.members) + counters["creates_due"] + newcomers
+    require(filled >= (capacity if counters["barrier"] and not deme.has_ended else 1), "the population would not fill")
 
     places, listed = individuals["place_in_flight"][own], deme.population.book["listed_in_flight"]
     is_listed = places != NOWHERE
@@ -149,11 +154,11 @@ def audit(living: list[Deme], retired: list[Deme], setup: Setup, flights: Flight
     for home, cells in broods:
         require(0 < len(cells) <= setup.brood and within(cells, 0, len(home.individuals)).all(), "a wrong brood")
         require(home.individuals["holders"][cells] > 0, "a child in flight has no genome")
-        require(home.individuals["basis"][cells] == home.tally["basis"], "a child in flight has a wrong basis")
+        require(home.individuals["sample"][cells] == home.counters["sample"], "a child in flight has a wrong sample")
     if order == "birth":
         require(not (retired or flights.held), "it is not in birth order")
     else:
-        require(len(flights.out) <= setup.actors and not (flights.told or flights.leg), "it is not in arrival order")
+        require(len(flights.out) <= setup.actors and not (flights.told or flights.batch), "it is not in arrival order")
     for deme in [*living, *retired]:
         _check_ranges(deme)
         _check_rounds(deme)

@@ -5,7 +5,7 @@ from asyncgp.engine.state._evolution import Evolution
 
 
 def _rounds_begun(deme: Deme) -> int:
-    return int(-(-deme.tally["matings"] // deme.spell.capacity))
+    return int(-(-deme.counters["matings"] // deme.epoch.capacity))
 
 
 def charge(evolution: Evolution, matings: int, rounds: int) -> None:
@@ -20,11 +20,11 @@ def charge(evolution: Evolution, matings: int, rounds: int) -> None:
         deme = max(reversed(idle), key=lambda each: each.rounds_granted)
         deme.rounds_granted -= 1
         evolution.rounds_left += 1
-        evolution.matings_left += deme.tally["mating_limit"] - deme.rounds_granted * deme.spell.capacity
-        deme.tally["mating_limit"] = deme.rounds_granted * deme.spell.capacity
+        evolution.matings_left += deme.counters["mating_limit"] - deme.rounds_granted * deme.epoch.capacity
+        deme.counters["mating_limit"] = deme.rounds_granted * deme.epoch.capacity
     # A round that the old budget cut short grows, and one that the new budget cannot cover shrinks.
     for deme in evolution.stage:
-        limit = deme.tally["mating_limit"]
-        whole = deme.rounds_granted * deme.spell.capacity
-        deme.tally["mating_limit"] = max(deme.tally["matings"], min(whole, limit + evolution.matings_left))
-        evolution.matings_left -= deme.tally["mating_limit"] - limit
+        limit = deme.counters["mating_limit"]
+        whole = deme.rounds_granted * deme.epoch.capacity
+        deme.counters["mating_limit"] = max(deme.counters["matings"], min(whole, limit + evolution.matings_left))
+        evolution.matings_left -= deme.counters["mating_limit"] - limit

@@ -22,22 +22,22 @@ FIND = record_type(size=np.int64, cost=np.float64, population=np.int64, birth=np
 SEAT = record_type(slot=np.int64, cell=np.int64, birth=np.int64)
 
 # These follow from the plan or the budget, or have a place of their own.
-_NOT_COUNTERS = ("matings_left", "rounds_left", "_node_limit", "_last_mating", "extra_in_flight")
+_NOT_SCALARS = ("matings_left", "rounds_left", "_node_limit", "_last_mating", "extra_in_flight")
 # These change while a child is out, and scoring leaves them alone.
 _NOT_SCORING = ("holders", "place_in_flight")
 
 _report_values = operator.attrgetter(*attrs.fields_dict(Report))
 
 
-def counters_of(holder: Any) -> dict[str, str]:
+def scalars_of(holder: Any) -> dict[str, str]:
     """Its attributes that are plain numbers, by the names that they are saved under."""
     values = attrs.asdict(holder) if attrs.has(type(holder)) else vars(holder)
     plain = [name for name, value in values.items() if isinstance(value, int | float | np.number)]
-    return {name.lstrip("_"): name for name in plain if name not in _NOT_COUNTERS}
+    return {name.lstrip("_"): name for name in plain if name not in _NOT_SCALARS}
 
 
-def _counters(holder: Any) -> dict[str, Any]:
-    return {name: getattr(holder, attribute) for name, attribute in counters_of(holder).items()}
+def _scalars(holder: Any) -> dict[str, Any]:
+    return {name: getattr(holder, attribute) for name, attribute in scalars_of(holder).items()}
 
 
 class _Genomes:
@@ -67,10 +67,10 @@ def _population(evolution: Evolution, deme: Deme, genomes: _Genomes) -> State:
             opaque(live)[np.searchsorted(live_cells(deme), cells)] = unscored
     account = evolution.ledger._accounts.get(deme)
     return {
-        "spell": attrs.asdict(deme.spell),
+        "epoch": attrs.asdict(deme.epoch),
         "extra_in_flight": deme.extra_in_flight,
-        "counters": _counters(deme),
-        "account": account and _counters(account),
+        "scalars": _scalars(deme),
+        "account": account and _scalars(account),
         "arrays": arrays,
         "genomes": genomes.add(live),
         "backlog": genomes.add_each(genome for genome, _ in deme.backlog),
@@ -109,8 +109,8 @@ def capture(evolution: Evolution) -> State:
         "living": len(evolution._alive),
         "stage": [numbers[deme] for deme in evolution.stage],
         "granted": dict(zip(("matings", "rounds"), evolution.granted, strict=True)),
-        "counters": _counters(evolution),
-        "ledger": _counters(ledger),
+        "scalars": _scalars(evolution),
+        "ledger": _scalars(ledger),
         "failures": dict(ledger.failures),
         "history": np.array([_report_values(report) for report in ledger.history.reports()], REPORT),
         "history_stride": ledger.history._stride,
@@ -120,7 +120,7 @@ def capture(evolution: Evolution) -> State:
             "out": [[numbers[deme], cells.tolist()] for deme, cells in out],
             "held": [[numbers[deme], cells.tolist()] for deme, cells in flights.held],
             "told": sorted([numbers[deme], cell] for deme, cell in flights.told),
-            "leg": [numbers[deme] for deme in flights.leg],
+            "batch": [numbers[deme] for deme in flights.batch],
             "asks": flights.asks,
         },
         "log": evolution.recorder and evolution.recorder.memory(),

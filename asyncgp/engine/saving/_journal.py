@@ -33,7 +33,7 @@ class Journal:
     def __init__(self, checkpoint: Path, clock: Callable[[], float], on_failure: Callable[[OSError], None]) -> None:
         self._path, self._clock, self._on_failure = journal_path(checkpoint), clock, on_failure
         self._file: Appender | None = None
-        self._mark = ""
+        self._token = ""
         self._entries = self._entries_synced = 0
         self._since: list[bytes] = []  # the lines that the latest snapshot does not cover
         self._began, self._waited, self.is_keeping_up = 0.0, 0.0, False
@@ -45,7 +45,7 @@ class Journal:
             self.is_keeping_up = False
             return
         children = scored(brood, verdicts, with_cases=True, with_checksums=True)
-        line = as_line([self._mark, self._entries, *Arrival(flights.asks, self._clock(), brood.name, children)])
+        line = as_line([self._token, self._entries, *Arrival(flights.asks, self._clock(), brood.name, children)])
         self._entries += 1
         self._since.append(line)
         try:
@@ -57,10 +57,10 @@ class Journal:
     def at_snapshot(self, flights: Flights) -> State:
         """What a checkpoint needs to find the entries that follow it."""
         if not self.is_keeping_up:
-            self._mark = os.urandom(4).hex()  # so that the new entries cannot pass for followers of the old
+            self._token = os.urandom(4).hex()  # so that the new entries cannot pass for followers of the old
         self._since, self._began, self._waited, self.is_keeping_up = [], time.monotonic(), 0.0, True
         again = [brood.name for brood in flights.again]
-        return {"mark": self._mark, "entries": self._entries, "again": again}
+        return {"token": self._token, "entries": self._entries, "again": again}
 
     def drop_covered(self) -> None:
         """Called once the latest snapshot is safely in the checkpoint. The next `sync` makes the rest safe again."""
@@ -95,8 +95,8 @@ class Journal:
 def entries_after(checkpoint: Path, position: State) -> list[Any]:
     """Up to the first gap. A crash may have torn the last line, and whatever is lost is merely scored again."""
     path, following = journal_path(checkpoint), list[Any]()
-    for mark, number, *entry in read_lines(path)[0] if path.is_file() else []:
-        if mark == position["mark"] and number == position["entries"] + len(following):
+    for token, number, *entry in read_lines(path)[0] if path.is_file() else []:
+        if token == position["token"] and number == position["entries"] + len(following):
             following.append(entry)
     return following
 

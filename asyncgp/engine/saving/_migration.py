@@ -10,10 +10,23 @@ from asyncgp.engine.lab._playback import Playback
 from asyncgp.engine.saving._container import State
 
 
+def _rename(holder: dict[str, Any], **names: str) -> None:
+    holder.update({new: holder.pop(old) for old, new in names.items()})
+
+
 def migrated(state: State) -> State:
     if state["version"] == 1:
         run, journal = state["run"], state["journal"]
         run["log"], run["in_flight"]["asks"] = None, journal.pop("asks") if journal else 0
+        if journal:
+            _rename(journal, mark="token")
+        _rename(run, counters="scalars")
+        _rename(run["in_flight"], leg="batch")
+        for population in run["populations"]:
+            _rename(population, spell="epoch", counters="scalars")
+            _rename(arrays := population["arrays"], tally="counters", marked="twins")
+            for fields in (arrays["counters"].dtype, arrays["individuals"].dtype):
+                fields.names = [{"basis": "sample", "mark": "fingerprint"}.get(name, name) for name in fields.names]
     return state
 
 

@@ -12,14 +12,14 @@ from asyncgp._support._columns import as_column, count, fill, opaque, require
 from asyncgp.engine._results import Report
 from asyncgp.engine.saving._audit import audit, settings_of
 from asyncgp.engine.saving._budget import charge
-from asyncgp.engine.saving._capture import FIND, REPORT, SEAT, counters_of
+from asyncgp.engine.saving._capture import FIND, REPORT, SEAT, scalars_of
 from asyncgp.engine.saving._container import State
 from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._deme_arrays import arrays_of, live_cells
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood, Flights
 from asyncgp.engine.state._schedule import NO_LIMIT
-from asyncgp.population._plans import STEPS_TO_LEVEL_OFF, Spell
+from asyncgp.population._plans import STEPS_TO_LEVEL_OFF, Epoch
 
 T = TypeVar("T")
 
@@ -30,8 +30,8 @@ def _one_of(listed: list[T], number: Any) -> T:
     return listed[count(number, len(listed))]
 
 
-def _set_counters(holder: Any, saved: dict[str, Any]) -> None:
-    attributes = counters_of(holder)
+def _set_scalars(holder: Any, saved: dict[str, Any]) -> None:
+    attributes = scalars_of(holder)
     for name, value in saved.items():
         require(name in attributes, f"the counter {name!r} is unknown")
         wanted = type(getattr(holder, attributes[name]))
@@ -44,63 +44,63 @@ def _stretch(genomes: Array, bounds: Any) -> Array:
     return genomes[start:end]
 
 
-def _name(spell: Spell) -> tuple[int, int, str]:
-    return spell.population, spell.step, spell.phase
+def _name(epoch: Epoch) -> tuple[int, int, str]:
+    return epoch.population, epoch.step, epoch.phase
 
 
-def _wind_plan(evolution: Evolution, stage: list[Spell]) -> dict[int, Spell]:
-    """Moves the plan on to just after this stage. Gives the spell of each population that is then alive."""
-    evolution._stages = evolution._plan._stages(skip_to=count(min(spell.step for spell in stage)))
-    alive: dict[int, Spell] = {}
-    for spells in itertools.islice(evolution._stages, 2 * STEPS_TO_LEVEL_OFF + 8):
-        absorbed = [population for spell in spells for population in spell.absorbs]
-        alive = {number: spell for number, spell in alive.items() if not spell.is_last and number not in absorbed}
-        alive |= {spell.population: spell for spell in spells}
-        if list(map(_name, spells)) == list(map(_name, stage)):
+def _wind_plan(evolution: Evolution, stage: list[Epoch]) -> dict[int, Epoch]:
+    """Moves the plan on to just after this stage. Gives the epoch of each population that is then alive."""
+    evolution._stages = evolution._plan._stages(skip_to=count(min(epoch.step for epoch in stage)))
+    alive: dict[int, Epoch] = {}
+    for epochs in itertools.islice(evolution._stages, 2 * STEPS_TO_LEVEL_OFF + 8):
+        absorbed = [population for epoch in epochs for population in epoch.absorbs]
+        alive = {number: epoch for number, epoch in alive.items() if not epoch.is_last and number not in absorbed}
+        alive |= {epoch.population: epoch for epoch in epochs}
+        if list(map(_name, epochs)) == list(map(_name, stage)):
             evolution._upcoming = next(evolution._stages, ())
             return alive
     raise ValueError("the plan has no such stage")
 
 
-def _population(evolution: Evolution, saved: State, spell: Spell, genomes: Array) -> Deme:
+def _population(evolution: Evolution, saved: State, epoch: Epoch, genomes: Array) -> Deme:
     # Checked first, so that a small file cannot ask for much memory.
     cells = len(saved["arrays"]["individuals"])
-    require(count(spell.capacity, cells) >= 2, "the capacity is too small")
-    deme = Deme(evolution.setup, spell, count(saved["extra_in_flight"], cells))
-    settings, limits, arrays = settings_of(deme), [deme.tally[name] for name in _LIMITS], arrays_of(deme)
+    require(count(epoch.capacity, cells) >= 2, "the capacity is too small")
+    deme = Deme(evolution.setup, epoch, count(saved["extra_in_flight"], cells))
+    settings, limits, arrays = settings_of(deme), [deme.counters[name] for name in _LIMITS], arrays_of(deme)
     for name, array in saved["arrays"].items():
         require(name in arrays, f"the array {name!r} is unknown")
         fill(arrays[name], array, name)
     require(settings_of(deme) == settings, "a population does not follow the plan")
     for name, limit in zip(_LIMITS, limits, strict=True):
-        deme.tally[name] = limit
+        deme.counters[name] = limit
 
     live = _stretch(genomes, saved["genomes"])
     require(len(live) == len(live_cells(deme)), "a genome is missing")
     opaque(deme.genomes)[live_cells(deme)] = opaque(live)
     seats = as_column(saved["seats"], SEAT, "seats").tolist()
     deme.backlog.extend(zip(_stretch(genomes, saved["backlog"]), seats, strict=True))
-    _set_counters(deme, saved["counters"])
+    _set_scalars(deme, saved["scalars"])
     if saved["account"] is not None:
-        _set_counters(evolution.ledger._accounts[deme], saved["account"])
+        _set_scalars(evolution.ledger._accounts[deme], saved["account"])
     return deme
 
 
 def _populations(evolution: Evolution, state: State, genomes: Array) -> tuple[list[Deme], list[Deme]]:
     """The living, and the retired."""
     saved, living = state["populations"], count(state["living"])
-    spells = [Spell(**each["spell"]) for each in saved]
-    planned = _wind_plan(evolution, [_one_of(spells[:living], number) for number in state["stage"]])
-    require(sorted(map(_name, planned.values())) == sorted(map(_name, spells[:living])), "a population is missing")
-    for number, spell in enumerate(spells):
+    epochs = [Epoch(**each["epoch"]) for each in saved]
+    planned = _wind_plan(evolution, [_one_of(epochs[:living], number) for number in state["stage"]])
+    require(sorted(map(_name, planned.values())) == sorted(map(_name, epochs[:living])), "a population is missing")
+    for number, epoch in enumerate(epochs):
         if number < living:
-            spells[number] = planned[spell.population]
+            epochs[number] = planned[epoch.population]
         else:
-            spells[number] = attrs.evolve(spell, population=count(spell.population), step=count(spell.step))
-    demes = [_population(evolution, each, spell, genomes) for each, spell in zip(saved, spells, strict=True)]
+            epochs[number] = attrs.evolve(epoch, population=count(epoch.population), step=count(epoch.step))
+    demes = [_population(evolution, each, epoch, genomes) for each, epoch in zip(saved, epochs, strict=True)]
     for deme, each in zip(demes, saved, strict=True):
         deme.successor = None if each["successor"] is None else _one_of(demes, each["successor"])
-    evolution._alive = {deme.spell.population: deme for deme in demes[:living]}
+    evolution._alive = {deme.epoch.population: deme for deme in demes[:living]}
     evolution.stage = [demes[number] for number in state["stage"]]
     return demes[:living], demes[living:]
 
@@ -118,16 +118,16 @@ def _flights(saved: State, demes: list[Deme], stage: list[Deme]) -> Flights:
     for brood in flights.again:
         flights.send_out(brood)
     flights.told = {(_one_of(demes, number), count(cell)) for number, cell in saved["told"]}
-    flights.leg = [_one_of(demes, number) for number in saved["leg"]]
+    flights.batch = [_one_of(demes, number) for number in saved["batch"]]
     flights.is_resumed, flights.asks = True, count(saved["asks"])
     require(len(flights.out) == len(flights.again), "a brood is out twice")
-    require(len(set(flights.leg) & set(stage)) == len(flights.leg), "the leg is not of this stage")
+    require(len(set(flights.batch) & set(stage)) == len(flights.batch), "the batch is not of this stage")
     return flights
 
 
 def _records(evolution: Evolution, state: State, genomes: Array) -> None:
     ledger, archive, front = evolution.ledger, evolution.archive, state["front"]
-    _set_counters(ledger, state["ledger"])
+    _set_scalars(ledger, state["ledger"])
     ledger.failures.update({cause: count(times) for cause, times in state["failures"].items()})
     rows = as_column(state["history"], REPORT, "history").tolist()
     reports = [dict(zip(REPORT.names or (), row, strict=True)) for row in rows]
@@ -155,7 +155,7 @@ def restore(evolution: Evolution, state: State, order: str) -> None:
     living, retired = _populations(evolution, state, genomes)
     evolution.flights = _flights(state["in_flight"], [*living, *retired], evolution.stage)
     evolution.inbox = list(_stretch(genomes, state["inbox"]))
-    _set_counters(evolution, state["counters"])
+    _set_scalars(evolution, state["scalars"])
     _records(evolution, state, genomes)
     audit(living, retired, evolution.setup, evolution.flights, order)
     require(all(deme.has_ended for deme in living if deme not in evolution.stage), "a population was left unfinished")

@@ -34,20 +34,20 @@ class ArrivalOrder(Order):
 
     def _start_granted(self) -> Brood | None:
         for deme in self.evolution.stage:
-            limit = deme.tally["mating_limit"]
-            if deme.tally["bred"] < limit and (brood := self._start(deme, limit)):
+            limit = deme.counters["mating_limit"]
+            if deme.counters["bred"] < limit and (brood := self._start(deme, limit)):
                 return brood
         return None
 
     def _start_next_round(self) -> Brood | None:
         for deme in sorted(self.evolution.stage, key=lambda each: each.rounds_granted):
-            self._grant_beyond(deme, deme.tally["bred"])
+            self._grant_beyond(deme, deme.counters["bred"])
             if brood := self._start_granted():
                 return brood
         return None
 
     def _grant_beyond(self, deme: Deme, matings: int) -> None:
-        while deme.tally["mating_limit"] <= matings and self.evolution.may_grant(deme):
+        while deme.counters["mating_limit"] <= matings and self.evolution.may_grant(deme):
             self.evolution.grant_round(deme)
 
     def _start_early(self) -> Brood | None:
@@ -57,14 +57,14 @@ class ArrivalOrder(Order):
         for deme in evolution.stage:
             if (
                 spare > 0
-                and not (deme.spell.is_last or deme.has_ended)
-                and (brood := self._start(deme, deme.tally["bred"] + spare))
+                and not (deme.epoch.is_last or deme.has_ended)
+                and (brood := self._start(deme, deme.counters["bred"] + spare))
             ):
                 return brood
         return None
 
     def _start(self, deme: Deme, breeding_limit: int) -> Brood | None:
-        deme.tally["breeding_limit"] = breeding_limit
+        deme.counters["breeding_limit"] = breeding_limit
         if not (drawn := self._draw(deme.population, deme.schedule)):
             return None
         cells = deme.schedule.brood[:drawn].copy()
@@ -80,7 +80,7 @@ class ArrivalOrder(Order):
     def catch_up(self, more_in_flight: int) -> None:
         """Follows on from a kernel that has started and admitted children by itself."""
         self._in_flight += more_in_flight
-        if any(deme.tally["rounds_unread"] for deme in self.evolution.stage):
+        if any(deme.counters["rounds_unread"] for deme in self.evolution.stage):
             self.evolution.publish()
         for deme in self.evolution.stage:
             self.evolution.note(deme)
@@ -104,12 +104,12 @@ class ArrivalOrder(Order):
         deme = home
         while deme.successor is not None:
             deme = deme.successor
-        tally = deme.tally
+        counters = deme.counters
         has_ended_round = False
         for index, cell in enumerate(cells.tolist()):
-            if tally["matings"] == tally["mating_limit"]:
-                self._grant_beyond(deme, tally["matings"])
-            if self.finished or tally["matings"] == tally["mating_limit"]:
+            if counters["matings"] == counters["mating_limit"]:
+                self._grant_beyond(deme, counters["matings"])
+            if self.finished or counters["matings"] == counters["mating_limit"]:
                 self._hold(Brood(home, cells[index:]))
                 break
             if deme is not home:
@@ -118,7 +118,7 @@ class ArrivalOrder(Order):
             self._before_admitting(deme, cell)
             self._admit(deme.population, deme.schedule, cell)
             evolution.note(deme)
-            if tally["rounds_unread"]:
+            if counters["rounds_unread"]:
                 has_ended_round = True
                 self._round_ended(deme)
                 evolution.publish()
@@ -128,7 +128,7 @@ class ArrivalOrder(Order):
     def _hold(self, brood: Brood) -> None:
         """The run may end before these children are admitted, so their work and their finds count now."""
         home, cells = brood
-        if not (home.spell.is_last and home.has_ended):
+        if not (home.epoch.is_last and home.has_ended):
             self._held.append(brood)
         self.evolution.ledger.nodes += int(home.individuals["work"][cells].sum())
         home.individuals["work"][cells] = 0

@@ -8,34 +8,34 @@ from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood
 from asyncgp.engine.state._schedule import MOST_ROUNDS_UNREAD
 
-_LEG_MICROSECONDS = 60_000
+_BATCH_MICROSECONDS = 60_000
 
 
-def next_leg(evolution: Evolution) -> list[Deme]:
+def next_batch(evolution: Evolution) -> list[Deme]:
     """Shares out some rounds that the populations can play in any order. Empty when the run is over."""
     flights = evolution.flights
     with flights:
-        # A run that was saved in the middle of a leg has nothing to report or to decide until its end.
-        if not (flights.is_resumed and flights.leg):
-            flights.leg = _new_leg(evolution)
+        # A run that was saved in the middle of a batch has nothing to report or to decide until its end.
+        if not (flights.is_resumed and flights.batch):
+            flights.batch = _new_batch(evolution)
         flights.is_resumed = False
-        for deme in flights.leg:
+        for deme in flights.batch:
             evolution.ledger.count(deme)
-        for deme in flights.leg:
-            deme.tally["node_limit"] = deme.tally["nodes"] + evolution.nodes_left
-    return list(flights.leg)
+        for deme in flights.batch:
+            deme.counters["node_limit"] = deme.counters["nodes"] + evolution.nodes_left
+    return list(flights.batch)
 
 
-def _new_leg(evolution: Evolution) -> list[Deme]:
+def _new_batch(evolution: Evolution) -> list[Deme]:
     evolution.publish()
     if evolution.has_met_limit:
         return []
-    # A leg that was interrupted is finished first.
-    leg = [deme for deme in evolution.stage if deme.tally["matings"] < deme.tally["mating_limit"]]
-    return leg or grant_leg(evolution)
+    # A batch that was interrupted is finished first.
+    batch = [deme for deme in evolution.stage if deme.counters["matings"] < deme.counters["mating_limit"]]
+    return batch or grant_batch(evolution)
 
 
-def grant_leg(evolution: Evolution) -> list[Deme]:
+def grant_batch(evolution: Evolution) -> list[Deme]:
     if not evolution.has_budget:
         return []
     if evolution.next_in_line() is None:
@@ -44,23 +44,23 @@ def grant_leg(evolution: Evolution) -> list[Deme]:
             evolution.note(evolution.stage[0])
 
     kind = evolution.setup.kind
-    leg: dict[Deme, None] = {}
+    batch: dict[Deme, None] = {}
     effort = most_nodes = 0.0
     for _ in range(MOST_ROUNDS_UNREAD):
-        if (deme := evolution.next_in_line()) is None or (deme in leg and effort > _LEG_MICROSECONDS):
+        if (deme := evolution.next_in_line()) is None or (deme in batch and effort > _BATCH_MICROSECONDS):
             break
-        tally = deme.tally
-        chores = tally["sweeps"] + (deme not in leg) * int(
-            tally["creates_due"] + tally["given_due"] + tally["chores_in_flight"]
+        counters = deme.counters
+        chores = counters["sweeps"] + (deme not in batch) * int(
+            counters["creates_due"] + counters["given_due"] + counters["chores_in_flight"]
         )
-        most_nodes += (deme.spell.capacity + chores) * kind.most_work
+        most_nodes += (deme.epoch.capacity + chores) * kind.most_work
         # Which population meets a limit on nodes would depend on who ran first.
-        if most_nodes >= evolution.nodes_left and len({*leg, deme}) > 1:
+        if most_nodes >= evolution.nodes_left and len({*batch, deme}) > 1:
             break
-        effort += deme.spell.capacity * kind.effort
+        effort += deme.epoch.capacity * kind.effort
         evolution.grant_round(deme)
-        leg[deme] = None
-    return list(leg)
+        batch[deme] = None
+    return list(batch)
 
 
 class BirthOrder(Order):
@@ -79,7 +79,7 @@ class BirthOrder(Order):
                     return brood
             if self._playing:
                 break
-            self._playing = next_leg(self.evolution)
+            self._playing = next_batch(self.evolution)
             self.finished = not self._playing
         return None
 
@@ -90,9 +90,9 @@ class BirthOrder(Order):
                 return brood
         population, schedule = deme.population, deme.schedule
         while not (count := self._hand_out(population, schedule)):
-            rounds = deme.tally["rounds_unread"]
+            rounds = deme.counters["rounds_unread"]
             drawn = self._advance(population, schedule)
-            if deme.tally["rounds_unread"] > rounds:
+            if deme.counters["rounds_unread"] > rounds:
                 self._round_ended(deme)
             self.evolution.note(deme)
             if drawn == PAUSED:
@@ -102,7 +102,7 @@ class BirthOrder(Order):
                 self._breed(deme, schedule.brood[:drawn])
                 continue
             # Only now may the oldest child count as scored, so that Python's part in admitting it comes in order.
-            oldest = int(schedule.queue[deme.tally["head"] % len(schedule.queue)])
+            oldest = int(schedule.queue[deme.counters["head"] % len(schedule.queue)])
             if (deme, oldest) not in self._told:
                 return None
             self._told.remove((deme, oldest))

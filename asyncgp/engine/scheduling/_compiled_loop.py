@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import trio
 
 from asyncgp._jit._compile import bind
-from asyncgp.engine.scheduling._birth_order import next_leg
+from asyncgp.engine.scheduling._birth_order import next_batch
 from asyncgp.engine.scheduling._turns import play
 from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._evolution import Evolution
@@ -40,20 +40,20 @@ class CompiledLoop:
     async def drive(self) -> None:
         async with open_threads(self._threads, abandons=False) as workers:
             try:
-                while playing := next_leg(self._evolution):
+                while playing := next_batch(self._evolution):
                     while playing:
                         await self._gate.wait()
                         async with self._gate.hands_off:
                             playing = await self._hop(playing, workers)
             finally:
                 for deme in self._evolution.stage:
-                    deme.tally["admission_limit"] = 0  # cuts short a hop that was cancelled
+                    deme.counters["admission_limit"] = 0  # cuts short a hop that was cancelled
 
     async def _hop(self, demes: list[Deme], workers: Threads) -> list[Deme]:
         """Gives the populations with more to play. Where a hop ends changes nothing, so it may follow the clock."""
         allowed = int(self._admissions_a_hop)
         for deme in demes:
-            deme.tally["admission_limit"] = deme.tally["admissions"] + allowed
+            deme.counters["admission_limit"] = deme.counters["admissions"] + allowed
         threads = min(self._threads, self._scorers_each * len(demes))
         being_led: set[Deme] = set()
         waiting = iter(demes)  # shared, so that a thread that finishes early takes the next
@@ -64,7 +64,7 @@ class CompiledLoop:
         with self._evolution.flights:
             for deme in demes:
                 self._evolution.note(deme)
-        unfinished = [deme for deme in demes if deme.tally["admissions"] == deme.tally["admission_limit"]]
+        unfinished = [deme for deme in demes if deme.counters["admissions"] == deme.counters["admission_limit"]]
         room = _HOP_SECONDS / max(time.perf_counter() - started, 1e-6)
         if unfinished or room < 1:
             self._admissions_a_hop = max(1.0, allowed * min(4.0, room))

@@ -11,47 +11,49 @@ from asyncgp.population._selection import list_in_flight, pick_parent, unlist_in
 
 
 @kernel
-def _next_origin(population: Population, tally: Record) -> int:
-    if tally.given_due:
+def _next_origin(population: Population, counters: Record) -> int:
+    if counters.given_due:
         return GIVEN
-    if tally.creates_due:
+    if counters.creates_due:
         return CREATE
-    if tally.sweeps_due:
+    if counters.sweeps_due:
         return SWEEP
-    at_barrier = tally.barrier and (tally.chores_in_flight > 0 or tally.bred - tally.matings == tally.left_in_round)
-    if at_barrier or population.book.members == 0 or tally.bred >= tally.breeding_limit:
+    at_barrier = counters.barrier and (
+        counters.chores_in_flight > 0 or counters.bred - counters.matings == counters.left_in_round
+    )
+    if at_barrier or population.book.members == 0 or counters.bred >= counters.breeding_limit:
         return NOWHERE
     return MATE
 
 
 @kernel
 def _conceive(population: Population, schedule: Schedule, origin: int) -> int:
-    tally, slots = schedule.tally, population.slots
-    tally.given_due -= origin == GIVEN
-    cell = as_int(schedule.given[tally.given_due]) if origin == GIVEN else claim_cell(population)
+    counters, slots = schedule.counters, population.slots
+    counters.given_due -= origin == GIVEN
+    cell = as_int(schedule.given[counters.given_due]) if origin == GIVEN else claim_cell(population)
     child = population.individuals[cell]
-    start_stream(child.stream, tally.seed, tally.births)
-    child.birth, child.conceived_at, child.matings_before = tally.births, tally.admissions, tally.bred
-    child.origin, child.basis, child.ends_turn, child.scored = origin, tally.basis, False, False
-    tally.births += 1
+    start_stream(child.stream, counters.seed, counters.births)
+    child.birth, child.conceived_at, child.matings_before = counters.births, counters.admissions, counters.bred
+    child.origin, child.sample, child.ends_turn, child.scored = origin, counters.sample, False, False
+    counters.births += 1
 
     child.place_in_flight, child.mother_cost = NOWHERE, 1.0
     if origin == MATE:
-        tally.bred += 1
+        counters.bred += 1
         child.mother_slot, child.mother = pick_parent(population, child.stream)
         child.father = pick_parent(population, child.stream)[1]
     else:
-        tally.chores_in_flight += 1
-        tally.creates_due -= origin == CREATE
+        counters.chores_in_flight += 1
+        counters.creates_due -= origin == CREATE
         if origin != SWEEP:
             # One that is given to be scored again already names its own slot.
             child.mother_slot = child.mother_slot if origin == GIVEN else NOWHERE
             return cell
         # A run of slots from a random start: each member is as likely, and none is picked twice.
-        if tally.sweeps_due == tally.sweeps:
-            tally.sweep_slot = below(child.stream, population.book.members)
-        tally.sweeps_due -= 1
-        child.mother_slot = (tally.sweep_slot + tally.sweeps_due) % population.book.members
+        if counters.sweeps_due == counters.sweeps:
+            counters.sweep_slot = below(child.stream, population.book.members)
+        counters.sweeps_due -= 1
+        child.mother_slot = (counters.sweep_slot + counters.sweeps_due) % population.book.members
         child.mother = child.father = slots[child.mother_slot].cell
     mother = population.individuals[child.mother]
     child.mother_birth = mother.birth
@@ -64,43 +66,43 @@ def draw_brood(population: Population, schedule: Schedule) -> int:
     """Fills `schedule.brood` with as many new children as may start now, and says how many."""
     drawn = 0
     while drawn < len(schedule.brood):
-        origin = _next_origin(population, schedule.tally)
+        origin = _next_origin(population, schedule.counters)
         if origin == NOWHERE:
             break
         schedule.brood[drawn] = _conceive(population, schedule, origin)
         drawn += 1
     # Listed only now, since none of them has a genome until the brood is bred.
-    for index in range(drawn * schedule.tally.sweet):
+    for index in range(drawn * schedule.counters.sweet):
         list_in_flight(population, as_int(schedule.brood[index]))
     return drawn
 
 
 @subroutine
 def _end_round(population: Population, schedule: Schedule) -> None:
-    tally = schedule.tally
-    if tally.generational:
-        replace_generation(population, schedule.waiting, tally.elites, schedule.census.ranking)
-    elif tally.barrier:
+    counters = schedule.counters
+    if counters.generational:
+        replace_generation(population, schedule.waiting, counters.elites, schedule.census.ranking)
+    elif counters.barrier:
         for cell in schedule.waiting:
             settle(population, as_int(cell))
-    record = schedule.rounds[tally.rounds_unread]
+    record = schedule.rounds[counters.rounds_unread]
     take_census(population, schedule.census, record)
-    record.best, record.nodes, record.lag = population.front[-1].cost, tally.nodes, tally.lag
+    record.best, record.nodes, record.lag = population.front[-1].cost, counters.nodes, counters.lag
     record.best_size = size_of_best(population)
-    tally.rounds_unread += 1
-    tally.left_in_round, tally.sweeps_due = len(population.slots), tally.sweeps
+    counters.rounds_unread += 1
+    counters.left_in_round, counters.sweeps_due = len(population.slots), counters.sweeps
 
 
 @kernel
 def admit(population: Population, schedule: Schedule, cell: int) -> None:
-    tally, child = schedule.tally, population.individuals[cell]
-    is_mating, lag = child.origin == MATE, tally.admissions - child.conceived_at
-    tally.admissions += 1
-    tally.nodes += child.work
+    counters, child = schedule.counters, population.individuals[cell]
+    is_mating, lag = child.origin == MATE, counters.admissions - child.conceived_at
+    counters.admissions += 1
+    counters.nodes += child.work
     offer(population, cell)
     if child.place_in_flight != NOWHERE:
         unlist_in_flight(population, cell)
-    if is_mating and tally.barrier:
+    if is_mating and counters.barrier:
         # It is let in when the round ends, after all those conceived before it.
         lag = child.matings_before % len(schedule.waiting)
         schedule.waiting[lag] = cell
@@ -110,10 +112,10 @@ def admit(population: Population, schedule: Schedule, cell: int) -> None:
         settle(population, cell)
 
     if not is_mating:
-        tally.chores_in_flight -= 1
+        counters.chores_in_flight -= 1
         return
-    tally.matings += 1
-    tally.lag += lag
-    tally.left_in_round -= 1
-    if tally.left_in_round == 0:
+    counters.matings += 1
+    counters.lag += lag
+    counters.left_in_round -= 1
+    if counters.left_in_round == 0:
         _end_round(population, schedule)

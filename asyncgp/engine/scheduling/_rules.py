@@ -95,7 +95,7 @@ class Rules:
 
     def case_table(self, deme: Deme) -> _CaseTable:
         if deme not in self._tables:
-            self._tables[deme] = _CaseTable(deme.spell.capacity)
+            self._tables[deme] = _CaseTable(deme.epoch.capacity)
         self._tables[deme].update(deme)
         return self._tables[deme]
 
@@ -120,7 +120,7 @@ class Rules:
 
     def choose_loser(self, deme: Deme, cell: int) -> None:
         child, members = deme.individuals[cell], Members(deme, self)
-        if len(members) == deme.spell.capacity and (child["origin"] == MATE or child["mother_slot"] == NOWHERE):
+        if len(members) == deme.epoch.capacity and (child["origin"] == MATE or child["mother_slot"] == NOWHERE):
             random = self._streams.generator(child["stream"], _REPLACING)
             slot = self._replacement(members, Newcomer(deme, cell, self), random)
             child["loser"] = NOWHERE if slot is None else _slot("replacement", slot, len(members))

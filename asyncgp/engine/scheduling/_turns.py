@@ -30,27 +30,27 @@ def advance(population: Population, schedule: Schedule) -> int:
 
     Gives 0 if the oldest child has yet to be scored, and PAUSED at a limit.
     """
-    tally = schedule.tally
+    counters = schedule.counters
     while (
-        tally.matings < tally.mating_limit
-        and tally.nodes < tally.node_limit
-        and tally.admissions < tally.admission_limit
-        and population.front[-1].cost > tally.cost_limit
+        counters.matings < counters.mating_limit
+        and counters.nodes < counters.node_limit
+        and counters.admissions < counters.admission_limit
+        and population.front[-1].cost > counters.cost_limit
     ):
-        drawn = draw_brood(population, schedule) if tally.turns_in_flight < tally.actors else 0
+        drawn = draw_brood(population, schedule) if counters.turns_in_flight < counters.actors else 0
         if drawn:
             for index in range(drawn):
-                schedule.queue[np.uint64((tally.tail + index) & (len(schedule.queue) - 1))] = schedule.brood[index]
+                schedule.queue[np.uint64((counters.tail + index) & (len(schedule.queue) - 1))] = schedule.brood[index]
             population.individuals[schedule.brood[drawn - 1]].ends_turn = True
-            tally.tail += drawn
-            tally.turns_in_flight += 1
+            counters.tail += drawn
+            counters.turns_in_flight += 1
             return drawn
-        oldest = _queued(schedule, tally.head)
+        oldest = _queued(schedule, counters.head)
         if not population.individuals[oldest].scored:
             return 0
         fence()
-        tally.head += 1
-        tally.turns_in_flight -= population.individuals[oldest].ends_turn
+        counters.head += 1
+        counters.turns_in_flight -= population.individuals[oldest].ends_turn
         admit(population, schedule, oldest)
     return PAUSED
 
@@ -66,8 +66,11 @@ def breed_brood(population: Population, breeder: Any, genomes: Array, cells: Arr
 @kernel
 def _mark_ready(population: Population, schedule: Schedule) -> None:
     """Children past the mating limit wait, since the budget may never reach them."""
-    tally, ready = schedule.tally, schedule.cursors[READY]
-    while ready < tally.tail and population.individuals[_queued(schedule, ready)].matings_before < tally.mating_limit:
+    counters, ready = schedule.counters, schedule.cursors[READY]
+    while (
+        ready < counters.tail
+        and population.individuals[_queued(schedule, ready)].matings_before < counters.mating_limit
+    ):
         ready += 1
     if ready != schedule.cursors[READY]:
         fence()

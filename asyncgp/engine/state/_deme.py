@@ -8,10 +8,10 @@ import numpy as np
 
 from asyncgp._jit._compile import Array, new_record, records_of
 from asyncgp._support._columns import opaque
-from asyncgp.engine.state._schedule import NO_LIMIT, TALLY, Schedule
+from asyncgp.engine.state._schedule import COUNTERS, NO_LIMIT, Schedule
 from asyncgp.population._archive import Find
 from asyncgp.population._layout import CHOSEN, GIVEN, MATE, NOWHERE, REPLACEMENTS, Population
-from asyncgp.population._plans import Generational, Scheme, Spell, SteadyState
+from asyncgp.population._plans import Epoch, Generational, Scheme, SteadyState
 from asyncgp.problems._kind import Kind
 
 
@@ -27,14 +27,14 @@ class Setup(NamedTuple):
 
 
 class Deme:
-    def __init__(self, setup: Setup, spell: Spell, extra_in_flight: int = 0) -> None:
+    def __init__(self, setup: Setup, epoch: Epoch, extra_in_flight: int = 0) -> None:
         kind, scheme, actors, brood, seed, cost_limit = setup
-        self.spell, self.extra_in_flight, capacity = spell, extra_in_flight, int(spell.capacity)
+        self.epoch, self.extra_in_flight, capacity = epoch, extra_in_flight, int(epoch.capacity)
         steady = scheme if isinstance(scheme, SteadyState) else SteadyState(barrier=True)
-        tally = new_record(
-            TALLY,
-            seed=np.random.SeedSequence([seed, spell.population]).generate_state(1, np.uint64)[0],
-            basis=kind.basis_of(spell.population),
+        counters = new_record(
+            COUNTERS,
+            seed=np.random.SeedSequence([seed, epoch.population]).generate_state(1, np.uint64)[0],
+            sample=kind.sample_of(epoch.population),
             actors=actors,
             barrier=steady.barrier,
             generational=isinstance(scheme, Generational),
@@ -49,7 +49,7 @@ class Deme:
             creates_due=capacity,
         )
         in_flight = actors * brood + extra_in_flight
-        self.tally, self.schedule = tally, Schedule.empty(tally, capacity, brood, in_flight)
+        self.counters, self.schedule = counters, Schedule.empty(counters, capacity, brood, in_flight)
         self.population = Population.empty(
             capacity,
             spare_cells=in_flight + 1 + capacity * (2 if steady.barrier else 1),
@@ -62,16 +62,16 @@ class Deme:
         self.individuals = self.population.individuals
         self.records = records_of(self.individuals)
         self.genomes = kind.storage(len(self.individuals))
-        self.kind, self.breeder = kind, kind.breeder(spell.population)
+        self.kind, self.breeder = kind, kind.breeder(epoch.population)
         self.rounds_granted = 0
-        self._last_mating = min(spell.rounds * capacity, NO_LIMIT)
+        self._last_mating = min(epoch.rounds * capacity, NO_LIMIT)
         self.successor: Deme | None = None  # set at a merge
         self.backlog: collections.deque[tuple[Any, tuple[int, int, int]]] = collections.deque()
         self._front_changes_seen = 0
 
     @property
     def has_ended(self) -> bool:
-        return self.tally["matings"] >= self._last_mating
+        return self.counters["matings"] >= self._last_mating
 
     @property
     def members(self) -> Array:
@@ -97,45 +97,45 @@ class Deme:
         self.take_from_backlog()
 
     def take_from_backlog(self) -> None:
-        tally = self.tally
-        count = min(len(self.backlog), self.spell.capacity - int(tally["given_due"]))
+        counters = self.counters
+        count = min(len(self.backlog), self.epoch.capacity - int(counters["given_due"]))
         # Reversed, because they are drawn from the top of a stack.
-        for cell, gift in zip(
+        for cell, immigrant in zip(
             self.claim(count).tolist(), [self.backlog.popleft() for _ in range(count)][::-1], strict=True
         ):
-            genome, seat = gift
+            genome, seat = immigrant
             self.kind.store(self.genomes, cell, genome)
             child = self.individuals[cell]
             child["origin"], (child["mother_slot"], child["mother"], child["mother_birth"]) = GIVEN, seat
-            self.schedule.given[tally["given_due"]] = cell
-            tally["given_due"] += 1
-        tally["creates_due"] = max(0, tally["creates_due"] - count)
+            self.schedule.given[counters["given_due"]] = cell
+            counters["given_due"] += 1
+        counters["creates_due"] = max(0, counters["creates_due"] - count)
 
-    def _is_unscored_gift(self) -> Array:
+    def _is_unscored_immigrant(self) -> Array:
         individuals = self.individuals
-        is_gift: Array = (
+        is_immigrant: Array = (
             (individuals["origin"] == GIVEN) & (individuals["holders"] > 0) & (individuals["mother_slot"] == NOWHERE)
         )
-        is_gift[self.members["cell"]] = False
-        is_gift[self.population.front["cell"][self.population.front["cell"] != NOWHERE]] = False
-        return is_gift
+        is_immigrant[self.members["cell"]] = False
+        is_immigrant[self.population.front["cell"][self.population.front["cell"] != NOWHERE]] = False
+        return is_immigrant
 
-    def _gifts_in_backlog(self) -> list[Any]:
+    def _immigrants_in_backlog(self) -> list[Any]:
         return [genome for genome, seat in self.backlog if seat[0] == NOWHERE]
 
     @property
-    def has_unscored_gifts(self) -> bool:
-        return bool(self._is_unscored_gift().any() or self._gifts_in_backlog())
+    def has_unscored_immigrants(self) -> bool:
+        return bool(self._is_unscored_immigrant().any() or self._immigrants_in_backlog())
 
-    def unscored_gifts(self) -> list[Any]:
+    def unscored_immigrants(self) -> list[Any]:
         """Given genomes that are not yet members, whether they are waiting or in flight."""
-        return [*self.genomes[self._is_unscored_gift()], *self._gifts_in_backlog()]
+        return [*self.genomes[self._is_unscored_immigrant()], *self._immigrants_in_backlog()]
 
-    def waiting_gifts(self) -> list[Any]:
-        """Those of the `unscored_gifts` that have not been drawn."""
-        cells = self.schedule.given[: self.tally["given_due"]]
+    def waiting_immigrants(self) -> list[Any]:
+        """Those of the `unscored_immigrants` that have not been drawn."""
+        cells = self.schedule.given[: self.counters["given_due"]]
         cells = cells[self.individuals["mother_slot"][cells] == NOWHERE]
-        return [*self.genomes[cells], *self._gifts_in_backlog()]
+        return [*self.genomes[cells], *self._immigrants_in_backlog()]
 
     def adopt(self, home: "Deme", cells: Array) -> Array:
         """Copies individuals from another population, and gives their new cells."""
@@ -143,36 +143,36 @@ class Deme:
         individuals = home.individuals[cells]
         individuals["holders"], individuals["mother_slot"] = 1, NOWHERE
         individuals["place_in_flight"] = NOWHERE
-        individuals["conceived_at"] += self.tally["admissions"] - home.tally["admissions"]
+        individuals["conceived_at"] += self.counters["admissions"] - home.counters["admissions"]
         self.individuals[adopted] = individuals
         opaque(self.genomes)[adopted] = opaque(home.genomes)[cells]
         return adopted
 
     def rescore_if_foreign(self, cell: int) -> None:
-        """A child that was scored on another basis counts as unfit, and a copy is scored on this one."""
+        """A child that was scored on another sample counts as unfit, and a copy is scored on this one."""
         child = self.records[cell]
-        if child["basis"] != self.tally["basis"]:
+        if child["sample"] != self.counters["sample"]:
             self.give(self.genomes[cell : cell + 1].copy())
             child["key"] = child["estimate"] = np.inf
-            child["basis"], child["mark"] = self.tally["basis"], 0
+            child["sample"], child["fingerprint"] = self.counters["sample"], 0
 
     def queued(self) -> Array:
         """The cells in flight, in birth order."""
-        return self.schedule.queue[np.arange(self.tally["head"], self.tally["tail"]) % len(self.schedule.queue)]
+        return self.schedule.queue[np.arange(self.counters["head"], self.counters["tail"]) % len(self.schedule.queue)]
 
     def enqueue(self, cells: Array) -> None:
         """Puts adopted children at the back of the birth order."""
-        tally, is_mating = self.tally, self.individuals["origin"][cells] == MATE
+        counters, is_mating = self.counters, self.individuals["origin"][cells] == MATE
         before = np.count_nonzero(self.individuals["origin"][self.queued()] == MATE)
         self.individuals["matings_before"][cells] = before + np.cumsum(is_mating) - is_mating
-        self.individuals["basis"][cells] = tally["basis"]  # none of them has been scored yet
-        self.schedule.queue[tally["tail"] :][: len(cells)] = cells
-        tally["tail"] += len(cells)
-        tally["turns_in_flight"] += np.count_nonzero(self.individuals["ends_turn"][cells])
+        self.individuals["sample"][cells] = counters["sample"]  # none of them has been scored yet
+        self.schedule.queue[counters["tail"] :][: len(cells)] = cells
+        counters["tail"] += len(cells)
+        counters["turns_in_flight"] += np.count_nonzero(self.individuals["ends_turn"][cells])
 
     def find(self, cell: int) -> Find:
         individual = self.individuals[cell]
-        seniority = (self.spell.population, int(individual["birth"]), int(individual["serial"]))
+        seniority = (self.epoch.population, int(individual["birth"]), int(individual["serial"]))
         return int(individual["size"]), float(individual["cost"]), seniority, self.genomes[cell : cell + 1].copy()[0]
 
     def new_finds(self) -> list[Find]:
@@ -185,6 +185,6 @@ class Deme:
         return [self.find(cell) for cell in cells[cells != NOWHERE].tolist()]
 
     def take_rounds(self) -> list[Any]:
-        records: list[Any] = self.schedule.rounds[: self.tally["rounds_unread"]].tolist()
-        self.tally["rounds_unread"] = 0
+        records: list[Any] = self.schedule.rounds[: self.counters["rounds_unread"]].tolist()
+        self.counters["rounds_unread"] = 0
         return records

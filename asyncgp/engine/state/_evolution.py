@@ -15,7 +15,7 @@ from asyncgp.engine.state._merging import merge
 from asyncgp.engine.state._rescoring import rescored
 from asyncgp.engine.state._schedule import NO_LIMIT
 from asyncgp.population._halving import compile_halving
-from asyncgp.population._plans import Plan, Spell
+from asyncgp.population._plans import Epoch, Plan
 from asyncgp.population._replacement import seat_all
 from asyncgp.problems._kind import Kind
 from asyncgp.problems._scoring import Verdict
@@ -76,36 +76,36 @@ class Evolution:
         for population, old in self._alive.items():
             self._alive[population] = rescored(self.setup, old, front if old is playing else [])
             self.ledger.transfer(old, self._alive[population])
-        self.stage = [self._alive[deme.spell.population] for deme in self.stage]
+        self.stage = [self._alive[deme.epoch.population] for deme in self.stage]
         self.flights = Flights(self.flights.is_watched)
         self.ledger.failures += self.ledger.failures_in_flight
         self.ledger.failures_in_flight.clear()
 
     @property
-    def is_scoring_gifts(self) -> bool:
+    def is_scoring_immigrants(self) -> bool:
         """A population that has ended its rounds does not count: its members are scored after its merge.
 
         Nor do members that a merge scores again, since under a plan of short stages there may always be some.
         """
-        return any(deme.has_unscored_gifts for deme in self.stage if not deme.has_ended)
+        return any(deme.has_unscored_immigrants for deme in self.stage if not deme.has_ended)
 
     def next_stage(self) -> None:
         for deme in self.stage:
-            if deme.spell.is_last:
-                self.inbox += deme.waiting_gifts()
-                self._retire(deme.spell.population)
-        self.stage = [self._deme_for(spell) for spell in self._upcoming]
+            if deme.epoch.is_last:
+                self.inbox += deme.waiting_immigrants()
+                self._retire(deme.epoch.population)
+        self.stage = [self._deme_for(epoch) for epoch in self._upcoming]
         self._upcoming = next(self._stages, ())
 
-    def _deme_for(self, spell: Spell) -> Deme:
-        if spell.absorbs:
-            saved, *islands = map(self._retire, (spell.population, *spell.absorbs))
-            deme = merge(self.setup, spell, saved, islands, getattr(self._plan, "halving", "pairs"))
+    def _deme_for(self, epoch: Epoch) -> Deme:
+        if epoch.absorbs:
+            saved, *islands = map(self._retire, (epoch.population, *epoch.absorbs))
+            deme = merge(self.setup, epoch, saved, islands, getattr(self._plan, "halving", "pairs"))
         else:
-            deme = Deme(self.setup, spell)
-            if deme.tally["basis"]:
+            deme = Deme(self.setup, epoch)
+            if deme.counters["sample"]:
                 self.archive.set_costs_to_beat(deme.population.front)
-        self._alive[spell.population] = deme
+        self._alive[epoch.population] = deme
         return deme
 
     def _retire(self, population: int) -> Deme:
@@ -123,26 +123,28 @@ class Evolution:
         return self._budget[0] - self.matings_left, self._budget[1] - self.rounds_left
 
     def may_grant(self, deme: Deme) -> bool:
-        return deme.rounds_granted < deme.spell.rounds and self.has_budget
+        return deme.rounds_granted < deme.epoch.rounds and self.has_budget
 
     def next_in_line(self) -> Deme | None:
         """Who gets the next round of the budget: the populations take turns, the saved one first."""
         return min(filter(self.may_grant, self.stage), key=lambda deme: deme.rounds_granted, default=None)
 
     def grant_round(self, deme: Deme) -> None:
-        matings = min(deme.spell.capacity, self.matings_left)
+        matings = min(deme.epoch.capacity, self.matings_left)
         deme.rounds_granted += 1
-        deme.tally["mating_limit"] += matings
+        deme.counters["mating_limit"] += matings
         self.matings_left -= matings
         self.rounds_left -= 1
 
     def matings_sure_after_merge(self) -> int:
         """How many more children may start early, for the merged population, without outrunning the budget."""
-        capacity = self.stage[0].spell.capacity
+        capacity = self.stage[0].epoch.capacity
         left = min(self.matings_left, self.rounds_left * capacity)
-        if not any(spell.absorbs for spell in self._upcoming):
-            left -= sum(int(spell.rounds) * spell.capacity for spell in self._upcoming)
-        started = sum(max(0, int(deme.tally["bred"] - deme.tally["mating_limit"])) for deme in self._alive.values())
+        if not any(epoch.absorbs for epoch in self._upcoming):
+            left -= sum(int(epoch.rounds) * epoch.capacity for epoch in self._upcoming)
+        started = sum(
+            max(0, int(deme.counters["bred"] - deme.counters["mating_limit"])) for deme in self._alive.values()
+        )
         # The merged population gets the first round, and at least half of an even share of those after it.
         populations = 1 + getattr(self._plan, "islands", 1)
         return min(left, max(capacity, left // (2 * populations))) - started
@@ -190,7 +192,7 @@ class Evolution:
         self.setup.kind.raise_any_error()
         for deme in self.stage:
             self.note(deme)
-            if deme.tally["rounds_unread"] or is_final:
+            if deme.counters["rounds_unread"] or is_final:
                 self.archive.review(deme.population, deme.genomes, None if is_final else deme.give)
         self.ledger.report(self.stage)
         self._watch_for_exact_fit()

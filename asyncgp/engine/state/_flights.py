@@ -15,7 +15,7 @@ class Brood(NamedTuple):
     @property
     def name(self) -> tuple[int, int, int]:
         """Tells it from every other brood that is out, in any process."""
-        return self.deme.spell.population, self.deme.spell.step, int(self.cells[0])
+        return self.deme.epoch.population, self.deme.epoch.step, int(self.cells[0])
 
 
 class Out(NamedTuple):
@@ -36,8 +36,8 @@ class Flights:
         # An exception leaves its step open for good, and a state that is half changed must not be saved.
         self.steps_open = 0
 
-        # Birth order: who plays the current leg, and the children that are scored but not yet the oldest.
-        self.leg: list[Deme] = []
+        # Birth order: who plays the current batch, and the children that are scored but not yet the oldest.
+        self.batch: list[Deme] = []
         self.told: set[tuple[Deme, int]] = set()
         # Arrival order: children that came back after their population's last round, and wait for its merge.
         self.held: collections.deque[Brood] = collections.deque()

@@ -15,7 +15,7 @@ from asyncgp.problems._kind import Kind
 
 @attrs.define
 class _Account:
-    """How much of one population's tally has been counted, and how much reported."""
+    """How much of one population's counters have been counted, and how much reported."""
 
     matings: int = 0
     nodes: int = 0
@@ -58,8 +58,8 @@ class Ledger:
         return None if state is None else float(state["busy"] / (state["workers"] * state["now"] or 1))
 
     def count(self, deme: Deme) -> None:
-        account, tally = self._accounts[deme], deme.tally
-        matings, nodes, lag = tally["matings"], tally["nodes"], tally["lag"]
+        account, counters = self._accounts[deme], deme.counters
+        matings, nodes, lag = counters["matings"], counters["nodes"], counters["lag"]
         self.matings += matings - account.matings
         self.nodes += nodes - account.nodes
         self.lag += lag - account.lag
@@ -87,26 +87,26 @@ class Ledger:
 
     def _describe(self, deme: Deme, record: Any, seconds: float) -> Report:
         leader, median, mean_size, diversity, best, best_size, nodes, lag = record
-        account, spell, loss_of = self._accounts[deme], deme.spell, self.kind.loss_of
+        account, epoch, loss_of = self._accounts[deme], deme.epoch, self.kind.loss_of
         self.rounds += 1
-        self._matings_reported += spell.capacity
+        self._matings_reported += epoch.capacity
         self._nodes_reported += nodes - account.nodes_reported
         best, best_size = self.archive.best_reported(best, best_size)
         round_lag = lag - account.lag_reported
         account.rounds_reported, account.nodes_reported, account.lag_reported = account.rounds_reported + 1, nodes, lag
         return Report(
             round=self.rounds,
-            population=spell.population,
-            phase=spell.phase,
-            step=spell.step,
-            capacity=spell.capacity,
+            population=epoch.population,
+            phase=epoch.phase,
+            step=epoch.step,
+            capacity=epoch.capacity,
             best_loss=loss_of(best),
             best_size=best_size,
             leader_loss=loss_of(leader),
             median_loss=loss_of(median),
             mean_size=mean_size,
             diversity=diversity,
-            selection_lag=round_lag / spell.capacity,
+            selection_lag=round_lag / epoch.capacity,
             matings=self._matings_reported,
             nodes_evaluated=self._nodes_reported,
             seconds=seconds,

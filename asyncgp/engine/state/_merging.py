@@ -6,18 +6,18 @@ import numpy as np
 
 from asyncgp.engine.state._deme import Deme, Setup
 from asyncgp.population._halving import halve
-from asyncgp.population._plans import Spell
+from asyncgp.population._plans import Epoch
 from asyncgp.population._replacement import seat_all
 
 
-def merge(setup: Setup, spell: Spell, saved: Deme, islands: Sequence[Deme], halving: str) -> Deme:
+def merge(setup: Setup, epoch: Epoch, saved: Deme, islands: Sequence[Deme], halving: str) -> Deme:
     """Halves each by tournament until it fits its share of the new capacity. Children in flight come along."""
-    random = np.random.default_rng([setup.seed, spell.population, spell.step])
+    random = np.random.default_rng([setup.seed, epoch.population, epoch.step])
     demes = [saved, *islands]
-    merged = Deme(setup, spell, extra_in_flight=sum(len(deme.queued()) for deme in demes))
-    tally, front = merged.tally, merged.population.front
-    tally["creates_due"], tally["births"] = 0, saved.tally["births"]
-    shares = [(spell.capacity + 1) // 2, *map(len, np.array_split(np.arange(spell.capacity // 2), len(islands)))]
+    merged = Deme(setup, epoch, extra_in_flight=sum(len(deme.queued()) for deme in demes))
+    counters, front = merged.counters, merged.population.front
+    counters["creates_due"], counters["births"] = 0, saved.counters["births"]
+    shares = [(epoch.capacity + 1) // 2, *map(len, np.array_split(np.arange(epoch.capacity // 2), len(islands)))]
     survivors, ages = [], []
     for deme, share in zip(demes, shares, strict=True):
         slots = deme.members
@@ -25,20 +25,20 @@ def merge(setup: Setup, spell: Spell, saved: Deme, islands: Sequence[Deme], halv
             keep = share if len(slots) <= 2 * share + 1 else (len(slots) + 1) // 2
             slots = slots[halve(slots, keep, halving, setup.scheme.parsimony, random)]
         survivors.append(merged.adopt(deme, slots["cell"]))
-        ages.append(deme.tally["births"] - deme.individuals["birth"][slots["cell"]])
+        ages.append(deme.counters["births"] - deme.individuals["birth"][slots["cell"]])
 
         # What was too poor for any front is too poor for the run's, so it need not be scored exactly.
-        for name in ("bar", "cost") if deme.tally["basis"] == tally["basis"] else ("cost",):
+        for name in ("bar", "cost") if deme.counters["sample"] == counters["sample"] else ("cost",):
             front[name] = np.minimum(front[name], deme.population.front[name])
-        tally["bred"] += deme.tally["bred"] - deme.tally["matings"]
-        tally["chores_in_flight"] += deme.tally["chores_in_flight"]
+        counters["bred"] += deme.counters["bred"] - deme.counters["matings"]
+        counters["chores_in_flight"] += deme.counters["chores_in_flight"]
         merged.enqueue(merged.adopt(deme, deme.queued()))
-        merged.give(deme.waiting_gifts())
+        merged.give(deme.waiting_immigrants())
         deme.successor = merged
     cells = np.concatenate(survivors)[np.argsort(-np.concatenate(ages), kind="stable")]
 
-    # A key from another basis means nothing here. Until its holder is scored again, it must not lose its slot.
-    foreign = np.flatnonzero(merged.individuals["basis"][cells] != tally["basis"])
+    # A key from another sample means nothing here. Until its holder is scored again, it must not lose its slot.
+    foreign = np.flatnonzero(merged.individuals["sample"][cells] != counters["sample"])
     merged.individuals["key"][cells[foreign]] = -np.inf
     seat_all(merged.population, cells)
     merged.give((merged.genomes[cell] for cell in cells[foreign].tolist()), foreign.tolist())

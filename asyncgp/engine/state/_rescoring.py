@@ -9,15 +9,15 @@ _CARRIED = ("births", "admissions", "matings", "left_in_round", "nodes", "lag", 
 
 def rescored(setup: Setup, old: Deme, first: list[Any]) -> Deme:
     """Matings in flight are dropped, and their budget is spent again. So is a generation left half done."""
-    new = Deme(setup, old.spell)
+    new = Deme(setup, old.epoch)
     new.rounds_granted = old.rounds_granted
-    tally = new.tally
+    counters = new.counters
     for name in _CARRIED:
-        tally[name] = old.tally[name]
-    if tally["barrier"]:
-        tally["matings"] -= old.spell.capacity - tally["left_in_round"]
-        tally["left_in_round"] = old.spell.capacity
-    tally["bred"] = tally["matings"]
+        counters[name] = old.counters[name]
+    if counters["barrier"]:
+        counters["matings"] -= old.epoch.capacity - counters["left_in_round"]
+        counters["left_in_round"] = old.epoch.capacity
+    counters["bred"] = counters["matings"]
     members = old.members["cell"]
-    new.give(setup.kind.unscored(genome) for genome in [*first, *old.genomes[members], *old.unscored_gifts()])
+    new.give(setup.kind.unscored(genome) for genome in [*first, *old.genomes[members], *old.unscored_immigrants()])
     return new

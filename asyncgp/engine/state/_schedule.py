@@ -8,13 +8,13 @@ from asyncgp._jit._compile import Array, Record, record_type
 from asyncgp.population._census import CensusScratch
 
 NO_LIMIT = 2**62
-# A leg of the run holds at most this many rounds, so their records always fit.
+# A batch of the run holds at most this many rounds, so their records always fit.
 MOST_ROUNDS_UNREAD = 256
 
-TALLY = record_type(
+COUNTERS = record_type(
     # Settings.
     seed=np.uint64,
-    basis=np.int64,  # what the kind ranks this population's members on
+    sample=np.int64,  # what the kind ranks this population's members on
     actors=np.int64,
     barrier=np.bool_,  # a round's children wait for each other
     generational=np.bool_,  # and then replace everyone
@@ -64,7 +64,7 @@ CLAIMED, READY = 8, 24
 
 
 class Schedule(NamedTuple):
-    tally: Record
+    counters: Record
     brood: Array  # the cells drawn last
     queue: Array  # a ring of the cells in flight, in birth order
     cursors: Array
@@ -74,9 +74,9 @@ class Schedule(NamedTuple):
     census: CensusScratch
 
     @classmethod
-    def empty(cls, tally: Record, capacity: int, brood: int, most_in_flight: int) -> "Schedule":
+    def empty(cls, counters: Record, capacity: int, brood: int, most_in_flight: int) -> "Schedule":
         return cls(
-            tally=tally,
+            counters=counters,
             brood=np.zeros(brood, np.int32),
             queue=np.zeros(1 << most_in_flight.bit_length(), np.int32),
             cursors=np.zeros(READY + 8, np.int64),

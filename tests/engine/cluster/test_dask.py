@@ -107,7 +107,7 @@ def test_a_loss_that_is_reached_ends_the_run_where_it_would_on_threads(cluster):
     history = gp.run(problem, plan, stop=gp.Stop(rounds=450), seed=2).history
     stop = gp.Stop(loss=history[-1].best_loss * (1 + 1e-9))
     local = gp.run(problem, plan, stop=stop, seed=2)
-    assert local.rounds > 100  # past the first leg, which is always played alone
+    assert local.rounds > 100  # past the first batch, which is always played alone
     assert in_full(gp.run(problem, plan, stop=stop, seed=2, scheduler=cluster.client)) == in_full(local)
 
 

@@ -115,11 +115,11 @@ async def test_added_individuals_are_scored(door, plan, order):
 
 
 @through_both_doors
-async def test_max_rounds_caps_the_spells_of_a_run_without_end(door):
+async def test_max_rounds_caps_the_epochs_of_a_run_without_end(door):
     plan = gp.VirtualRamping(SMALL, max_rounds=4, overlap=False)
     result = await door.evolve(table(), plan, stop=gp.Stop(rounds=100), seed=1)
-    spells = itertools.groupby(result.history, lambda report: (report.phase, report.step))
-    lengths = [len(list(reports)) for _, reports in spells]
+    epochs = itertools.groupby(result.history, lambda report: (report.phase, report.step))
+    lengths = [len(list(reports)) for _, reports in epochs]
     assert lengths[:-1] == [1, 1, 1, 2, 2] + [4] * 23
 
 

@@ -12,8 +12,9 @@ from tests.engine.saving.samples import CRASH_AT, LOGGED, MORE_PROBLEMS, ORDERS,
 from tests.engine.saving.subjects import word_loss, words
 
 
-@pytest.fixture(params=range(1, VERSION + 1))
+@pytest.fixture(params=range(1, VERSION + Path(__file__).with_name(f"format-{VERSION}").exists()))
 def folder(request, tmp_path):
+    """The present format has samples only once it is released."""
     copy = shutil.copytree(Path(__file__).with_name(f"format-{request.param}"), tmp_path / "copy")
     shutil.unpack_archive(copy / "more.zip", copy)
     return copy

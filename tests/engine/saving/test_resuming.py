@@ -137,19 +137,19 @@ async def test_a_cancelled_run_is_saved(door, rows, path):
 
 
 async def test_a_run_is_saved_as_it_goes_and_a_lower_budget_takes_back_what_it_was_granted(path, tmp_path):
-    # One leg holds hundreds of such rounds, and its first hops play only a part of it.
+    # One batch holds hundreds of such rounds, and its first hops play only a part of it.
     plan = gp.SteadyState(capacity=400)
     async with gp.open_run(table(classic=True), plan, seed=3, checkpoint=path, checkpoint_every=0.001):
         for _ in range(2000):
             await anyio.sleep(0.003)
             if path.exists() and (copy := shutil.copy(path, tmp_path / "copy")):
                 parts = members(copy)
-                tally = parts["arrays/run/populations/0/arrays/tally.npy"][0]
-                if 0 < tally["matings"] < tally["mating_limit"] - 1000:
+                counters = parts["arrays/run/populations/0/arrays/counters.npy"][0]
+                if 0 < counters["matings"] < counters["mating_limit"] - 1000:
                     break
         else:
-            pytest.fail("no checkpoint fell in the middle of a leg")
-    stop = gp.Stop(matings=int(tally["matings"]) + 550)
+            pytest.fail("no checkpoint fell in the middle of a batch")
+    stop = gp.Stop(matings=int(counters["matings"]) + 550)
     resumed = await gp.evolve(table(classic=True), plan, stop=stop, checkpoint=copy, resume=True)
     assert resumed == await gp.evolve(table(classic=True), plan, stop=stop, seed=3)
 

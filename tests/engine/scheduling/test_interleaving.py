@@ -45,7 +45,7 @@ def check_cells(deme):
     population = deme.population
     members = population.slots[: population.book["members"]]
     free = population.free[: population.book["free_cells"]].tolist()
-    assert len(members) <= deme.spell.capacity
+    assert len(members) <= deme.epoch.capacity
     assert len(set(members["cell"].tolist())) == len(members)
     assert sorted(free) == np.flatnonzero(deme.individuals["holders"] == 0).tolist()
     front = population.front["cell"]

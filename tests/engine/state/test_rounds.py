@@ -67,8 +67,8 @@ def test_a_merge_takes_half_of_each_population(monkeypatch):
 
     shares, merge = [], _evolution.merge
 
-    def watched(setup, spell, saved, fresh, *others):
-        merged = merge(setup, spell, saved, fresh, *others)
+    def watched(setup, epoch, saved, fresh, *others):
+        merged = merge(setup, epoch, saved, fresh, *others)
         shares.append([len(set(births(merged)) & set(births(deme))) for deme in (saved, *fresh)])
         return merged
 

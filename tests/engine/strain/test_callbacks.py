@@ -93,7 +93,7 @@ def test_scores_that_a_primitive_spoilt_are_not_saved(tmp_path):
         twice = gp.Primitive(fault("primitive", lambda x: float(np.add(x, x))), name="twice", arity=1)
         return table(primitives=["add", "mul", twice], classic=True)
 
-    # The leg is long, so that checkpoints fall between the failure and the leg's end, where it is raised.
+    # The batch is long, so that checkpoints fall between the failure and the batch's end, where it is raised.
     options = {"stop": gp.Stop(matings=300), "seed": 1, "checkpoint_every": 0.001, "resume": True}
     fault, plan = Fault("primitive", LookupError(), 1500), gp.SteadyState(capacity=10)
     faulty, fault.is_armed = problem(fault), True

@@ -127,7 +127,7 @@ def finish_model(finisher: Finisher, genome: Array, child: Record) -> None:
     trial, finish, printed = finisher.trial, finisher.finish, genome[printed_at(genome) :]
     floor = finisher.bases[JUDGE].floor
     # An island's near miss can wait for the merge. So can its poles, which would keep safer formulas off the front.
-    is_main = child.basis == MAIN or genome[NOTES].arity == SEED
+    is_main = child.sample == MAIN or genome[NOTES].arity == SEED
     doubt = finish.sampling_error if is_main else -finish.sampling_error
     copy_tree(genome, trial)
     term = as_int(FIRST_TERM)

@@ -102,7 +102,7 @@ class TermKind(TableKind):
     def check_genomes(self, genomes: Array) -> None:
         check_models(genomes, self._space, self._portfolio)
 
-    def basis_of(self, population: int) -> int:
+    def sample_of(self, population: int) -> int:
         return _portfolio.bet_of(population).basis
 
     def _scratch_trees(self, count: int) -> Array:

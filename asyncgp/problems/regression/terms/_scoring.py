@@ -49,10 +49,10 @@ def _is_ahead(basis: Record, estimate: float, risk: float, bar: float) -> bool:
 
 @subroutine
 def score_model(scorer: TermScorer, genome: Array, child: Record) -> None:
-    state, basis, model = scorer.desk.state, scorer.bases[child.basis], genome[: printed_at(genome)]
+    state, basis, model = scorer.desk.state, scorer.bases[child.sample], genome[: printed_at(genome)]
     state.work = basis.sample.rows
     goal = share_to_match(basis, model[NOTES].value, as_int(model[NOTES].span) - as_int(model[NOTES].column))
-    fit = fit_on(scorer, as_int(child.basis), model, goal)
+    fit = fit_on(scorer, as_int(child.sample), model, goal)
     child.key, child.size, child.cost, child.tried_at = fit.key, min(fit.size, state.max_size), math.nan, 0
     if scorer.finish.max_depth < state.max_size and not fits_limits(
         scorer, scorer.assembler.tree[assemble(scorer.assembler, model, True) :]
@@ -60,7 +60,7 @@ def score_model(scorer: TermScorer, genome: Array, child: Record) -> None:
         child.key = math.inf
     excess, baseline = fit.cost if child.key < math.inf else math.inf, scorer.finish.baseline
     child.estimate = excess + baseline
-    child.mark = _mark(basis, model, child.key, fit)
+    child.fingerprint = _mark(basis, model, child.key, fit)
     if genome[NOTES].arity == SEED:
         printed = genome[printed_at(genome) :]
         child.cost, child.size = cost_on(scorer.desk, scorer.all_rows, printed[1:]), printed[1].span
