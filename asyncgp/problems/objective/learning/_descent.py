@@ -1,0 +1,202 @@
+"""One run of CMA-ES that never waits, hurried along by a model of the loss."""
+
+import math
+
+import attrs
+import numpy as np
+
+from asyncgp._jit._compile import Array
+from asyncgp._support._columns import require
+from asyncgp.problems.objective.learning._box import Box
+from asyncgp.problems.objective.learning._gaussian import Gaussian, squared_lengths
+from asyncgp.problems.objective.learning._state import Rows
+from asyncgp.problems.objective.learning._surrogate import Hyperparameters, Surrogate
+
+# Where a child came from. A foreign one was not proposed by the learner.
+ORIGINS = ("covariance", "model", "hop")
+SAMPLE, OPTIMUM, HOP, FOREIGN = range(len(ORIGINS) + 1)
+
+MOST_GROWTH = 256.0
+
+_RECENT = 20  # the fewest scorings by which a descent is judged
+_WIDEST = 0.3  # no coordinate's deviation grows past this share of its range
+_NARROWEST_IN_CELL = 0.3  # nor falls below this share of a whole number's cell
+_SETTLED, _FINEST = 1e-3, 1e-11  # deviations
+
+_REFIT_EVERY = 0.4  # scorings for each dimension
+_SCREENED = 8  # samples that the model sees for each that is paid for
+_MODEL_GENERATION = 14
+_LEAST_SIGNAL = 2.0  # the variance of the model's predictions over that of its errors
+_MODEL_SHRINKING, _NOISY_SHRINKING = 0.5, 0.1  # the model's optimum is not quite the true one, so close in slowly
+_HESSIAN_RATE = 0.3
+
+
+@attrs.define(eq=False)
+class Descent:
+    """Follows the loss down to one optimum.
+
+    While the model can rank samples, generations are played on the model, and real children only keep it true.
+    Otherwise a generation is whichever children have come back, in any order.
+    """
+
+    _box: Box
+    _noisy: bool
+    number: int
+    gaussian: Gaussian
+    growth: float  # generations are this many times their usual size
+    has_model: bool
+    tuned: Hyperparameters = attrs.Factory(Hyperparameters)
+    reach: float = 1.0  # of the trust region
+    best_loss: float = math.inf
+    scorings: int = 0
+    improved_at: int = 0
+    fitted_at: int = 0
+    has_settled: bool = False  # it has chosen its optimum, and is slow in closing on it
+    has_ended: bool = False
+    scored: Rows = attrs.field(init=False)  # the latest children: loss, snapped point
+    generation: Rows = attrs.field(init=False)  # loss, point, step at birth
+    screened: Rows = attrs.field(init=False)  # the next children: origin, point
+
+    def __attrs_post_init__(self) -> None:
+        count = self._box.dimensions
+        self.scored, self.generation, self.screened = Rows(1 + count), Rows(1 + 2 * count), Rows(1 + count)
+        self._keep_in_bounds()
+
+    @property
+    def _model_size(self) -> int:
+        """Rather more points than a quadratic has coefficients."""
+        count = self._box.dimensions
+        return min(16 + 4 * (count + 1) * (count + 2) // 5, 280)
+
+    def check(self) -> None:
+        """Of one that was restored from a file."""
+        require(1 <= self.growth <= MOST_GROWTH and self.gaussian.step_size > 0, "a descent is out of range")
+        self.tuned.check()
+
+    def propose(self, random: np.random.Generator, boldness: float) -> tuple[int, Array]:
+        """`boldness` widens a sample, for when the usual ones have all been tried."""
+        if self.screened:
+            row = self.screened.pop()
+            return int(row[0]), row[1:]
+        gaussian = self.gaussian
+        return SAMPLE, gaussian.mean + boldness * (gaussian.sample(random, 1)[0] - gaussian.mean)
+
+    def learn(self, origin: int, point: Array, birth_step: Array, loss: float) -> None:
+        is_best = loss < self.best_loss
+        self.scorings += 1
+        self.scored.append(np.concatenate([[loss], self._box.snapped(point)]))
+        if origin == OPTIMUM:
+            self.reach = min(2 * self.reach, 8.0) if is_best else max(self.reach / 2, 0.25)
+        if is_best:
+            self.best_loss, self.improved_at = loss, self.scorings
+        if origin == SAMPLE:
+            self.generation.append(np.concatenate([[loss], point, birth_step]))
+        elif is_best and not self._noisy:
+            self.gaussian.mean = point.copy()
+            self.generation.append(np.concatenate([[loss], point, np.zeros(len(point))]))
+
+    def advance(self, random: np.random.Generator, lag: float, record: float) -> None:
+        """Acts on what has been learnt. `lag` is how many children are in flight, and `record` the best loss ever."""
+        count = self._box.dimensions
+        size = int(self.growth * max(4 + int(3 * math.log(count)), lag / 4))
+        fresh = self.scorings - self.fitted_at
+        has_moved = False
+        if self.has_model and self.scorings > count + 2 and fresh >= max(2, _REFIT_EVERY * count, size / 3):
+            self.fitted_at = self.scorings
+            has_moved = self._consult_model(random, fresh)
+        if len(self.generation) >= size:
+            rows = self.generation.all[self.generation.all[:, 0].argsort(kind="stable")]
+            self.gaussian.update(rows[:, 1 : 1 + count], rows[:, 1 + count :])
+            self._keep_in_bounds()
+            self.generation.clear()
+            has_moved = True
+        if has_moved:
+            reals = self.gaussian.deviations()[~self._box.is_whole]
+            self.has_ended = (len(reals) > 0 and bool(reals.max() < _FINEST)) or self._is_spent(size, record)
+            self.has_settled = self.scorings > 100 * count + 10 * lag and bool(reals.max(initial=0) < _SETTLED)
+        if len(self.scored) > 4 * (kept := max(self._model_size, size)):
+            self.scored.replace(self.scored.all[-3 * kept :])
+
+    def _keep_in_bounds(self) -> None:
+        """The mean may lie just outside, so that an optimum on a bound is hit exactly. No cell may trap the search."""
+        gaussian, box = self.gaussian, self._box
+        deviations = gaussian.deviations()
+        margins = np.minimum(2 * deviations, 0.1)
+        lowest, highest, allowed = -margins, 1 + margins, np.minimum(deviations, _WIDEST)
+        if box.has_cells:
+            lowest, highest = np.where(box.is_whole, box.end_cells, (lowest, highest))
+            allowed = np.maximum(allowed, _NARROWEST_IN_CELL * box.cell_widths(gaussian.mean))
+        gaussian.mean = np.minimum(np.maximum(gaussian.mean, lowest), highest)
+        gaussian.stretch(allowed / deviations)
+
+    def _is_spent(self, size: int, record: float) -> bool:
+        if self.scorings < (window := max(2 * size, _RECENT)):
+            return False
+        deviations, recent = self.gaussian.deviations(), np.sort(self.scored.all[-window:, 0])
+        is_stagnant = self.scorings - self.improved_at > 60 * (size + len(deviations))
+        if is_stagnant or recent[0] == recent[-1] or deviations.min() < 1e-15:
+            return True
+        best, middle = float(recent[0]), float(recent[len(recent) // 2])
+        is_rounding = middle - best < 1e-13 * abs(best) and bool(deviations.max() < _SETTLED)
+        # What is left to gain here could not make up the gap to an earlier descent.
+        return is_rounding or 0 < middle - best < 0.01 * (self.best_loss - record)
+
+    def _consult_model(self, random: np.random.Generator, fresh: int) -> bool:
+        """Plays generations on the model, and picks the next children. Says whether the distribution has moved."""
+        self.screened.clear()
+        gaussian, box, rows = self.gaussian, self._box, self.scored.all
+        # The model knows nothing of failures, so where they are common it would only lead to more.
+        if np.isinf(rows[-_RECENT:, 0]).mean() > 0.3:
+            return False
+        rows, centre = rows[np.isfinite(rows[:, 0])], box.snapped(gaussian.mean)
+        rows = rows[squared_lengths((rows[:, 1:] - centre) @ gaussian.whitener.T).argsort()[: self._model_size]]
+        losses, points = rows[:, 0], rows[:, 1:]
+        if len(losses) < 3 or losses.min() / 2 == losses.max() / 2:
+            return False
+        try:
+            model = Surrogate(points, losses, centre, gaussian, self.tuned)
+        except np.linalg.LinAlgError:
+            return False
+        has_moved = self._play_generations(model, random, fresh)
+
+        samples = gaussian.sample(random, (fresh + 1) * _SCREENED)
+        winners = model.predict(box.snapped(samples)).reshape(fresh + 1, -1).argmin(axis=1)
+        for point in samples[winners + _SCREENED * np.arange(fresh + 1)]:
+            self.screened.append(np.concatenate([[SAMPLE], point]))
+        optimum = self._optimum(model, np.array([points[losses.argmin()], box.snapped(gaussian.mean)]))
+        self.screened.append(np.concatenate([[OPTIMUM], optimum]))
+        return has_moved
+
+    def _play_generations(self, model: Surrogate, random: np.random.Generator, most: int) -> bool:
+        """Stops when the differences that the model predicts are no longer well above its own errors."""
+        gaussian, played = self.gaussian, 0
+        while played < most:
+            samples = gaussian.sample(random, _MODEL_GENERATION)
+            predictions, error = model.compare(self._box.snapped(samples))
+            if not predictions.var() > _LEAST_SIGNAL * max(error, 0):
+                break
+            gaussian.update(
+                samples[predictions.argsort()], shrinking=_NOISY_SHRINKING if self._noisy else _MODEL_SHRINKING
+            )
+            self._keep_in_bounds()
+            played += 1
+        if played:
+            # The best shape is the inverse of the Hessian. Slight curvatures are mostly error, so they count as equal.
+            curvatures, directions = np.linalg.eigh(model.curvature(self._box.snapped(gaussian.mean), gaussian))
+            logs = np.log(np.maximum(np.abs(curvatures), 0.3 * np.abs(curvatures).mean() + 1e-300))
+            gaussian.reshape((directions * np.exp(_HESSIAN_RATE * (logs.mean() - logs))) @ directions.T)
+            self._keep_in_bounds()
+            self.generation.clear()
+        return played > 0
+
+    def _optimum(self, model: Surrogate, starts: Array) -> Array:
+        """The model's best point within the trust region."""
+        box, point = self._box, starts[model.predict(starts).argmin()]
+        for _ in range(2):
+            rivals = [point[None], model.newton_steps(point, self.reach)]
+            if box.has_cells:  # a rounded Newton step may miss the best cell nearby
+                moves = np.diag(box.cell_widths(point))[box.is_whole]
+                rivals += [point + 1.01 * moves, point - moves]
+            candidates = box.snapped(np.concatenate(rivals))
+            point = candidates[model.predict(candidates).argmin()]
+        return point
