@@ -18,6 +18,7 @@ from asyncgp.population._plans import Generational, Plan, Ramping, Restarts, Ste
 from asyncgp.problems._kind import Problem
 from asyncgp.problems.objective._genomes import BitString, Genome, RealVector, Solution
 from asyncgp.problems.objective._objective import Objective
+from asyncgp.problems.objective._parameters import Choice, Integer, Parameters, Real
 from asyncgp.problems.regression._classification import Classification
 from asyncgp.problems.regression._classifier import Classifier
 from asyncgp.problems.regression._refit import refit
@@ -36,6 +37,7 @@ __all__ = [
     "BitString",
     "Breeding",
     "CheckpointError",
+    "Choice",
     "Classification",
     "Classifier",
     "ClusterError",
@@ -44,15 +46,18 @@ __all__ = [
     "Function",
     "Generational",
     "Genome",
+    "Integer",
     "Members",
     "Newcomer",
     "Objective",
+    "Parameters",
     "Plan",
     "Primitive",
     "Problem",
     "Program",
     "Programs",
     "Ramping",
+    "Real",
     "RealVector",
     "Regression",
     "Report",

@@ -41,8 +41,8 @@ def rastrigin(x):
 PROBLEMS = {
     "one-max": (bits_clear, gp.BitString(BITS)),
     "deceptive traps": (traps, gp.BitString(BITS)),
-    "sphere": (sphere, gp.RealVector(-5.12, 5.12, length=DIMENSIONS)),
-    "Rastrigin": (rastrigin, gp.RealVector(-5.12, 5.12, length=DIMENSIONS)),
+    "sphere": (sphere, gp.RealVector(-5.12, 5.12, length=DIMENSIONS, cross_rate=0.9)),
+    "Rastrigin": (rastrigin, gp.RealVector(-5.12, 5.12, length=DIMENSIONS, cross_rate=0.9)),
 }
 SMALL = gp.SteadyState(capacity=CAPACITY, actors=1)
 PLANS = {

@@ -58,6 +58,8 @@ class Evolution:
     def _use(self, kind: Kind, seed: int) -> None:
         scheme, stop = self._plan._scheme, self._stop
         cost_limit = -math.inf if stop is None or stop.loss is None else kind.cost_of(stop.loss)
+        if scheme.selection != "tournament":
+            kind.learning = "off"  # a learner takes no notice of parents
         self.setup = Setup(kind, scheme, *scheme._crew(kind.is_compiled), seed, cost_limit)
         self._exact_size, self._solved_at = 0, NO_LIMIT
         self.archive = kind.archive(cost_limit)

@@ -14,6 +14,7 @@ from asyncgp._support._callables import check_callable
 from asyncgp._support._checks import check_real, check_whole
 from asyncgp._support._columns import require
 from asyncgp._support._pickling import dumps
+from asyncgp.problems.objective.learning._box import Axis, Box
 from asyncgp.trees._inputs import as_column
 
 Random = np.random.Generator
@@ -94,6 +95,14 @@ class Genome:
 
     def _checked(self, genome: Any) -> Any:
         return self.copy(genome)
+
+    def _shown(self, genome: Any) -> Any:
+        """What the user is given for a stored genome."""
+        return self.copy(genome)
+
+    def _box(self, most_dimensions: int) -> Box | None:
+        """Where a learner would search, if one can."""
+        return None
 
     @property
     def _can_be_saved(self) -> bool:
@@ -195,14 +204,16 @@ class BitString(_Vector):
 
 
 class RealVector(_Vector):
-    """Read-only arrays of floats within bounds, with blend crossover and Gaussian steps of many sizes.
+    """Read-only arrays of floats within bounds.
 
     Either bound may be one number for all, and if both are, `length` says how many values there are.
+    Learners breed up to 200 values. Longer vectors, and those given a `cross_rate`, have the plain operators:
+    blend crossover, by default at a rate of 0.9, and Gaussian steps of many sizes.
     """
 
     _dtype = np.float64
 
-    def __init__(self, lower: Any, upper: Any, *, length: int | None = None, cross_rate: float = 0.9) -> None:
+    def __init__(self, lower: Any, upper: Any, *, length: int | None = None, cross_rate: float | None = None) -> None:
         if length is not None:
             check_whole("length", length, 1, 10**8)
         bounds = [as_column(name, np.atleast_1d(bound)) for name, bound in (("lower", lower), ("upper", upper))]
@@ -213,8 +224,13 @@ class RealVector(_Vector):
         for index, (low, high) in enumerate(zip(self.lower.tolist(), self.upper.tolist(), strict=True)):
             check_real(f"lower[{index}]", low, -1e300)
             check_real(f"upper[{index}]", high, low, 1e300)
-        self._widths = self.upper - self.lower
-        super().__init__(len(self.lower), cross_rate)
+        self._widths, self._is_plain = self.upper - self.lower, cross_rate is not None
+        super().__init__(len(self.lower), 0.9 if cross_rate is None else cross_rate)
+
+    def _box(self, most_dimensions: int) -> Box | None:
+        if self._is_plain or not 0 < np.count_nonzero(self._widths) <= most_dimensions:
+            return None
+        return Box(list(map(Axis, self.lower.tolist(), self.upper.tolist())))
 
     def _create(self, random: Random) -> Array:
         return _frozen(self.lower + random.random(self.length) * self._widths)

@@ -51,6 +51,8 @@ class ItemBreeder(Breeder):
 
     def learn(self, genomes: Array, child: Record, cell: int) -> None:
         item = genomes[cell]
+        if item.scorings <= 1:
+            self._variation.learn(item.genome, (item.outcome or UNFIT).cost)
         if item.cache_key is not None and item.outcome is not None:
             self.cache[item.cache_key] = item.outcome
             self.cache.move_to_end(item.cache_key)

@@ -1,5 +1,5 @@
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Executor
 from typing import Any
 
@@ -10,8 +10,10 @@ from asyncgp.problems._identity import described, public_settings
 from asyncgp.problems._kind import Kind, SingleProblem
 from asyncgp.problems._scoring import Fitness
 from asyncgp.problems.objective._genomes import Genome, Solution
+from asyncgp.problems.objective._learning import LearningVariation, checked_learners
 from asyncgp.problems.objective._objective_kind import ObjectiveKind
-from asyncgp.problems.objective._variation import Space, present
+from asyncgp.problems.objective._variation import GenomeVariation, Space, TreeVariation, Variation, present
+from asyncgp.problems.objective.learning._learner import MOST_DIMENSIONS
 from asyncgp.trees._inputs import checked_names
 from asyncgp.trees.formulas._space import USUAL_CONSTANTS, USUAL_MAX_SIZE, USUAL_PRIMITIVES, FormulaSpace
 from asyncgp.trees.programs._programs import Programs
@@ -37,7 +39,7 @@ def _space_of(variables: Iterable[str] | None, genome: Any, settings: dict[str, 
             raise ValueError("a formula needs variables or constants, but there are neither")
         return space
     if not isinstance(genome, Genome | Programs):
-        raise TypeError(f"genome must be a Programs, BitString, RealVector or Genome, not {genome!r}")
+        raise TypeError(f"genome must be a Programs, Parameters, BitString, RealVector or Genome, not {genome!r}")
     if settings:
         raise ValueError(f"{', '.join(settings)} can be set only for formulas, not with genome=")
     return genome
@@ -50,7 +52,9 @@ class Objective(SingleProblem):
         is then the loss. NaN makes the candidate unfit. None is for `AskTell`, where you do the scoring.
     variables: search formulas in these. `primitives`, `constants`, `max_size`, `max_depth` and `breeding` are
         then as for `Regression`.
-    genome: or search these: a `Programs`, `BitString`, `RealVector` or `Genome`.
+    genome: or search these: a `Parameters`, `Programs`, `BitString`, `RealVector` or `Genome`.
+    learners: for studies, what breeds `Parameters` or a `RealVector`: "covariance" with any of "model", "hops" and
+        "restarts", or [] for the plain operators. By default all do, but the model only when scorings are counted.
     maximize: higher is better.
     executor: where a plain function runs: on "threads", on "processes", or on your own `Executor`.
     timeout: seconds for one call, after which the candidate is unfit.
@@ -67,6 +71,7 @@ class Objective(SingleProblem):
         variables: Iterable[str] | None = None,
         *,
         genome: Genome | Programs | None = None,
+        learners: Collection[str] | None = None,
         maximize: bool = False,
         executor: str | Executor = "threads",
         timeout: float | None = None,
@@ -78,6 +83,7 @@ class Objective(SingleProblem):
         **formula_settings: Any,
     ) -> None:
         self._space = _space_of(variables, genome, formula_settings)
+        self.learners = checked_learners(learners, self._space)
         if loss is not None:
             check_callable("loss", loss, *(("candidate", "seed") if noisy else ("candidate",)))
         if not callable(getattr(executor, "submit", None)):
@@ -116,9 +122,15 @@ class Objective(SingleProblem):
         if isinstance(self._space, Genome) and not self._space._can_be_saved:
             raise ValueError("a checkpoint holds no pickle, so the Genome needs encode= and decode=")
 
+    def _variation(self) -> Variation:
+        if not isinstance(space := self._space, Genome):
+            return TreeVariation(space)
+        box = None if self.learners == () else space._box(MOST_DIMENSIONS)
+        return GenomeVariation(space) if box is None else LearningVariation(space, box, self.learners, self.noisy)
+
     def _kind(self) -> Kind:
         return ObjectiveKind(
-            self._space, maximize=self.maximize, cache=self.cache, noisy=self.noisy, rescores=self.rescores
+            self._variation(), maximize=self.maximize, cache=self.cache, noisy=self.noisy, rescores=self.rescores
         )
 
     def _identity(self) -> dict[str, Any]:
@@ -135,7 +147,7 @@ class Objective(SingleProblem):
         elif isinstance(space, Genome):
             settings = {name: each for name, each in public_settings(space).items() if not callable(each)}
             space = {"type": type(space).__name__, **settings}
-        settings = {name: getattr(self, name) for name in ("maximize", "cache", "noisy", "rescores")}
+        settings = {name: getattr(self, name) for name in ("learners", "maximize", "cache", "noisy", "rescores")}
         return described({"type": type(self).__name__, "genome": space, **settings})
 
     def __repr__(self) -> str:

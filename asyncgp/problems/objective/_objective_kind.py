@@ -9,27 +9,25 @@ from asyncgp._jit._compile import Array
 from asyncgp.population._archive import Archive
 from asyncgp.problems._kind import Kind
 from asyncgp.problems._scoring import Outcome
-from asyncgp.problems.objective._genomes import Genome
 from asyncgp.problems.objective._items import Item, ItemBreeder, ItemScorer
 from asyncgp.problems.objective._noise import NoisyArchive
 from asyncgp.problems.objective._saved_items import pack_cache, pack_items, unpack_cache, unpack_items
-from asyncgp.problems.objective._variation import GenomeVariation, Space, TreeVariation
+from asyncgp.problems.objective._variation import Variation
 
 
 class ObjectiveKind(Kind):
     """Individuals that are Python objects, each held in an `Item`."""
 
-    def __init__(self, space: Space, *, maximize: bool, cache: int, noisy: bool, rescores: int | None) -> None:
-        self._variation = variation = GenomeVariation(space) if isinstance(space, Genome) else TreeVariation(space)
+    def __init__(self, variation: Variation, *, maximize: bool, cache: int, noisy: bool, rescores: int | None) -> None:
+        self._variation, self.operators = variation, variation.operators
         self._breeder, self._scorer = ItemBreeder(variation, cache), ItemScorer(variation, maximize, noisy)
         self._noisy, self._rescores, self.largest_size = noisy, rescores, variation.largest_size
-        if isinstance(space, Genome):
-            self.operators = tuple("mutation" if name == "point" else name for name in self.operators)
 
     def storage(self, cells: int) -> Array:
         return np.empty(cells, object)
 
     def breeder(self, population: int) -> ItemBreeder:
+        self._variation.prepare(self.learning)
         return self._breeder
 
     def scorer(self) -> ItemScorer:
@@ -58,13 +56,15 @@ class ObjectiveKind(Kind):
 
     def memory(self) -> dict[str, Any]:
         learnt = {name: getattr(self._scorer, name) for name in ("case_count", "squared_noise", "repeats")}
-        return {"cache": pack_cache(self._breeder.cache), **learnt}
+        return {"cache": pack_cache(self._breeder.cache), "variation": self._variation.memory(), **learnt}
 
     def recall(self, memory: dict[str, Any]) -> None:
         scorer = self._scorer
         scorer.case_count = memory["case_count"] and int(memory["case_count"])
         scorer.squared_noise, scorer.repeats = abs(float(memory["squared_noise"])), abs(int(memory["repeats"]))
         self._breeder.cache = collections.OrderedDict(unpack_cache(memory["cache"], scorer.case_count))
+        self._variation.prepare(self.learning)
+        self._variation.recall(memory.get("variation"))
 
     def loss_of(self, cost: float) -> float:
         return self._scorer.sign * cost

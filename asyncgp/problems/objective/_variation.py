@@ -15,7 +15,7 @@ from asyncgp.trees._nodes import NODE
 from asyncgp.trees.evaluation._evaluate import evaluate
 from asyncgp.trees.formulas._space import FormulaSpace
 from asyncgp.trees.programs._programs import Programs
-from asyncgp.trees.variation._breeding import COPY, CROSSOVER, NUMERIC, POINT
+from asyncgp.trees.variation._breeding import COPY, CROSSOVER, NUMERIC, OPERATORS, POINT
 from asyncgp.trees.variation._checking import check_trees
 from asyncgp.trees.variation._create import create
 from asyncgp.trees.variation._grammar import Grammar
@@ -26,13 +26,15 @@ Space = FormulaSpace | Programs | Genome
 
 def present(space: Space, genome: Any) -> Any:
     """What the user's fitness is given."""
-    return space.copy(genome) if isinstance(space, Genome) else space.present(np.frombuffer(genome, NODE))
+    return space._shown(genome) if isinstance(space, Genome) else space.present(np.frombuffer(genome, NODE))
 
 
 class Variation(ABC):
     """The operators of one space of genomes."""
 
     largest_size: int
+    operators: tuple[str, ...] = OPERATORS
+    learns = False  # a learner breeds, which never repeats a child, and expects to see each one again
 
     @abstractmethod
     def breed(self, child: Record, mother: Any, father: Any, loss: float) -> Any:
@@ -54,6 +56,18 @@ class Variation(ABC):
 
     @abstractmethod
     def solution(self, genome: Any, loss: float | None) -> Any: ...
+
+    def prepare(self, learning: str) -> None:  # noqa: B027
+        """Takes the kind's `learning`, before any breeding. Only the first call counts."""
+
+    def learn(self, genome: Any, cost: float) -> None:  # noqa: B027
+        """Sees each genome's first score, which is infinite if scoring failed."""
+
+    def memory(self) -> dict[str, Any] | None:
+        return None
+
+    def recall(self, memory: dict[str, Any] | None) -> None:
+        require(memory is None, "it was made with learners, and this run has none")
 
 
 @entry
@@ -108,6 +122,7 @@ class GenomeVariation(Variation):
     """Calls a `Genome`'s own operators."""
 
     largest_size = 1024
+    operators = tuple("mutation" if name == "point" else name for name in OPERATORS)
 
     def __init__(self, space: Genome) -> None:
         self._space, self._streams = space, Streams()
@@ -145,7 +160,7 @@ class GenomeVariation(Variation):
         return [self._space._from_bytes(piece) for piece in pieces]
 
     def solution(self, genome: Any, loss: float | None) -> Solution:
-        return Solution(self._space.copy(genome), self.size(genome), loss)
+        return Solution(self._space._shown(genome), self.size(genome), loss)
 
 
 def _returned(operator: str, genome: Any) -> Any:

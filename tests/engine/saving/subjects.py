@@ -75,6 +75,17 @@ def programs():
     return gp.Programs(functions, inputs={"x": float}, terminals=[True], constants=(0, 2), returns=float, max_size=20)
 
 
+def settings_loss(settings):
+    return (settings["rate"] - 0.1) ** 2 + settings.get("degree", 3)
+
+
+def parameters():
+    space = gp.Parameters(
+        rate=gp.Real(1e-3, 1, log=True), kind=gp.Choice("a", "b", "c"), degree=gp.Integer(2, 5, when={"kind": "b"})
+    )
+    return gp.Objective(awaited(settings_loss), genome=space, learners=["covariance", "model"])
+
+
 PROBLEMS = {
     "models": models,
     "table": table,
@@ -83,6 +94,7 @@ PROBLEMS = {
     "programs": lambda: gp.Objective(awaited(misses), genome=programs()),
     "bits": lambda: gp.Objective(awaited(ones), genome=gp.BitString(24), maximize=True, cache=True),
     "noisy vectors": lambda: gp.Objective(awaited(noisy_distance), genome=gp.RealVector(-1, 1, length=3), noisy=True),
+    "parameters": parameters,
     "words": lambda: words(awaited(word_loss), cache=True),
 }
 
