@@ -56,7 +56,8 @@ def tenfold(scale: float) -> Iterator[Figure]:
 
 def long(scale: float) -> Iterator[Figure]:
     """Thirty minutes. The second tenth is the reference, since formulas are still growing in the first."""
-    budget, process, samples = 1800 * scale**3, psutil.Process(), [(0.0, 0, 0.0)]
+    budget, process = 1800 * scale**3, psutil.Process()
+    samples = [(0.0, 0, process.memory_info().rss / 1e6)]
 
     def sample(report: gp.Report) -> None:
         if report.seconds > samples[-1][0] + budget / 1000:

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import trio
+from scipy.optimize import minimize
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 import asyncgp as gp
@@ -70,11 +70,11 @@ def test_two_classes_are_one_logistic_regression_with_weights():
     assert found.best.predict(X).dtype == bool
 
 
-def test_a_refit_reaches_the_optimum_that_scikit_learn_finds():
+def test_a_refit_reaches_the_optimum_that_scipy_finds():
     is_high, line = Y == "high", gp.Formula.parse("0.1*x0 - 0.1*x1 + 0.1")
     refitted = gp.refit(gp.Classification(X, is_high, primitives=["add", "sub", "mul"]), gp.Classifier([0, 1], [line]))
-    rival = LogisticRegression(C=1e9, tol=1e-10).fit(X, is_high)
-    assert refitted.loss == pytest.approx(log_loss(is_high, rival.predict_proba(X)), abs=1e-9)
+    rival = minimize(lambda line: log_loss(is_high, expit(X @ line[:2] + line[2])), np.zeros(3), tol=1e-8)
+    assert refitted.loss == pytest.approx(rival.fun, abs=1e-9)
 
 
 def test_a_run_resumes_from_a_file_for_each_class(result, tmp_path):
