@@ -1,14 +1,12 @@
 """`asyncgp fit`."""
 
 import argparse
-import contextlib
 import logging
 from typing import Any
 
 import asyncgp as gp
 from asyncgp._support._output import check_outputs
 from asyncgp.cli._messages import tell
-from asyncgp.cli._progress import Progress
 from asyncgp.cli._repeating import repeating_command
 from asyncgp.cli._summary import as_json, as_text
 from asyncgp.cli._table_options import comma_list, given, reading_options
@@ -40,8 +38,7 @@ def _search(options: argparse.Namespace, problem: gp.Problem, stop: gp.Stop) -> 
         tell(f"Resuming {options.checkpoint}. What it has already used counts against the budget.")
     # Dask would bury the one line about a lost scheduler under tracebacks.
     logging.getLogger("distributed.client").disabled = True
-    with contextlib.closing(Progress(stop)) as progress:
-        return gp.run(problem, plan, stop=stop, on_round=progress.show, **given(options, *_RUN_OPTIONS))
+    return gp.run(problem, plan, stop=stop, progress=True, **given(options, *_RUN_OPTIONS))
 
 
 def _deliver(options: argparse.Namespace, search: gp.TableSearch, found: gp.Fit) -> None:

@@ -8,10 +8,12 @@ from asyncgp._support._html import html_table
 from asyncgp._support._text import shortened
 from asyncgp.engine.lab._birth_log import BirthLog
 
+INTERIM = "interim"
+
 
 @attrs.frozen(kw_only=True)
 class Report:
-    """One population at the end of one round."""
+    """One population at the end of one round, or with the phase "interim" in the middle of one."""
 
     round: int  # from 1, over all populations
     population: int  # 0 is the saved one
@@ -28,6 +30,7 @@ class Report:
     matings: int  # in the run so far
     nodes_evaluated: int
     seconds: float = attrs.field(eq=False)
+    scorings: int = 0  # calls of an Objective's loss
 
 
 @attrs.frozen(kw_only=True)
@@ -35,6 +38,8 @@ class Result:
     best: Any  # a Formula for a table; None only if nothing fit has been scored
     front: list[Any] = attrs.field(repr=False)  # smallest first, each with a lower loss than the one before
     matings: int
+    # Calls of an Objective's loss that came back. How many beat a limit on the loss or the nodes depends on timing.
+    scorings: int = attrs.field(default=0, eq=False)
     rounds: int
     nodes_evaluated: int
     selection_lag: float

@@ -22,6 +22,7 @@ class Stop:
     """A run ends at the first of these limits that it meets.
 
     seconds: covers preparing and searching, but not one-off compiling. The only limit that is not repeatable.
+    scorings: calls of an `Objective`'s loss, met exactly. First members, rescoring and retries count too.
     rounds, matings: met exactly, over all populations.
     nodes: the run ends with the child that takes `nodes_evaluated` this far.
     loss: the run ends once the best loss is this good.
@@ -31,6 +32,7 @@ class Stop:
     """
 
     seconds: float | None = attrs.field(default=None, validator=optional(real(0)))
+    scorings: int | None = _count_field()
     rounds: int | None = _count_field()
     matings: int | None = _count_field()
     nodes: int | None = _count_field()
@@ -38,11 +40,11 @@ class Stop:
 
     def __attrs_post_init__(self) -> None:
         if all(limit is None for limit in attrs.astuple(self)):
-            raise ValueError("Stop needs at least one of seconds, rounds, matings, nodes and loss")
+            raise ValueError("Stop needs at least one of seconds, scorings, rounds, matings, nodes and loss")
 
     @property
     def _is_counted(self) -> bool:
-        return (self.rounds, self.matings, self.nodes) != (None, None, None)
+        return any((self.scorings, self.rounds, self.matings, self.nodes))
 
     def _as_json(self) -> dict[str, Any]:
         """JSON does not know numpy's numbers."""

@@ -18,6 +18,8 @@ MAX_CAPACITY = 10_000_000
 MAX_IN_FLIGHT = 1_000_000
 MAX_ISLANDS = 1024
 ORDERS = ("birth", "arrival")
+LEARNINGS = ("off", "cheap", "full")
+USUAL_ACTORS = 8
 
 SAVED = 0
 # By this step, whatever doubles has met its cap, or no run could get there.
@@ -33,6 +35,7 @@ class Epoch:
     capacity: int
     rounds: float
     step: int = 0
+    patience: int = 0  # if set, it ends once its leader has not improved for this many rounds
     absorbs: tuple[int, ...] = ()  # populations to merge in first
     is_last: bool = False  # the population is dropped afterwards
 
@@ -72,13 +75,15 @@ class Scheme(Plan):
 
     capacity: the number of members, and of matings in a round.
     actors, brood: how many matings are in flight: each actor breeds `brood` children on its turn.
-        By default they add up to at most 5% of the capacity.
+        By default an `Objective` has 8, and for a table they add up to at most 5% of the capacity.
     order: children are admitted in order of "birth", which is repeatable, or of "arrival", which idles no worker.
     selection: parents are the winners of a "tournament", or of "lexicase" selection, which needs a loss for each
         case. Or your own `selection(members, random)`, which gives a slot of the `Members`.
     tournament: how many members compete to be a parent.
     parsimony: whether a tie goes to the smaller individual.
     sweep: the share of the members whose constants are mutated in place after each round.
+    learning: what an `Objective`'s breeders may spend on making each scoring count. "full" is the default under
+        `Stop(scorings=)` and in `AskTell`, and "cheap" otherwise. "off" leaves the plain operators, for studies.
     """
 
     capacity: int = attrs.field(default=1000, validator=whole(2, MAX_CAPACITY))
@@ -91,6 +96,7 @@ class Scheme(Plan):
     tournament: int = attrs.field(default=3, validator=whole(1, MAX_CAPACITY))
     parsimony: bool = attrs.field(default=False, converter=bool)
     sweep: float = attrs.field(default=0.0, validator=real(0, 1))
+    learning: str | None = attrs.field(default=None, validator=optional(one_of(LEARNINGS)))
 
     def __attrs_post_init__(self) -> None:
         if (in_flight := (self.actors or 1) * (self.brood or 1)) > MAX_IN_FLIGHT:
@@ -103,9 +109,16 @@ class Scheme(Plan):
 
     def _crew(self, scoring_is_quick: bool) -> tuple[int, int]:
         """The number of actors and the size of a brood."""
+        if not scoring_is_quick:
+            return int(self.actors or USUAL_ACTORS), int(self.brood or 1)
         in_flight = self._most_in_flight
-        actors = self.actors or min(8, max(1, in_flight // (self.brood or 1)))
-        return int(actors), int(self.brood or (min(64, max(1, in_flight // actors)) if scoring_is_quick else 1))
+        actors = self.actors or min(USUAL_ACTORS, max(1, in_flight // (self.brood or 1)))
+        return int(actors), int(self.brood or min(64, max(1, in_flight // actors)))
+
+    @property
+    def _waits_for_rounds(self) -> bool:
+        """Whether a round's children are all scored before the next round's, if an `Objective` scores them."""
+        return self.order == "birth" or getattr(self, "barrier", True)
 
     @property
     def _has_python_rules(self) -> bool:
@@ -184,6 +197,7 @@ class _Doubling(Plan):
     scheme: Scheme = attrs.field(factory=SteadyState, validator=_check_scheme)
     first_rounds: int = attrs.field(default=1, validator=whole(1), kw_only=True)
     max_rounds: int | None = attrs.field(default=None, validator=optional(whole(1)), kw_only=True)
+    patience: int | None = attrs.field(default=None, validator=optional(whole(1)), kw_only=True)
 
     @max_rounds.validator
     def _check_max_rounds(self, _: Any, rounds: int | None) -> None:
@@ -198,11 +212,17 @@ class _Doubling(Plan):
         return attrs.evolve(self, scheme=scheme)
 
     def _steps(self, skip_to: int) -> Iterator[tuple[int, float]]:
-        rounds: float = int(self.first_rounds)
+        rounds: float = (self.max_rounds or math.inf) if self.patience else int(self.first_rounds)
         early = range(1, STEPS_TO_LEVEL_OFF)
         for step in itertools.chain(early, itertools.count(max(early.stop, skip_to - 1))):
             yield step, rounds
             rounds = min(2 * rounds, self.max_rounds or math.inf)
+
+    def _epoch(self, population: int, phase: str, capacity: int, rounds: float, step: int, **more: Any) -> Epoch:
+        patience = int(self.patience or 0)
+        return Epoch(
+            population=population, phase=phase, capacity=capacity, rounds=rounds, step=step, patience=patience, **more
+        )
 
 
 @attrs.frozen
@@ -212,9 +232,7 @@ class Restarts(_Doubling):
     def _stages(self, skip_to: int = 0) -> Iterator[Stage]:
         capacity = self.scheme.capacity
         for step, rounds in self._steps(skip_to):
-            yield (
-                Epoch(population=step - 1, phase="fresh", capacity=capacity, rounds=rounds, step=step, is_last=True),
-            )
+            yield (self._epoch(step - 1, "fresh", capacity, rounds, step, is_last=True),)
 
 
 @attrs.frozen
@@ -225,6 +243,8 @@ class VirtualRamping(_Doubling):
     tournament, merges the halves, evolves the result for g rounds, and doubles g.
 
     first_rounds, max_rounds: the first g, and a cap on it.
+    patience: for an `Objective`, takes the place of g. A population evolves until it stalls: its leader has not
+        improved for this many rounds, nor for half as many as it took to get there.
     islands: the number of fresh populations in each step. Together they fill half of the merged one.
     overlap: whether the next fresh population evolves beside the saved one. False is the paper's strict sequence.
     halving: "pairs" has each member play once; "draws" draws the players with replacement.
@@ -243,18 +263,13 @@ class VirtualRamping(_Doubling):
 
     def _stages(self, skip_to: int = 0) -> Iterator[Stage]:
         capacity = self.scheme.capacity
-        saved = Epoch(population=SAVED, phase="saved", capacity=capacity, rounds=self.first_rounds)
+        saved = self._epoch(SAVED, "saved", capacity, next(self._steps(0))[1], 0)
         for step, rounds in self._steps(skip_to):
             numbers = tuple(range((step - 1) * self.islands + 1, step * self.islands + 1))
-            fresh = tuple(
-                Epoch(population=number, phase="fresh", capacity=capacity, rounds=rounds, step=step)
-                for number in numbers
-            )
+            fresh = tuple(self._epoch(number, "fresh", capacity, rounds, step) for number in numbers)
             yield from [(saved, *fresh)] if self.overlap else [(saved,), fresh]
             capacity *= 2 if 2 * capacity <= self.max_capacity else 1
-            saved = Epoch(
-                population=SAVED, phase="merged", capacity=capacity, rounds=rounds, step=step, absorbs=numbers
-            )
+            saved = self._epoch(SAVED, "merged", capacity, rounds, step, absorbs=numbers)
 
 
 @attrs.frozen

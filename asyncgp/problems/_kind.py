@@ -22,6 +22,7 @@ class Kind(ABC):
 
     is_compiled = False  # whether the breeder and the scorer run in kernels, as a `CompiledKind`'s do
     is_slow_to_compile = False  # so that a seldom-used loop is better played in Python
+    learning = "cheap"  # the plan's, set before the kind breeds or recalls: "off", "cheap" or "full"
     largest_size: int  # larger individuals share one place on the front
     operators: tuple[str, ...] = OPERATORS  # what each individual's `operator` stands for
     crossovers: tuple[str, ...] = ("crossover",)  # the operators that may take something from the father

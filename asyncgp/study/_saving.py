@@ -45,7 +45,12 @@ def _entry(trial: Trial, outcome: Outcome) -> dict[str, Any]:
 
 def _outcome(entry: dict[str, Any]) -> Outcome:
     values = entry["values"]
-    rounds = {name: np.array(entry["rounds"][name]) for name in ROUND_COLUMNS if entry["rounds"]}
+    # Older studies did not count scorings.
+    saved = entry["rounds"] and {
+        "scorings": [np.nan] * len(entry["rounds"]["round"]),
+        **entry["rounds"],
+    }
+    rounds = {name: np.array(saved[name]) for name in ROUND_COLUMNS if saved}
     require(len({column.shape for column in rounds.values()}) <= 1, "the rounds are ragged")
     for name, column in rounds.items():
         require(column.ndim == 1 and column.dtype.kind in ("U" if name == "phase" else "if"), "a round is wrong")

@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp.engine._results import History, Report, Result
+from asyncgp.engine._results import INTERIM, History, Report, Result
 from asyncgp.engine._stop import Stop
 from asyncgp.engine.running._blocking import run
 from asyncgp.problems._kind import Problem
@@ -45,9 +45,10 @@ class _Rounds:
         self._gains: list[Report] = []
 
     def add(self, report: Report, sign: int) -> None:
-        self._history.add(report)
-        if not self._gains or sign * report.best_loss < sign * self._gains[-1].best_loss:
-            self._gains.append(report)
+        if report.phase != INTERIM:
+            self._history.add(report)
+            if not self._gains or sign * report.best_loss < sign * self._gains[-1].best_loss:
+                self._gains.append(report)
         if self._also is not None:
             self._also(report)
 

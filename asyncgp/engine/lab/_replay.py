@@ -17,7 +17,7 @@ from asyncgp.engine.saving._migration import arrivals_in
 from asyncgp.engine.saving._restore import restore
 from asyncgp.engine.scheduling._drivers import new_order
 from asyncgp.engine.state._evolution import Evolution
-from asyncgp.population._plans import Plan
+from asyncgp.population._plans import Plan, VirtualRamping
 from asyncgp.problems._kind import SingleProblem
 
 
@@ -35,9 +35,16 @@ def replay(
     check_type("problem", problem, SingleProblem, "one search, such as a Regression or an Objective")
     log = log if isinstance(log, BirthLog) else BirthLog(log)
     settings, ending = log.settings, log.ending
+    if plan is None and problem._fitness and "learning" not in settings:
+        plan = VirtualRamping()  # the usual plan of the version that wrote the log
     request = Request(problem, plan, seed=settings["seed"], initial=initial)
     plan = request.plan._with_scheme(
-        attrs.evolve(request.plan._scheme, actors=settings["workers"], brood=settings["brood"])
+        attrs.evolve(
+            request.plan._scheme,
+            actors=settings["workers"],
+            brood=settings["brood"],
+            learning=settings.get("learning", "off"),
+        )
     )
     kind = problem._kind()
 

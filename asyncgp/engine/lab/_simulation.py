@@ -62,7 +62,9 @@ class Simulation:
             self._notes = Notes.with_room(self._steps if evolution.recorder else 0)
             self._simulate = bind(simulate, self._lanes(), self._scorer, self._timeline, self._notes, 0, 0)
 
-    async def drive(self, score: Callable[[Brood], Awaitable[None]]) -> None:
+    async def drive(self, score: Callable[[Brood], Awaitable[bool]]) -> None:
+        """As with `run_actors`, a worker whose brood gets no call does no more."""
+        workers = int(self._state["workers"])
         order, state, slice_ends = self._order, self._state, 0.0
         while not order.finished:
             if time.perf_counter() > slice_ends:
@@ -71,10 +73,12 @@ class Simulation:
                 slice_ends = time.perf_counter() + _SLICE_SECONDS
             if self._simulate is not None and len(self._evolution.stage) <= 2 and not self._run_ahead():
                 continue
-            if state["in_flight"] < state["workers"] and (brood := order.ask()):
-                await score(brood)
-                self._put_on_worker(brood)
-            elif order.finished or not self._hand_back_soonest():
+            if state["in_flight"] < workers and (brood := order.ask()):
+                if await score(brood):
+                    self._put_on_worker(brood)
+                else:
+                    workers -= 1
+            elif order.finished or not state["in_flight"] or not self._hand_back_soonest():
                 return
 
     def _put_on_worker(self, brood: Brood) -> None:

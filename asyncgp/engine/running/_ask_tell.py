@@ -10,16 +10,17 @@ import attrs
 
 from asyncgp.engine._results import Result
 from asyncgp.engine._stop import Stop
-from asyncgp.engine.running._options import Request
+from asyncgp.engine.running._options import Request, usual_plan
 from asyncgp.engine.scheduling._drivers import new_order
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood
+from asyncgp.engine.workers._allowance import MOST_REPEATS
 from asyncgp.engine.workers._fitness import seed_of
 from asyncgp.population._plans import Plan
 from asyncgp.problems._kind import SingleProblem
 from asyncgp.problems._scoring import Scorer, Verdict
 
-_MOST_REPEATS = 50_000
+_MOST_OUT = 1000
 
 
 @attrs.frozen(eq=False)
@@ -31,11 +32,17 @@ class Trial:
     seed: int  # for a noisy scoring
 
 
+class _Request(Request):
+    """Whoever scores by hand has a slow loss, whatever the budget."""
+
+    _usual_learning = "full"
+
+
 class AskTell:
     """Evolution for callers who do the scoring themselves, and answer in any order. Use it from one thread.
 
     problem: an `Objective`, whose `loss` may be None, since it is never called.
-    plan: its `actors`, by default its capacity, is how many trials may be out at once.
+    plan: its `actors`, is how many trials may be out at once: by default its capacity, or 1,000 for the usual plan.
 
     The other arguments are those of `open_run`.
     """
@@ -51,9 +58,9 @@ class AskTell:
     ) -> None:
         if (fitness := getattr(problem, "_fitness", None)) is None:
             raise TypeError(f"problem must be an Objective, not {problem!r}")
-        self._request = request = Request(problem, plan, stop=stop, seed=seed, initial=initial)
+        self._request = request = _Request(problem, plan, stop=stop, seed=seed, initial=initial)
         scheme = request.plan._scheme
-        self._most_out = scheme.actors or scheme.capacity
+        self._most_out = scheme.actors or (_MOST_OUT if request.named_plan == usual_plan(problem) else scheme.capacity)
         # In birth order the actors are part of the algorithm, so their default stays what it is in a run.
         actors = self._most_out if request.order == "arrival" else scheme.actors
         plan = request.plan._with_scheme(attrs.evolve(scheme, actors=actors, brood=1))
@@ -83,28 +90,39 @@ class AskTell:
         """Whether `stop` has been reached."""
         self._look_ahead()
         stop = self._request.stop
-        return self._order.finished or (
-            stop is not None and stop.seconds is not None and self._elapsed() >= stop.seconds
+        return (
+            self._order.finished
+            or (self._has_asked_all and not self._out)
+            or (stop is not None and stop.seconds is not None and self._elapsed() >= stop.seconds)
         )
+
+    @property
+    def _has_asked_all(self) -> bool:
+        left = self._evolution.scorings_left
+        return left is not None and left <= len(self._out)
 
     def _look_ahead(self) -> None:
         """With no trial out, only breeding the next one shows whether the budget has one left."""
-        if not (self._out or self._ready) and (brood := self._next_to_score()):
+        if self._has_asked_all:
+            # In birth order a child is admitted only to make room for another.
+            while self._request.order == "birth" and (brood := self._order.ask()):
+                self._ready.append(brood)
+        elif not (self._out or self._ready) and (brood := self._next_to_score()):
             self._ready.append(brood)
 
     def _next_to_score(self) -> Brood | None:
-        for _ in range(_MOST_REPEATS):
+        for _ in range(MOST_REPEATS):
             if (brood := self._order.ask()) is None:
                 return None
             if self._scorer.needs_scoring(brood.deme.genomes[brood.cells[0]]):
                 return brood
             self._evolution.record(brood, [Verdict()])
             self._order.tell(brood)
-        raise RuntimeError(f"{_MOST_REPEATS:,} children in a row were in the cache, so there is nothing new to ask")
+        raise RuntimeError(f"{MOST_REPEATS:,} children in a row were in the cache, so there is nothing new to ask")
 
     def ask(self) -> Trial | None:
         """The next candidate. None if the search has `finished`, or if it needs an answer before it can go on."""
-        if self.finished or len(self._out) == self._most_out:
+        if self.finished or self._has_asked_all or len(self._out) == self._most_out:
             return None
         if (brood := self._ready.popleft() if self._ready else self._next_to_score()) is None:
             return None

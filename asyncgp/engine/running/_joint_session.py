@@ -30,6 +30,7 @@ def _share(stop: Stop, index: int, parts: int) -> Stop:
 
 def _request_for(whole: Request, problem: JointProblem, index: int) -> Request:
     request = copy.copy(whole)
+    request.shows_progress = False
     request.problem, request.initial = problem._parts[index], [trees[index] for trees in whole.initial]
     request.stop = whole.stop and _share(whole.stop, index, len(problem._parts))
     if index and (place := whole.place):

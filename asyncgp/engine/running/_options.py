@@ -1,5 +1,7 @@
 """A run's arguments, checked before anything is prepared."""
 
+import logging
+import math
 import os
 import secrets
 from collections.abc import Callable, Iterable
@@ -19,11 +21,12 @@ from asyncgp.engine.lab._recorder import Recorder
 from asyncgp.engine.saving._files import Place, beside
 from asyncgp.engine.saving._settings import as_saved
 from asyncgp.engine.state._evolution import Evolution
-from asyncgp.population._plans import Plan, Scheme, VirtualRamping
+from asyncgp.population._plans import USUAL_ACTORS, Plan, Ramping, Scheme, VirtualRamping
 from asyncgp.problems._kind import Problem
 
 USUAL_STOP = Stop(seconds=10)
 _MOST_THREADS = 1024
+_ACTORS_ON_A_CLUSTER = 50
 
 
 class Options(TypedDict, total=False):
@@ -34,6 +37,7 @@ class Options(TypedDict, total=False):
     threads: int | None
     initial: Iterable[Any]
     on_round: Callable[[Report], None] | None
+    progress: bool
     clock: SimulatedClock | None
     log: bool | str | os.PathLike[str]
     checkpoint: str | os.PathLike[str] | None
@@ -51,6 +55,10 @@ def usual_plan(problem: Problem, **settings: Any) -> VirtualRamping:
     """The plan that a run on `problem` follows if it is given none, with any of `SteadyState`'s settings changed."""
     plan = problem._usual_plan()
     scheme = attrs.evolve(plan.scheme, **settings)
+    if isinstance(plan, Ramping):
+        if scheme._waits_for_rounds and "capacity" not in settings:
+            scheme = attrs.evolve(scheme, capacity=max(scheme.capacity, math.prod(scheme._crew(False))))
+        plan = attrs.evolve(plan, max_capacity=max(plan.max_capacity, scheme.capacity))
     return attrs.evolve(plan, scheme=scheme, islands=min(plan.islands, scheme.capacity // 2))
 
 
@@ -103,6 +111,7 @@ class Request:
         threads: int | None = None,
         initial: Iterable[Any] = (),
         on_round: Callable[[Report], None] | None = None,
+        progress: bool = False,
         clock: SimulatedClock | None = None,
         log: bool | str | os.PathLike[str] = False,
         checkpoint: str | os.PathLike[str] | None = None,
@@ -114,6 +123,7 @@ class Request:
         self.problem, self.stop, self.on_round, self.clock, self.scheduler = problem, stop, on_round, clock, scheduler
         self.place, self.checkpoint_every = Place.of(checkpoint, resume, overwrite), checkpoint_every
         self.keeps_log, self.log_path = log is not False, _log_path(log, self.place)
+        self.shows_progress = bool(progress)
         self._check_options()
         self._settle_plan(plan, seed)
         scheme = self.named_plan._scheme
@@ -121,15 +131,25 @@ class Request:
         check_whole("threads", threads, 1, _MOST_THREADS)
         self.threads = int(threads)
         self.initial = [problem._checked(each) for each in ([initial] if isinstance(initial, str) else initial)]
-        if len(self.initial) > scheme.capacity:
+        if len(self.initial) > scheme.capacity and problem._fitness is None:
             raise ValueError(f"initial must hold at most the capacity of {scheme.capacity}, not {len(self.initial)}")
         if scheduler is not None:
             self._check_remote()
+
+    @property
+    def counts_scorings(self) -> bool:
+        return self.stop is not None and self.stop.scorings is not None
+
+    @property
+    def _usual_learning(self) -> str:
+        return "full" if self.counts_scorings else "cheap"
 
     def _check_options(self) -> None:
         check_type("problem", self.problem, Problem, "a problem such as Regression(X, y)")
         check_type("stop", self.stop, Stop | None, "a Stop, such as Stop(seconds=10)")
         check_type("clock", self.clock, SimulatedClock | None, "a SimulatedClock, such as SimulatedClock.uniform(0, 2)")
+        if self.counts_scorings and self.problem._fitness is None:
+            raise ValueError("Stop(scorings=) counts the calls of an Objective's loss; for a table, count matings")
         if self.on_round is not None:
             check_callable("on_round", self.on_round, "report")
         if self.checkpoint_every is not None:
@@ -146,6 +166,7 @@ class Request:
         crew: dict[str, Any] = {}
         if self.place is not None and self.place.continues:
             plan, seed, crew = as_saved(self.place.path, plan, seed)
+        self.has_usual_plan = plan is None
         self.named_plan = plan = usual_plan(self.problem) if plan is None else plan
         check_type("plan", plan, Plan, "a plan such as SteadyState() or VirtualRamping()")
         check_whole("seed", seed := secrets.randbits(32) if seed is None else seed, 0)
@@ -154,8 +175,18 @@ class Request:
         self.seed, self.order = int(seed), scheme.order or self.problem._usual_order
         # A cluster is there to be filled, so the usual cap on actors is off. The share in flight stays.
         if self.scheduler is not None and not crew and self.order == "arrival" and scheme.actors is None:
-            crew = {"actors": max(1, scheme._most_in_flight // (scheme.brood or 1))}
-        self.plan = plan._with_scheme(attrs.evolve(scheme, **crew)) if crew else plan
+            fewest = _ACTORS_ON_A_CLUSTER if self.has_usual_plan else USUAL_ACTORS
+            crew = {"actors": max(fewest, scheme._most_in_flight // (scheme.brood or 1))}
+        settled = {"learning": scheme.learning or self._usual_learning, **crew}
+        self.plan = plan._with_scheme(attrs.evolve(scheme, **settled))
+        if self.problem._fitness is None:
+            if getattr(plan, "patience", None):
+                raise ValueError("patience is for an Objective; for a table, set first_rounds and max_rounds")
+        elif scheme._waits_for_rounds and (scheme.actors or 0) > scheme.capacity:
+            logging.getLogger("asyncgp").warning(
+                f"This plan finishes a round before it scores the next, so its capacity keeps only {scheme.capacity:,} "
+                f"of its {scheme.actors:,} actors at work."
+            )
 
     def _check_remote(self) -> None:
         check_scheduler(self.scheduler)
@@ -178,5 +209,6 @@ class Request:
             setup, log = evolution.setup, BirthLog._new(self.log_path)
             settings = {"seed": self.seed, "plan": repr(self.plan), "order": self.order, "brood": setup.brood}
             settings |= {"stop": self.stop and self.stop._as_json(), "clock": self.clock and repr(self.clock)}
+            settings |= {"learning": setup.scheme.learning}
             log._write(run={"format": FORMAT, "version": VERSION, **settings, "workers": setup.actors})
             evolution.recorder = Recorder(log, setup, evolution.ledger)

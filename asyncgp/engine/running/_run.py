@@ -150,11 +150,12 @@ class _TrioHost:
 async def open_run(problem: Problem, plan: Plan | None = None, **options: Unpack[Options]) -> AsyncIterator[Run]:
     """Starts a run beside the calling trio task. Leaving the block stops it; without `stop`, nothing else does.
 
-    plan: by default `VirtualRamping(SteadyState())`.
+    plan: by default `usual_plan(problem)`.
     seed: by default a random one, which the result records.
     threads: worker threads or processes; by default one for each core. In birth order they change only the speed.
     initial: formulas, programs or genomes that take the place of random members of the first population.
     on_round: called with every `Report`. The run waits for it.
+    progress: whether to show a progress bar on standard error.
     clock: a `SimulatedClock`, by which scorings take simulated time and `Stop(seconds=)` counts it.
     log: True or a new file's path, to keep a `BirthLog` as `result.log`. It costs some 20 microseconds a mating.
     checkpoint: a file to save the run in: at the start, every `checkpoint_every` seconds (5), and however it ends.

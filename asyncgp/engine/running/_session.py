@@ -11,9 +11,10 @@ import attrs
 import trio
 
 from asyncgp._jit._compile import compiling
-from asyncgp.engine._results import Report, Result
+from asyncgp.engine._results import INTERIM, Report, Result
 from asyncgp.engine.cluster._jobs import open_cluster
 from asyncgp.engine.running._options import Request
+from asyncgp.engine.running._progress import Progress
 from asyncgp.engine.saving._checkpointer import Checkpointer
 from asyncgp.engine.scheduling._drivers import Means, choose_driver
 from asyncgp.engine.state._evolution import Evolution
@@ -48,6 +49,7 @@ class Watched:
         self.unread: collections.deque[Report] = collections.deque(maxlen=_MOST_REPORTS_UNREAD)
         self.watchers: set[Callable[[], None]] = set()  # each is called once, at the next change
         self.has_ended = False
+        self._progress = Progress(request.stop) if request.shows_progress else None
         self.error: BaseException | None = None
 
     def _changed(self) -> None:
@@ -56,12 +58,18 @@ class Watched:
                 self.watchers.pop()()
 
     def _announce(self, report: Report) -> None:
+        if self._progress is not None:
+            self._progress.show(report)
+        if report.phase == INTERIM and not self.request.counts_scorings:
+            return
         self.unread.append(report)
         self._changed()
         if self.request.on_round is not None:
             self.request.on_round(report)
 
     def _end(self, error: BaseException | None) -> None:
+        if self._progress is not None:
+            self._progress.close()
         if error is not None:
             with contextlib.suppress(AttributeError):
                 error.result = self.result  # type: ignore[attr-defined]

@@ -12,7 +12,17 @@ from asyncgp.engine.state._flights import Flights
 from asyncgp.engine.state._schedule import CLAIMED, MOST_ROUNDS_UNREAD, NO_LIMIT, READY
 from asyncgp.population._layout import CREATE, GIVEN, MATE, NOWHERE, ORIGINS
 
-_COUNTERS_SETTINGS = ("seed", "sample", "actors", "barrier", "generational", "sweet", "elites", "sweeps")
+_COUNTERS_SETTINGS = (
+    "seed",
+    "sample",
+    "actors",
+    "barrier",
+    "generational",
+    "sweet",
+    "extra_founders",
+    "elites",
+    "sweeps",
+)
 _BOOK_SETTINGS = ("tournament", "replacement", "parsimony", "only_if_better")
 _COUNTS = ("births", "admissions", "bred", "matings", "nodes", "head", "tail", "mating_limit")
 

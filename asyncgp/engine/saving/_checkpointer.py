@@ -76,7 +76,12 @@ class Checkpointer:
             setup.kind.raise_any_error()  # the scores that it spoilt must not be saved
         self._saved_at = self._clock()
         return {
-            "settings": {**self._settings(), "actors": setup.actors, "brood": setup.brood},
+            "settings": {
+                **self._settings(),
+                "actors": setup.actors,
+                "brood": setup.brood,
+                "learning": setup.scheme.learning,
+            },
             "stop": stop and stop._as_json(),
             "seconds": self._saved_at,
             "run": capture(evolution),

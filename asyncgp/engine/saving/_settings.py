@@ -50,12 +50,12 @@ def _rebuilt(path: Path, saved: dict[str, Any]) -> Plan:
     return plan
 
 
-def as_saved(path: Path, plan: Any, seed: int | None) -> tuple[Any, int, dict[str, int]]:
+def as_saved(path: Path, plan: Any, seed: int | None) -> tuple[Any, int, dict[str, Any]]:
     """The plan, the seed and the crew. What the user leaves open stays as it was, even if the defaults have moved."""
     with refusing_damage(path):
         saved = read_state(path, with_arrays=False)["settings"]
         check_whole("the seed", saved["seed"], 0)
-        crew = {name: saved[name] for name in ("actors", "brood")}
+        crew = {name: saved[name] for name in ("actors", "brood")} | {"learning": saved.get("learning", "off")}
         cells = math.prod(SteadyState(**crew)._crew(True))
         if plan is None:
             plan = _rebuilt(path, saved["plan"])

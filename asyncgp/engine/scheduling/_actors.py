@@ -12,23 +12,29 @@ from asyncgp.engine.workers._handover import Gate
 _STARTS_AT_A_TIME = 64
 
 
-async def run_actors(order: Order, score: Callable[[Brood], Awaitable[None]], gate: Gate) -> None:
-    idle = trio.lowlevel.ParkingLot()
+async def run_actors(order: Order, score: Callable[[Brood], Awaitable[bool]], gate: Gate) -> None:
+    """`score` gives False if the budget has no call left. That brood stays out, for a resumed run to score."""
+    idle, at_work = trio.lowlevel.ParkingLot(), order.evolution.setup.actors
 
     async def actor() -> None:
+        nonlocal at_work
         while True:
             if not gate.is_open:
                 await gate.wait()
             if brood := order.ask():
                 if idle:
                     idle.unpark(count=2)  # there may be turns for more
-                await score(brood)
-                order.tell(brood)
-            elif order.finished:
-                nursery.cancel_scope.cancel()
-                return
-            else:
+                if await score(brood):
+                    order.tell(brood)
+                    continue
+                at_work -= 1
+                if len(idle) < at_work:
+                    return
+            elif not order.finished and (at_work == order.evolution.setup.actors or len(idle) + 1 < at_work):
                 await idle.park()
+                continue
+            nursery.cancel_scope.cancel()
+            return
 
     async with trio.open_nursery() as nursery:
         for started in range(1, order.evolution.setup.actors + 1):

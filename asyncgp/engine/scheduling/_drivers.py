@@ -82,16 +82,22 @@ def _kernel_driver(kind: Kind, order: Order, means: Means) -> Driver:
                 cells = brood.cells[start : start + at_a_time]
                 score_step(scorers.own, brood.deme.genomes, brood.deme.individuals, cells)
 
-    async def score_at_once(brood: Brood) -> None:
+    async def score_at_once(brood: Brood) -> bool:
         score_here(brood)
+        return True
 
     if means.clock is not None:
         return functools.partial(Simulation(order, means.clock, means.seconds, means.gate).drive, score_at_once)
 
     async def drive() -> None:
         async with open_threads(means.threads, abandons=False) as threads:
+
+            async def score(brood: Brood) -> bool:
+                await threads.run(score_here, brood)
+                return True
+
             try:
-                await run_actors(order, lambda brood: threads.run(score_here, brood), means.gate)
+                await run_actors(order, score, means.gate)
             finally:
                 is_over.set()
 
@@ -111,11 +117,10 @@ def _calling_driver(fitness: Fitness, order: Order, means: Means) -> Driver:
 
     async def drive() -> None:
         async with open_caller() as call, trio.open_nursery() as nursery:
-            scoring = Scoring(fitness, evolution, call, means.on_host, means.journal)
+            scoring = Scoring(fitness, evolution, call, means.on_host, means.journal, isinstance(order, BirthOrder))
             evolution.last_check = scoring.check_something_worked
-            score = scoring.score_in_turn if fitness.noisy and isinstance(order, BirthOrder) else scoring.score
             nursery.start_soon(scoring.warn_of_silence)
-            await (simulation.drive(score) if simulation else run_actors(order, score, means.gate))
+            await (simulation.drive(scoring.score) if simulation else run_actors(order, scoring.score, means.gate))
             nursery.cancel_scope.cancel()
 
     return drive

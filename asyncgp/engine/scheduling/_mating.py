@@ -21,9 +21,13 @@ def _next_origin(population: Population, counters: Record) -> int:
     at_barrier = counters.barrier and (
         counters.chores_in_flight > 0 or counters.bred - counters.matings == counters.left_in_round
     )
-    if at_barrier or population.book.members == 0 or counters.bred >= counters.breeding_limit:
+    if at_barrier or counters.bred >= counters.breeding_limit:
         return NOWHERE
-    return MATE
+    # Otherwise spare actors would wait for the first member, and then all breed from it.
+    members = population.book.members
+    if counters.extra_founders and members < len(population.slots) and members <= counters.bred - counters.matings:
+        return CREATE
+    return MATE if members else NOWHERE
 
 
 @kernel
@@ -44,7 +48,7 @@ def _conceive(population: Population, schedule: Schedule, origin: int) -> int:
         child.father = pick_parent(population, child.stream)[1]
     else:
         counters.chores_in_flight += 1
-        counters.creates_due -= origin == CREATE
+        counters.creates_due -= origin == CREATE and counters.creates_due > 0
         if origin != SWEEP:
             # One that is given to be scored again already names its own slot.
             child.mother_slot = child.mother_slot if origin == GIVEN else NOWHERE

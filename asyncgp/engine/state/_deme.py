@@ -14,6 +14,9 @@ from asyncgp.population._layout import CHOSEN, GIVEN, MATE, NOWHERE, REPLACEMENT
 from asyncgp.population._plans import Epoch, Generational, Scheme, SteadyState
 from asyncgp.problems._kind import Kind
 
+# A population that has climbed for long is given that much longer for its next gain.
+_SHARE_OF_CLIMB = 0.5
+
 
 class Setup(NamedTuple):
     """What all of a run's populations have in common."""
@@ -40,6 +43,7 @@ class Deme:
             generational=isinstance(scheme, Generational),
             elites=scheme.elitism if isinstance(scheme, Generational) else 0,
             sweet=steady.sweet,
+            extra_founders=not kind.is_compiled and kind.learning != "off",
             sweeps=round(scheme.sweep * capacity),
             breeding_limit=NO_LIMIT,
             node_limit=NO_LIMIT,
@@ -64,6 +68,7 @@ class Deme:
         self.genomes = kind.storage(len(self.individuals))
         self.kind, self.breeder = kind, kind.breeder(epoch.population)
         self.rounds_granted = 0
+        self.has_stalled, self._lowest_key, self._improved_in_round = False, np.inf, 0
         self._last_mating = min(epoch.rounds * capacity, NO_LIMIT)
         self.successor: Deme | None = None  # set at a merge
         self.backlog: collections.deque[tuple[Any, tuple[int, int, int]]] = collections.deque()
@@ -71,7 +76,8 @@ class Deme:
 
     @property
     def has_ended(self) -> bool:
-        return self.counters["matings"] >= self._last_mating
+        last = self.rounds_granted * self.epoch.capacity if self.has_stalled else self._last_mating
+        return self.counters["matings"] >= last
 
     @property
     def members(self) -> Array:
@@ -187,4 +193,15 @@ class Deme:
     def take_rounds(self) -> list[Any]:
         records: list[Any] = self.schedule.rounds[: self.counters["rounds_unread"]].tolist()
         self.counters["rounds_unread"] = 0
+        if records and self.epoch.patience:
+            self._watch_for_stall()
         return records
+
+    def _watch_for_stall(self) -> None:
+        matings, capacity = int(self.counters["matings"]), self.epoch.capacity
+        if (leader := float(self.members["key"].min())) < self._lowest_key:
+            self._lowest_key, self._improved_in_round = leader, matings // capacity
+        # With more children in flight than members, a gain takes several rounds to show in its offspring.
+        rounds_in_flight = max(1.0, int(self.counters["lag"]) / matings / capacity)
+        wait = max(self.epoch.patience * rounds_in_flight, _SHARE_OF_CLIMB * self._improved_in_round)
+        self.has_stalled |= matings // capacity - self._improved_in_round >= wait

@@ -50,13 +50,15 @@ class Evolution:
         self.stage: list[Deme] = []
         self._upcoming = next(self._stages)
         self.next_stage()
-        self.stage[0].give(([kind.encode(each) for each in initial] + kind.first_guesses())[: scheme.capacity])
+        room = max(scheme.capacity, len(initial))
+        self.stage[0].give(([kind.encode(each) for each in initial] + kind.first_guesses())[:room])
         if plan is not scheme:
             compile_halving()
             bind(seat_all, self.stage[0].population, self.stage[0].queued())
 
     def _use(self, kind: Kind, seed: int) -> None:
         scheme, stop = self._plan._scheme, self._stop
+        kind.learning = scheme.learning or "cheap"
         cost_limit = -math.inf if stop is None or stop.loss is None else kind.cost_of(stop.loss)
         if scheme.selection != "tournament":
             kind.learning = "off"  # a learner takes no notice of parents
@@ -125,7 +127,7 @@ class Evolution:
         return self._budget[0] - self.matings_left, self._budget[1] - self.rounds_left
 
     def may_grant(self, deme: Deme) -> bool:
-        return deme.rounds_granted < deme.epoch.rounds and self.has_budget
+        return deme.rounds_granted < deme.epoch.rounds and not deme.has_stalled and self.has_budget
 
     def next_in_line(self) -> Deme | None:
         """Who gets the next round of the budget: the populations take turns, the saved one first."""
@@ -143,13 +145,18 @@ class Evolution:
         capacity = self.stage[0].epoch.capacity
         left = min(self.matings_left, self.rounds_left * capacity)
         if not any(epoch.absorbs for epoch in self._upcoming):
-            left -= sum(int(epoch.rounds) * epoch.capacity for epoch in self._upcoming)
+            left -= sum(int(epoch.patience or epoch.rounds) * epoch.capacity for epoch in self._upcoming)
         started = sum(
             max(0, int(deme.counters["bred"] - deme.counters["mating_limit"])) for deme in self._alive.values()
         )
         # The merged population gets the first round, and at least half of an even share of those after it.
         populations = 1 + getattr(self._plan, "islands", 1)
         return min(left, max(capacity, left // (2 * populations))) - started
+
+    @property
+    def scorings_left(self) -> int | None:
+        """Calls that have yet to come back. Whoever makes the calls keeps to this; an order knows nothing of it."""
+        return None if self._stop is None or self._stop.scorings is None else self._stop.scorings - self.ledger.scorings
 
     @property
     def nodes_left(self) -> int:
@@ -179,12 +186,14 @@ class Evolution:
             self.inbox = []
         elif deme.backlog:
             deme.take_from_backlog()
+        self.ledger.report_interim(deme, is_last=False)
 
     def record(self, brood: Brood, verdicts: Sequence[Verdict]) -> None:
         """Writes what a fitness answered into the children."""
         deme, scorer = brood.deme, self.setup.kind.scorer()
         for cell, verdict in zip(brood.cells.tolist(), verdicts, strict=True):
             scorer.record(deme.records[cell], deme.genomes[cell], verdict)
+            self.ledger.scorings += verdict.calls
             if verdict.failure:
                 self.ledger.failures[verdict.failure] += 1
         if self.recorder is not None:
@@ -197,6 +206,8 @@ class Evolution:
             if deme.counters["rounds_unread"] or is_final:
                 self.archive.review(deme.population, deme.genomes, None if is_final else deme.give)
         self.ledger.report(self.stage)
+        if is_final:
+            self.ledger.report_interim(self.stage[0], is_last=True)
         self._watch_for_exact_fit()
 
     def close(self) -> None:
@@ -220,6 +231,7 @@ class Evolution:
             best=self.archive.best(),
             front=self.archive.front(),
             matings=ledger.matings,
+            scorings=ledger.scorings,
             rounds=ledger.rounds,
             nodes_evaluated=ledger.nodes,
             selection_lag=ledger.lag / max(1, ledger.matings),

@@ -5,12 +5,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
+import numpy as np
 
 from asyncgp._jit._compile import Record
-from asyncgp.engine._results import History, Report
+from asyncgp.engine._results import INTERIM, History, Report
 from asyncgp.engine.state._deme import Deme
 from asyncgp.population._archive import Archive
 from asyncgp.problems._kind import Kind
+
+_INTERIM_SECONDS = 1.0
 
 
 @attrs.define
@@ -31,7 +34,8 @@ class Ledger:
     ) -> None:
         self.kind, self.archive, self.clock, self._on_round = kind, archive, clock, on_round
         self._accounts: dict[Deme, _Account] = collections.defaultdict(_Account)
-        self.matings = self.nodes = self.lag = self.rounds = 0
+        self.matings = self.nodes = self.lag = self.rounds = self.scorings = 0
+        self._last_heard = (0, -np.inf, np.inf)  # the scorings, seconds and lowest cost of the latest report
         self._matings_reported = self._nodes_reported = 0
         self.failures: collections.Counter[str] = collections.Counter()
         self.failures_in_flight: collections.Counter[str] = collections.Counter()  # of broods that are not yet recorded
@@ -83,7 +87,40 @@ class Ledger:
         for _, _, deme, record in sorted(finished):
             report = self._describe(deme, record, seconds)
             self.history.add(report)
-            self._on_round(report)
+            self._announce(report)
+
+    def _announce(self, report: Report) -> None:
+        self._last_heard = (self.scorings, report.seconds, self.archive.lowest_cost)
+        self._on_round(report)
+
+    def report_interim(self, deme: Deme, is_last: bool) -> None:
+        """A round of a slow loss is long. So a new best, a second's wait and the last scoring are reported too."""
+        scorings, since, cost = self._last_heard
+        if self.scorings == scorings or deme.counters["rounds_unread"] or not deme.population.book["members"]:
+            return
+        seconds, lowest = self.clock(), self.archive.lowest_cost
+        if not (is_last or lowest < cost or seconds - since >= _INTERIM_SECONDS):
+            return
+        keys, epoch, loss_of = np.sort(deme.members["key"]), deme.epoch, self.kind.loss_of
+        report = Report(
+            round=self.rounds,
+            population=epoch.population,
+            phase=INTERIM,
+            step=epoch.step,
+            capacity=epoch.capacity,
+            best_loss=loss_of(lowest),
+            best_size=self.archive.size_within(lowest) or 0,
+            leader_loss=loss_of(float(keys[0])),
+            median_loss=loss_of(float(keys[len(keys) // 2])),
+            mean_size=float(deme.members["size"].mean()),
+            diversity=len(set(keys.tolist())) / len(keys),
+            selection_lag=self.lag / max(1, self.matings),
+            matings=self.matings,
+            nodes_evaluated=self.nodes,
+            seconds=seconds,
+            scorings=self.scorings,
+        )
+        self._announce(report)
 
     def _describe(self, deme: Deme, record: Any, seconds: float) -> Report:
         leader, median, mean_size, diversity, best, best_size, nodes, lag = record
@@ -109,5 +146,6 @@ class Ledger:
             selection_lag=round_lag / epoch.capacity,
             matings=self._matings_reported,
             nodes_evaluated=self._nodes_reported,
+            scorings=self.scorings,
             seconds=seconds,
         )

@@ -10,7 +10,7 @@ _CARRIED = ("births", "admissions", "matings", "left_in_round", "nodes", "lag", 
 def rescored(setup: Setup, old: Deme, first: list[Any]) -> Deme:
     """Matings in flight are dropped, and their budget is spent again. So is a generation left half done."""
     new = Deme(setup, old.epoch)
-    new.rounds_granted = old.rounds_granted
+    new.rounds_granted, new.has_stalled = old.rounds_granted, old.has_stalled
     counters = new.counters
     for name in _CARRIED:
         counters[name] = old.counters[name]

@@ -19,6 +19,7 @@ COUNTERS = record_type(
     barrier=np.bool_,  # a round's children wait for each other
     generational=np.bool_,  # and then replace everyone
     sweet=np.bool_,  # children in flight may be parents
+    extra_founders=np.bool_,  # actors that outnumber the first members make more of them
     elites=np.int64,
     sweeps=np.int64,  # members whose constants move after each round
     # Limits, which the run moves on as it hands out its budget.

@@ -15,6 +15,7 @@ from asyncgp.engine.saving._journal import Journal
 from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood
+from asyncgp.engine.workers._allowance import Allowance
 from asyncgp.engine.workers._callers import Caller
 from asyncgp.engine.workers._processes import Crashed, TimedOut
 from asyncgp.problems._breeding import OnHost
@@ -47,8 +48,16 @@ class Scoring:
     """Takes each brood through its calls of the loss, and records the verdicts."""
 
     def __init__(
-        self, fitness: Fitness, evolution: Evolution, call: Caller, on_host: OnHost, journal: Journal | None
+        self,
+        fitness: Fitness,
+        evolution: Evolution,
+        call: Caller,
+        on_host: OnHost,
+        journal: Journal | None,
+        in_birth_order: bool,
     ) -> None:
+        left, self._in_birth_order = evolution.scorings_left, in_birth_order
+        self._allowance = None if left is None else Allowance(left)
         self._fitness, self._call, self._on_host, self._journal = fitness, call, on_host, journal
         self._record, self._flights, self._ledger = evolution.record, evolution.flights, evolution.ledger
         self._scorer: Scorer = evolution.setup.kind.scorer()
@@ -58,20 +67,33 @@ class Scoring:
         self._failed_at: collections.deque[int] = collections.deque(maxlen=_MOST_FAILURES)
         self._last_failure: tuple[Any, str, Exception | None] | None = None
 
-    async def score_in_turn(self, brood: Brood) -> None:
+    async def score(self, brood: Brood) -> bool:
+        """Gives False, and leaves the brood unscored, if `Stop(scorings=)` allows no more calls."""
+        return await (self._score_in_turn if self._fitness.noisy and self._in_birth_order else self._score)(brood)
+
+    async def _score_in_turn(self, brood: Brood) -> bool:
         """A noisy item may be out twice at once. Its mean takes the scores in order of birth, not of arrival."""
         items, recorded = brood.deme.genomes[brood.cells].tolist(), trio.Event()
         earlier = [self._last_out[item] for item in items if item in self._last_out]
         self._last_out |= dict.fromkeys(items, recorded)
-        await self.score(brood, earlier)
+        was_scored = await self._score(brood, earlier)
         recorded.set()
         for item in items:
             if self._last_out.get(item) is recorded:
                 del self._last_out[item]
+        return was_scored
 
-    async def score(self, brood: Brood, after: Sequence[trio.Event] = ()) -> None:
-        deme, cells, started = brood.deme, brood.cells.tolist(), time.monotonic()
-        verdicts = [await self._try(deme, cells[0])] if len(cells) == 1 else await self._try_all(brood)
+    async def _score(self, brood: Brood, after: Sequence[trio.Event] = ()) -> bool:
+        deme, cells, allowance = brood.deme, brood.cells.tolist(), self._allowance
+        # In birth order retries are reserved too, or a race would decide who gets the last calls.
+        each = 1 + self._fitness.retries * (allowance is None or self._in_birth_order)
+        reserved = each * len(cells) if allowance is None else await allowance.reserve(each * len(cells))
+        if not reserved:
+            return False
+        shares, started = [min(each, max(0, reserved - each * index)) for index in range(len(cells))], time.monotonic()
+        verdicts = (
+            [await self._try(deme, cells[0], reserved)] if len(cells) == 1 else await self._try_all(brood, shares)
+        )
         for earlier in after:
             await earlier.wait()
         if self._journal is not None and self._journal.is_keeping_up:
@@ -81,22 +103,26 @@ class Scoring:
         for verdict in verdicts:
             if verdict.failure:
                 self._ledger.failures_in_flight[verdict.failure] -= 1
+        if allowance is not None:
+            calls = [verdict.calls for verdict in verdicts]
+            allowance.settle(sum(map(max, shares, calls)), sum(calls))
+        return True
 
-    async def _try_all(self, brood: Brood) -> list[Verdict]:
+    async def _try_all(self, brood: Brood, shares: list[int]) -> list[Verdict]:
         deme, cells, answers = brood.deme, brood.cells.tolist(), {}
 
-        async def answer(cell: int) -> None:
-            answers[cell] = await self._try(deme, cell)
+        async def answer(cell: int, share: int) -> None:
+            answers[cell] = await self._try(deme, cell, share)
 
         async with trio.open_nursery() as nursery:
-            for cell in cells:
-                nursery.start_soon(answer, cell)
+            for cell, share in zip(cells, shares, strict=True):
+                nursery.start_soon(answer, cell, share)
         return [answers[cell] for cell in cells]
 
-    async def _try(self, deme: Deme, cell: int) -> Verdict:
+    async def _try(self, deme: Deme, cell: int, reserved: int) -> Verdict:
         fitness, scorer, child = self._fitness, self._scorer, deme.records[cell]
         await deme.breeder.finish_breeding(deme.genomes, child, cell, self._on_host)
-        if not scorer.needs_scoring(genome := deme.genomes[cell]):
+        if not (scorer.needs_scoring(genome := deme.genomes[cell]) and reserved):
             await trio.lowlevel.checkpoint()
             return Verdict()
         argument, seed = scorer.argument(genome), (seed_of(child),) if fitness.noisy else ()
@@ -120,6 +146,9 @@ class Scoring:
                     self._has_finite_score |= outcome.cost < UNFIT.cost
                     return Verdict(outcome, calls)
                 cause, account = "nan", "gave NaN or an infinitely good score"
+                break
+            if reserved <= calls <= fitness.retries and not (self._allowance and self._allowance.take_spare()):
+                error = None  # a retry might have worked, so the end of the budget is no reason to raise
                 break
         self._fail(argument, cause, account, error)
         return Verdict(None, calls, cause)

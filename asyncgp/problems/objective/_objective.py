@@ -5,7 +5,7 @@ from typing import Any
 
 from asyncgp._support._callables import check_callable, is_async
 from asyncgp._support._checks import check_choice, check_real, check_whole, unknown
-from asyncgp.population._plans import Scheme
+from asyncgp.population._plans import Ramping, Scheme, SteadyState
 from asyncgp.problems._identity import described, public_settings
 from asyncgp.problems._kind import Kind, SingleProblem
 from asyncgp.problems._scoring import Fitness
@@ -114,6 +114,11 @@ class Objective(SingleProblem):
     def _fitness(self) -> Fitness:
         settings = (self.executor, self.timeout, self.retries, self.on_error, self.noisy)
         return Fitness(self.loss, functools.partial(present, self._space), *settings)
+
+    def _usual_plan(self) -> Ramping:
+        """A small population gets furthest on few scorings, so the plan grows only when one has stalled."""
+        scheme = SteadyState(capacity=10, replacement="worst", only_if_better=True)
+        return Ramping(scheme, max_capacity=1280, overlap=False, patience=20)
 
     def _check_plan(self, scheme: Scheme) -> None:
         """Every plan will do."""

@@ -93,7 +93,7 @@ def test_a_noisy_search_asks_for_its_leaders_again_with_new_seeds():
 
 
 def test_a_search_says_when_its_cache_holds_everything(monkeypatch):
-    monkeypatch.setattr("asyncgp.engine.running._ask_tell._MOST_REPEATS", 1000)
+    monkeypatch.setattr("asyncgp.engine.running._ask_tell.MOST_REPEATS", 1000)
     search = gp.AskTell(problem(2, cache=True), gp.SteadyState(capacity=10), seed=1)
     with pytest.raises(RuntimeError, match="nothing new to ask"):
         answer_shuffled(search, 0)

@@ -212,7 +212,6 @@ def briefly(space, **options):
         (lambda: briefly(gp.BitString(2), initial=[[0, 2]]), "only 0 and 1, not 2"),
         (lambda: briefly(gp.RealVector(0, 1), initial=[[1.5]]), "value 0 of a genome must be at most 1"),
         (lambda: briefly(gp.RealVector(0, 1), initial=[[np.nan]]), "must be finite"),
-        (lambda: briefly(gp.BitString(1), initial=[[1]] * 31), "at most the capacity of 30"),
         (lambda: briefly(PROGRAMS, initial=["div(x, x)"]), "unknown name 'div'"),
         (lambda: gp.run(objective("formulas"), initial=["sin(x)"]), "uses sin, but the primitives are"),
         (lambda: gp.run(objective("formulas"), initial=["x" + "+x" * 8]), "17 nodes, but max_size is 15"),

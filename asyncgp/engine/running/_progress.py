@@ -1,0 +1,54 @@
+"""The progress bar, on standard error."""
+
+import sys
+from typing import Any
+
+from asyncgp.engine._results import Report
+from asyncgp.engine._stop import Stop
+
+_TERMINAL_SECONDS, _FIRST_FILE_SECONDS = 0.1, 2.0
+# Each of a `Stop`'s limits, and the field of a report that runs up to it.
+_COUNTS = {
+    "scorings": "scorings",
+    "rounds": "round",
+    "matings": "matings",
+    "nodes": "nodes_evaluated",
+    "seconds": "seconds",
+}
+
+
+class Progress:
+    """Shows how near a run is to the nearest of its limits, and its best loss."""
+
+    def __init__(self, stop: Stop | None) -> None:
+        self._limits = {count: limit for name, count in _COUNTS.items() if (limit := getattr(stop, name, None))}
+        self._bar: Any = None
+
+    def show(self, report: Report) -> None:
+        from tqdm import tqdm
+
+        done = min(1.0, max((getattr(report, count) / limit for count, limit in self._limits.items()), default=0.0))
+        count = f"{report.scorings:,} scorings" if report.scorings else f"round {report.round:,}"
+        status = f"{count}, ramping step {report.step}, best loss {report.best_loss:.5g}"
+        # Made at the first report, so that it does not run over the message about compiling.
+        if self._bar is None:
+            self._is_terminal = sys.stderr.isatty()
+            self._bar = tqdm(
+                total=1.0,
+                initial=done,
+                postfix=status,
+                file=sys.stderr,
+                bar_format="{percentage:3.0f}% |{bar:20}| " * bool(self._limits) + "{elapsed}{postfix}",
+                mininterval=_TERMINAL_SECONDS if self._is_terminal else _FIRST_FILE_SECONDS,
+                miniters=0,
+                dynamic_ncols=self._is_terminal,
+                leave=False,
+            )
+        self._bar.set_postfix_str(status, refresh=False)
+        was_drawn = self._bar.update(max(0.0, done - self._bar.n))
+        if was_drawn and not self._is_terminal:  # a file keeps every bar, so they come ever more rarely
+            self._bar.mininterval *= 1.25
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
