@@ -62,6 +62,8 @@ def _words_of(value: Any) -> Iterator[int]:
 
 
 class _BundleType(types.Type):
+    """numba's type for a `Bundle`: the offset and the type of each field."""
+
     def __init__(self, bundle: Any) -> None:
         self.instance_class, self.fields, offset = type(bundle), {}, 0
         for field, value in zip(attrs.fields(type(bundle)), _values(bundle), strict=True):
@@ -82,12 +84,16 @@ def _type_of(bundle: Bundle, _: Any) -> _BundleType:
 
 @register_model(_BundleType)
 class _Model(models.PrimitiveModel):
+    """A bundle is held as one pointer."""
+
     def __init__(self, manager: Any, bundle_type: _BundleType) -> None:
         super().__init__(manager, bundle_type, _WORD.as_pointer())
 
 
 @infer_getattr
 class _Fields(AttributeTemplate):
+    """Gives numba the types of a bundle's fields."""
+
     key = _BundleType
 
     def generic_resolve(self, bundle_type: _BundleType, name: str) -> Any:

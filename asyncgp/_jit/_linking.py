@@ -13,6 +13,8 @@ from numba.core.compiler import Compiler
 
 
 class _InnerLibrary(JITCodeLibrary):
+    """The code of a kernel that is inlined into its callers."""
+
     # Not numba's `forceinline`: callees inherit that, and are compiled again for callers that differ in it.
     inlining = "alwaysinline"
     _linking_libraries: list[Any]
@@ -38,10 +40,14 @@ class _InnerLibrary(JITCodeLibrary):
 
 
 class _SubroutineLibrary(_InnerLibrary):
+    """The code of a kernel that stays a call."""
+
     inlining = "noinline"
 
 
 class _EntryLibrary(JITCodeLibrary):
+    """The code of a kernel that Python calls, with all its callees linked in."""
+
     def _optimize_final_module(self) -> None:
         # A shared symbol would be bound to the inner kernel's own code, which is not optimised.
         for function in self._final_module.functions:
@@ -53,6 +59,8 @@ class _EntryLibrary(JITCodeLibrary):
 
 
 class EntryCompiler(Compiler):
+    """numba's pipeline for a kernel that Python calls."""
+
     library_type: type[JITCodeLibrary] = _EntryLibrary
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
@@ -62,8 +70,12 @@ class EntryCompiler(Compiler):
 
 
 class InlineCompiler(EntryCompiler):
+    """numba's pipeline for a kernel that is inlined."""
+
     library_type = _InnerLibrary
 
 
 class SubroutineCompiler(EntryCompiler):
+    """numba's pipeline for a kernel that stays a call."""
+
     library_type = _SubroutineLibrary

@@ -35,6 +35,8 @@ class Report:
 
 @attrs.frozen(kw_only=True)
 class Result:
+    """What a run found, and the work that it took."""
+
     best: Any  # a Formula for a table; None only if nothing fit has been scored
     front: list[Any] = attrs.field(repr=False)  # smallest first, each with a lower loss than the one before
     matings: int

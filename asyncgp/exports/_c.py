@@ -27,6 +27,8 @@ _HELPERS = {name: _HELPER.format(name, sign) for name, sign in (("min_or_nan", "
 
 
 class _Printer(C99CodePrinter):
+    """Prints sympy expressions as C in which `min` and `max` keep NaN."""
+
     def _print_Min(self, expression: Any) -> str:
         helper = f"{type(expression).__name__.lower()}_or_nan"
         return functools.reduce(lambda a, b: f"{helper}({a}, {b})", map(self._print, expression.args))

@@ -23,6 +23,8 @@ _ARGUMENT = re.compile(r"ARGUMENT(\d)")
 
 
 class _Written(NamedTuple):
+    """Part of a formula as text, and how tightly it binds."""
+
     text: str
     binding: int
     is_literal: bool = False
@@ -44,6 +46,8 @@ def _is_enclosed(argument: re.Match[str]) -> bool:
 
 @attrs.frozen(kw_only=True)
 class Dialect:
+    """How one language spells numbers, operators and functions."""
+
     name: str
     print: Callable[[Any], str]  # a sympy expression
     number: Callable[[float], str] = number

@@ -15,6 +15,8 @@ _SHORT, _LONGEST_UNBROKEN = 26, 40
 
 
 class _Typeset(NamedTuple):
+    """Part of a formula as MathML, and how tightly it binds."""
+
     pieces: list[Markup]  # a line may break between them
     binding: int
     is_negated: bool = False

@@ -17,6 +17,8 @@ _FUNCTIONS = {name: name.upper() for name in [*_SAME_NAME.split(), "And", "Or", 
 
 
 class _Printer(StrPrinter):
+    """Prints sympy expressions with a spreadsheet's functions."""
+
     def _call(self, function: str, *arguments: Any) -> str:
         return f"{function}({','.join(map(self._print, arguments))})"
 

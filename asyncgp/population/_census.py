@@ -11,6 +11,8 @@ from asyncgp.population._selection import partition
 
 
 class CensusScratch(NamedTuple):
+    """Room to find a population's median and count its distinct losses."""
+
     ranking: Array
     seen: Array  # a hash set of estimates
 

@@ -69,6 +69,8 @@ BOOK = record_type(
 
 
 class Population(NamedTuple):
+    """The slots, the individuals and the front of one population, as kernels take them."""
+
     book: Record
     individuals: Array
     slots: Array

@@ -57,6 +57,8 @@ def _rule(names: Sequence[str], *arguments: str) -> Validator:
 
 
 class Plan(ABC):
+    """Which populations evolve, for how long, and which of them merge."""
+
     @property
     @abstractmethod
     def _scheme(self) -> "Scheme": ...

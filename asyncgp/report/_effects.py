@@ -22,6 +22,8 @@ WIDTH, HEIGHT = 3.4, 2.7
 
 
 class Effect(NamedTuple):
+    """How the prediction changes with one input."""
+
     input: Input
     settings: Array  # values of a number, or positions of a category's labels
     bands: Array  # (low, middle, high) by setting by curve

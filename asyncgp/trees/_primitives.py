@@ -17,6 +17,8 @@ SUM, PRODUCT, SIGN, POWER, ATOM = range(5)
 
 @attrs.frozen
 class Operator:
+    """One primitive: how it is computed, printed and given to sympy."""
+
     name: str
     arity: int
     compute: Callable[..., Lanes] | None  # None for a user's own

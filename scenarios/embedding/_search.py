@@ -40,7 +40,7 @@ class Search:
         self._law, self._problem = law, _problem(law, seed)
         self._run: gp.Run | None = None
         self._best: list[tuple[int, float]] = []
-        self._spells: dict[tuple[str, int], list[tuple[int, float]]] = {}
+        self._epochs: dict[tuple[str, int], list[tuple[int, float]]] = {}
         self.task = asyncio.create_task(self._follow(gp.Stop(seconds=seconds), seed))
 
     async def _follow(self, stop: gp.Stop, seed: int) -> None:
@@ -48,7 +48,7 @@ class Search:
             self._run = run
             async for report in run.rounds:
                 _extend(self._best, report.round, report.best_loss)
-                _extend(self._spells.setdefault((report.phase, report.step), []), report.round, report.leader_loss)
+                _extend(self._epochs.setdefault((report.phase, report.step), []), report.round, report.leader_loss)
 
     async def cancel(self) -> None:
         self.task.cancel()
@@ -74,5 +74,5 @@ class Search:
             "matings": result.matings if result else 0,
             "seconds": result.seconds if result else 0,
             "best": self._best,
-            "spells": [{"phase": phase, "step": step, "curve": curve} for (phase, step), curve in self._spells.items()],
+            "epochs": [{"phase": phase, "step": step, "curve": curve} for (phase, step), curve in self._epochs.items()],
         }

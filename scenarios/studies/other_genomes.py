@@ -2,7 +2,7 @@
 
 python -m scenarios.studies.other_genomes [--quick] [--runs N] [--workers N]
 
-Each plan gets the same number of scorings. Restarts doubles its spells as Virtual Ramping does but merges nothing,
+Each plan gets the same number of scorings. Restarts doubles its epochs as Virtual Ramping does but merges nothing,
 and the large population is what one might choose with more memory.
 """
 

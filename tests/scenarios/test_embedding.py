@@ -64,10 +64,10 @@ def test_the_site_starts_streams_and_cancels_runs():
     async def visitor(client):
         endless, brief = await start(client, seconds=600), await start(client, seconds=0.05)
         async for view in views(client, endless):
-            if len(view["spells"]) > 6 and not view["ended"]:
+            if len(view["epochs"]) > 6 and not view["ended"]:
                 assert (await client.delete(endless)).status_code == 204
         assert view["state"] == "cancelled"
-        assert {spell["phase"] for spell in view["spells"]} == {"saved", "fresh", "merged"}
+        assert {epoch["phase"] for epoch in view["epochs"]} == {"saved", "fresh", "merged"}
         losses = [loss for _, loss in view["best"]]
         assert losses == sorted(losses, reverse=True)
         assert losses[-1] < losses[0]

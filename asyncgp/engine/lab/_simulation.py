@@ -39,6 +39,8 @@ class Child:
 
 
 class Simulation:
+    """Plays the actors of an order against a `Timeline`."""
+
     def __init__(self, order: Order, clock: SimulatedClock, seconds: float | None, gate: Gate) -> None:
         evolution, kind = order.evolution, order.evolution.setup.kind
         self._order, self._evolution, self._gate = order, evolution, gate

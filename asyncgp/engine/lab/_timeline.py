@@ -28,6 +28,8 @@ _TIMING = np.uint64(0x5DEECE66D)
 
 
 class Timeline(NamedTuple):
+    """The simulated time, the scorings in flight, and the model of how long each takes."""
+
     state: Record
     events: Array  # the heap, then one spare place
     factors: Array

@@ -138,6 +138,8 @@ class _Rounds:
 
 
 class _TrioHost:
+    """The `Host` of a user whose code runs in the session's own trio loop."""
+
     def send(self, control: Callable[..., None], *arguments: Any) -> None:
         control(*arguments)
 

@@ -64,6 +64,8 @@ def grant_batch(evolution: Evolution) -> list[Deme]:
 
 
 class BirthOrder(Order):
+    """Holds scored children back until all older ones have been admitted."""
+
     def __init__(self, evolution: Evolution) -> None:
         super().__init__(evolution)
         deme = evolution.stage[0]

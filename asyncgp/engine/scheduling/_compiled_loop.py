@@ -29,6 +29,8 @@ class Scorers(threading.local):
 
 
 class CompiledLoop:
+    """Drives a compiled kind in birth order, on threads, without trio tasks for actors."""
+
     def __init__(self, kind: Kind, evolution: Evolution, threads: int, gate: Gate) -> None:
         setup, deme = evolution.setup, evolution.stage[0]
         self._evolution, self._threads, self._gate, self._scorers = evolution, threads, gate, Scorers(kind)

@@ -39,6 +39,8 @@ _WORTH_A_HOP_MICROSECONDS = 4000.0
 
 
 class Means(NamedTuple):
+    """What a session lends to its driver: threads, clocks, a journal and a cluster."""
+
     threads: int
     gate: Gate
     on_host: OnHost

@@ -11,6 +11,8 @@ from asyncgp.engine.state._flights import Brood
 
 
 class Order(ABC):
+    """The two calls that drive every run: `ask` for a brood, and `tell` once it is scored."""
+
     def __init__(self, evolution: Evolution) -> None:
         self.evolution, self._flights = evolution, evolution.flights
         self.finished = False

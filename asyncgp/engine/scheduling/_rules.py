@@ -83,6 +83,8 @@ class _CaseTable:
 
 
 class Rules:
+    """Calls a scheme's Python rules, and writes their choices where the kernels read them."""
+
     def __init__(self, setup: Setup) -> None:
         self._kind, self._selection = setup.kind, setup.scheme.selection
         self._replacement: Any = getattr(setup.scheme, "replacement", None)

@@ -30,6 +30,8 @@ class Setup(NamedTuple):
 
 
 class Deme:
+    """One population for one epoch, with its genomes, its breeder and its counters."""
+
     def __init__(self, setup: Setup, epoch: Epoch, extra_in_flight: int = 0) -> None:
         kind, scheme, actors, brood, seed, cost_limit = setup
         self.epoch, self.extra_in_flight, capacity = epoch, extra_in_flight, int(epoch.capacity)

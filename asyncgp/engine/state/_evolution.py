@@ -24,6 +24,8 @@ _MATINGS_TO_SHORTEN = 5_000  # for each node of an exact fit
 
 
 class Evolution:
+    """The whole state of one run. It follows the plan, and hands out the budget a round at a time."""
+
     def __init__(
         self,
         kind: Kind,

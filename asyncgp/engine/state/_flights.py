@@ -9,6 +9,8 @@ from asyncgp.engine.state._deme import Deme
 
 
 class Brood(NamedTuple):
+    """The children that an actor breeds on one turn."""
+
     deme: Deme
     cells: Array
 
@@ -27,6 +29,8 @@ class Out(NamedTuple):
 
 
 class Flights:
+    """The broods that are out, and those that are back but not yet admitted. `with` it, a step is marked as open."""
+
     def __init__(self, is_watched: bool = False) -> None:
         self.is_watched = is_watched  # only a run that checkpoints pays for keeping `out`
         self.out: dict[tuple[int, int, int], Out] = {}

@@ -29,6 +29,8 @@ class _Account:
 
 
 class Ledger:
+    """A run's totals, failures and history."""
+
     def __init__(
         self, kind: Kind, archive: Archive, clock: Callable[[], float], on_round: Callable[[Report], None]
     ) -> None:

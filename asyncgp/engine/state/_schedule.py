@@ -65,6 +65,8 @@ CLAIMED, READY = 8, 24
 
 
 class Schedule(NamedTuple):
+    """A deme's counters and queues, as kernels take them."""
+
     counters: Record
     brood: Array  # the cells drawn last
     queue: Array  # a ring of the cells in flight, in birth order

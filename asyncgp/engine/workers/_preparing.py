@@ -17,6 +17,8 @@ class _Abandoned(BaseException):
 
 
 class _Preparation(threading.Thread):
+    """A thread that `_Brake` can stop."""
+
     is_abandoned = False
 
 

@@ -12,6 +12,8 @@ from asyncgp.engine.workers._handover import Answer, Mailbox
 
 
 class _Job(Answer):
+    """One call that waits for a thread, and then its answer."""
+
     def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
         super().__init__()
         self.function, self.arguments = function, arguments
@@ -20,6 +22,8 @@ class _Job(Answer):
 
 
 class Threads:
+    """A pool that starts threads as they are needed, up to `count`."""
+
     def __init__(self, count: int, abandons: bool) -> None:
         self._count, self._abandons = count, abandons
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()

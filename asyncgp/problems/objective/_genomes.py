@@ -145,6 +145,8 @@ def _frozen(array: Array) -> Array:
 
 
 class _Vector(Genome):
+    """A genome that is an array of fixed length."""
+
     def __init__(self, length: int, cross_rate: float) -> None:
         self.length = length
         super().__init__(

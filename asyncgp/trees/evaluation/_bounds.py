@@ -39,6 +39,8 @@ _SHARES = _grid_shares()
 
 @attrs.frozen(eq=False)
 class Box(Bundle):
+    """The range of each input, and room to work out a tree's range over them."""
+
     sides: Array  # a low and a high end for each input
     stack: Array  # scratch from here on
     grid: Array

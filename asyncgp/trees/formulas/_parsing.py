@@ -25,16 +25,22 @@ _BRACKET = -1
 
 
 class _Operand(NamedTuple):
+    """A subtree that has been read."""
+
     nodes: list[Node]
     literal: str = ""  # its text, if it is a bare number
 
 
 class _Pending(NamedTuple):
+    """An operator or a bracket that waits for its operands."""
+
     op: int
     operands_before: int = -1  # set where a bracket opened
 
 
 class _Parser:
+    """The two stacks of the shunting-yard algorithm."""
+
     def __init__(self, variables: Sequence[str] | None, vocabulary: Vocabulary) -> None:
         self._vocabulary, self._operators = vocabulary, vocabulary.operators
         self.columns = {name: column for column, name in enumerate(variables or ())}

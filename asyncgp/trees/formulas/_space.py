@@ -52,6 +52,8 @@ class TreeLimits:
 
 @attrs.frozen(kw_only=True, slots=False)
 class FormulaSpace(TreeLimits):
+    """The variables, primitives, constants and limits of the formulas that a search may try."""
+
     variables: tuple[str, ...]
     primitives: tuple[Any, ...] = attrs.field(converter=_checked_primitives)
     constants: Any = attrs.field(validator=lambda _, field, value: constant_symbols(value))

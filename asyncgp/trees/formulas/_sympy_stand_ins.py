@@ -15,6 +15,8 @@ from asyncgp.trees._primitives import OPCODES, PRIMITIVES, Operator
 
 
 class _Extreme:
+    """Builds a minimum or a maximum without comparing its symbolic arguments."""
+
     def __new__(cls, *arguments: Any, **_: Any) -> Any:
         own = getattr(sympy, cls.__name__)
         numbers = [each for each in map(sympy.sympify, arguments) if each.is_number]
@@ -26,11 +28,11 @@ class _Extreme:
 
 
 class Min(_Extreme, sympy.Min):
-    pass
+    """sympy's `Min`, quick to nest."""
 
 
 class Max(_Extreme, sympy.Max):
-    pass
+    """sympy's `Max`, quick to nest."""
 
 
 class _Conditional(sympy.Function):
@@ -53,22 +55,26 @@ class _Conditional(sympy.Function):
 
 
 class ifgtz(_Conditional):
-    pass
+    """The primitive `ifgtz`, left unexpanded."""
 
 
 class pdiv(_Conditional):
+    """Protected division, left unexpanded."""
+
     tested = 1
 
 
 class plog(_Conditional):
-    pass
+    """The protected logarithm, left unexpanded."""
 
 
 class psqrt(_Conditional):
-    pass
+    """The protected square root, left unexpanded."""
 
 
 class tanh(sympy.tanh):
+    """sympy's `tanh`, with a quick test of whether it is real."""
+
     def _eval_is_real(self) -> bool | None:
         return self.args[0].is_real or None
 

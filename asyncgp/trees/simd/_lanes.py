@@ -23,6 +23,8 @@ _LANE_NUMBER = ir.IntType(32)
 
 
 class Precision(NamedTuple):
+    """A floating-point type, and how many values of it make a block."""
+
     dtype: np.dtype[Any]
     real: ir.Type
     bits: int
@@ -62,6 +64,8 @@ def _binary(instruction: str, *condition: str, swap: bool = False) -> Callable[[
 
 
 class _Vector:
+    """An LLVM vector, with the builder that emits operations on it."""
+
     def __init__(self, builder: ir.IRBuilder, precision: Precision, value: ir.Value) -> None:
         self.builder, self.precision, self.value = builder, precision, value
 
@@ -101,6 +105,8 @@ class _Vector:
 
 
 class Mask(_Vector):
+    """A truth value for each row of a block."""
+
     def choose(self, if_true: Any, if_false: Any) -> Lanes:
         shape = if_true if isinstance(if_true, Lanes) else if_false
         chosen = self.builder.select(self.value, shape.like(if_true).value, shape.like(if_false).value)
@@ -133,6 +139,8 @@ class Bits(_Vector):
 
 
 class Lanes(_Vector):
+    """A number for each row of a block. Its operators emit vector instructions."""
+
     __add__ = __radd__ = _binary("fadd")
     __mul__ = __rmul__ = _binary("fmul")
     __sub__, __rsub__ = _binary("fsub"), _binary("fsub", swap=True)

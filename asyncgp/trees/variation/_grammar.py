@@ -41,6 +41,8 @@ RULES = record_type(
 
 
 class Symbol(NamedTuple):
+    """One node that a tree may hold, with its types and its range."""
+
     op: int
     takes: tuple[int, ...] = ()
     type: int = 0  # a whole tree returns type 0
@@ -51,6 +53,8 @@ class Symbol(NamedTuple):
 
 
 class Grammar(NamedTuple):
+    """The symbols of a space and the rules for breeding, as kernels take them."""
+
     symbols: Array
     groups: Array
     rules: Record

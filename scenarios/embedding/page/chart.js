@@ -12,14 +12,14 @@ function scale(low, high, from, to) {
   return (value) => from + ((to - from) * Math.log(Math.max(value, low) / low)) / Math.log(high / low);
 }
 
-export function draw(svg, { best, spells }) {
+export function draw(svg, { best, epochs }) {
   svg.replaceChildren();
   if (!best.length) return;
   const right = svg.clientWidth - RIGHT, rounds = Math.max(10, best.at(-1)[0]);
-  const curves = spells.filter((spell) => spell.curve.length);
+  const curves = epochs.filter((epoch) => epoch.curve.length);
 
   // An exact fit has loss 0, which is drawn on the floor.
-  const losses = [...best, ...curves.flatMap((spell) => spell.curve)].map(([, loss]) => loss).filter(Boolean);
+  const losses = [...best, ...curves.flatMap((epoch) => epoch.curve)].map(([, loss]) => loss).filter(Boolean);
   const powers = losses.length ? losses.map(Math.log10) : [0];
   const lowest = Math.floor(Math.min(...powers)), highest = Math.floor(Math.max(...powers)) + 1;
   const x = scale(1, rounds + 1, LEFT, right), y = scale(10 ** lowest, 10 ** highest, BOTTOM, TOP);
