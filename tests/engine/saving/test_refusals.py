@@ -67,9 +67,9 @@ def test_a_primitive_is_known_by_its_answers(tmp_path):
 
 def test_a_newer_format_is_refused(path):
     parts = members(path)
-    parts["state.json"] = {"format": "asyncgp checkpoint", "version": 2}
+    parts["state.json"] = {"format": "asyncgp checkpoint", "version": 99}
     rewrite(path, parts)
-    assert_refused(path, "has format 2.*upgrade")
+    assert_refused(path, "has format 99.*upgrade")
 
 
 @pytest.mark.parametrize("content", [b"", b"x,y\n1,2\n", b"PK\x05\x06" + bytes(18)])
