@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 from asyncgp.engine.state._flights import Brood
 from asyncgp.problems._scoring import Verdict
 
+# The asks so far, the seconds, the brood's name and each child's `Scored`. Plain tuples are quicker to make and write.
+Arrival = tuple[int, float, Sequence[int], Sequence[Sequence[Any]]]
+
 
 class Scored(NamedTuple):
     """One child's verdict, in plain values. Its `checksum` and `size`, where given, show whether it was bred again."""
@@ -22,19 +25,10 @@ class Scored(NamedTuple):
     size: int | None = None
 
 
-class Arrival(NamedTuple):
-    """One brood's return from its scoring."""
-
-    asks: int
-    seconds: float
-    brood: Sequence[int]  # its name
-    children: Sequence[Sequence[Any]]  # each is a `Scored`
-
-
-def scored(brood: Brood, verdicts: Sequence[Verdict], *, with_cases: bool, with_checksums: bool) -> list[Scored]:
+def scored(brood: Brood, verdicts: Sequence[Verdict], *, with_cases: bool, with_checksums: bool) -> list[Any]:
     deme = brood.deme
     return [
-        Scored(
+        (
             deme.kind.scorer().checksum(deme.genomes[cell]) if with_checksums else None,
             outcome.cost if outcome else None,
             outcome.cases.tolist() if with_cases and outcome and outcome.cases is not None else None,

@@ -18,6 +18,7 @@ from asyncgp.population._layout import MATE, ORIGINS, SWEEP
 from asyncgp.problems._scoring import Verdict
 
 _ROWS_A_LINE = 1024
+_UNCALLED = Scored()[:-1]  # all but the size of a child that a kernel scored
 
 _Row: Any = attrs.make_class("_Row", {name: attrs.field(default=None) for name in COLUMNS}, slots=True)
 _values_of = operator.attrgetter(*COLUMNS)
@@ -38,15 +39,13 @@ class Recorder:
     def memory(self) -> dict[str, Any]:
         """For a checkpoint: how far the file has got, and the rows that are still to be written."""
         self._flush()
-        rows = list(map(_values_of, self._open.values()))
-        waiting = [[population, list(map(_values_of, each))] for population, each in self._at_barrier.items()]
-        position = {"length": self.log._length, "checksum": self.log._checksum}
         return {
-            **position,
+            "length": self.log._length,
+            "checksum": self.log._checksum,
             "born": self.born,
             "free_workers": [*self._free_workers],
-            "open": rows,
-            "at_barrier": waiting,
+            "open": list(map(_values_of, self._open.values())),
+            "at_barrier": [[population, list(map(_values_of, rows))] for population, rows in self._at_barrier.items()],
         }
 
     def recall(self, memory: dict[str, Any]) -> None:
@@ -71,7 +70,7 @@ class Recorder:
             self._finish(row, now, child["size"], child["cost"], child["estimate"])
         verdicts = self.verdicts.pop(brood.name, None) or [Verdict()] * len(brood.cells)
         children = scored(brood, verdicts, with_cases=self._keeps_cases, with_checksums=False)
-        self._end_turn(row, Arrival(asks, now, brood.name, children))
+        self._end_turn(row, (asks, now, brood.name, children))
 
     def admitting(self, deme: Deme, cell: int) -> None:
         child = deme.records[cell]
@@ -81,14 +80,12 @@ class Recorder:
     def follow(self, notes: Notes, lanes: Sequence[Deme], flights: Flights) -> None:
         """Records what a compiled simulation has just done, up to and including the end of a round."""
         taken, notes.counts["entries"] = notes.entries[: notes.counts["entries"]].tolist(), 0
+        homes = [(deme.epoch.population, deme.epoch.step) for deme in lanes]
         for is_finish, lane, now, serial, origin, how, mother, father, size, cost, estimate, lag, before, cell in taken:
             if is_finish:
                 row = self._open.pop(serial)
                 self._finish(row, now, size, cost, estimate)
-                epoch = lanes[lane].epoch
-                self._end_turn(
-                    row, Arrival(flights.asks, now, (epoch.population, epoch.step, cell), [Scored(size=size)])
-                )
+                self._end_turn(row, (flights.asks, now, (*homes[lane], cell), ((*_UNCALLED, size),)))
                 self._admit(lanes[lane], row, now, lag, before)
             else:
                 flights.asks += 1
@@ -138,8 +135,7 @@ class Recorder:
             row.worker, row.start = worker, now
 
     def _finish(self, row: _Row, now: float, size: int, cost: float, estimate: float) -> None:
-        row.finish = now
-        row.size, row.loss = size, self._ledger.kind.loss_of(estimate if math.isnan(cost) else cost)
+        row.finish, row.size, row.loss = now, size, self._ledger.kind.loss_of(estimate if math.isnan(cost) else cost)
 
     def _end_turn(self, row: _Row, arrival: Arrival) -> None:
         self._free_workers.append(row.worker)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from asyncgp._support._replacing import replacing
-from asyncgp.engine.lab._arrivals import Arrival, scored
+from asyncgp.engine.lab._arrivals import scored
 from asyncgp.engine.lab._playback import Playback
 from asyncgp.engine.saving._container import State
 from asyncgp.engine.saving._files import beside
@@ -45,7 +45,7 @@ class Journal:
             self.is_keeping_up = False
             return
         children = scored(brood, verdicts, with_cases=True, with_checksums=True)
-        line = as_line([self._token, self._entries, *Arrival(flights.asks, self._clock(), brood.name, children)])
+        line = as_line([self._token, self._entries, flights.asks, self._clock(), brood.name, children])
         self._entries += 1
         self._since.append(line)
         try:

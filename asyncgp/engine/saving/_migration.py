@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from asyncgp.engine.lab._arrivals import Arrival, Scored
+from asyncgp.engine.lab._arrivals import Scored
 from asyncgp.engine.lab._birth_log import COLUMNS, BirthLog
 from asyncgp.engine.lab._playback import Playback
 from asyncgp.engine.saving._container import State
@@ -52,4 +52,4 @@ def arrivals_in(log: BirthLog, playback: Playback) -> Iterator[dict[str, Any]]:
         children = [
             Scored(None, row["cost"], row["cases"], row["calls"] or 0, row["failure"], row["size"]) for row in group
         ]
-        yield {"arrivals": [Arrival(first["asks"], first["finish"], name, children)]}
+        yield {"arrivals": [(first["asks"], first["finish"], name, children)]}
