@@ -9,16 +9,16 @@ from typing import Any
 from asyncgp.engine.cluster._connection import LOOK_SECONDS, Cluster, Job, pickled
 from asyncgp.engine.workers._processes import Crashed
 from asyncgp.study._processes import Finished
-from asyncgp.study._trial import Outcome, Trial
+from asyncgp.study._trial import Measurements, Replicate
 
 
 class _Performer:
     """Goes to each worker once, with every arm's data, so a task is just a number."""
 
-    def __init__(self, trials: Sequence[Trial]) -> None:
+    def __init__(self, trials: Sequence[Replicate]) -> None:
         self._trials, self._is_abandoned = trials, False
 
-    def __call__(self, number: int) -> Outcome:
+    def __call__(self, number: int) -> Measurements:
         return self._trials[number].perform(self._go_on)
 
     def _go_on(self) -> None:
@@ -29,7 +29,7 @@ class _Performer:
         self._is_abandoned = True
 
 
-def perform_on_cluster(trials: Sequence[Trial], scheduler: Any) -> Finished:
+def perform_on_cluster(trials: Sequence[Replicate], scheduler: Any) -> Finished:
     """Each trial with its outcome, as they finish."""
     performer = pickled(_Performer(trials))
     done: queue.SimpleQueue[Future[bytes]] = queue.SimpleQueue()
@@ -46,5 +46,5 @@ def perform_on_cluster(trials: Sequence[Trial], scheduler: Any) -> Finished:
             try:
                 outcome = job.outcome(future)
             except Crashed as crash:
-                outcome = Outcome().fail(crash)
+                outcome = Measurements().fail(crash)
             yield waiting.pop(future), outcome

@@ -14,7 +14,7 @@ from asyncgp.engine.saving._settings import check_same
 from asyncgp.problems._identity import described
 from asyncgp.study._arm import TOTALS
 from asyncgp.study._direction import described_as_maximizing, mended_losses
-from asyncgp.study._trial import ROUND_COLUMNS, Outcome, Trial
+from asyncgp.study._trial import ROUND_COLUMNS, Measurements, Replicate
 
 FORMAT = "asyncgp study"
 VERSION = 1
@@ -23,7 +23,7 @@ VERSION = 1
 _INCIDENTAL_OPTIONS = ("threads", "on_round", "log")
 
 
-def _settings(first: Trial) -> dict[str, Any]:
+def _settings(first: Replicate) -> dict[str, Any]:
     """Of an arm. One that makes a problem for each run is known by the first."""
     arm = first.arm
     try:
@@ -36,14 +36,14 @@ def _settings(first: Trial) -> dict[str, Any]:
     return {"seed": first.seed, "problem": problem, **described(settings)}
 
 
-def _entry(trial: Trial, outcome: Outcome) -> dict[str, Any]:
+def _entry(trial: Replicate, outcome: Measurements) -> dict[str, Any]:
     rounds = {name: column.tolist() for name, column in outcome.rounds.items()}
     values = described(outcome.values)
     problem = {"problem": outcome.problem, "maximize": outcome.maximize}
     return {"arm": trial.arm.name, "run": trial.run, "values": values, "rounds": rounds, **problem}
 
 
-def _outcome(entry: dict[str, Any]) -> Outcome:
+def _outcome(entry: dict[str, Any]) -> Measurements:
     values = entry["values"]
     # Older studies did not count scorings.
     saved = entry["rounds"] and {
@@ -59,8 +59,8 @@ def _outcome(entry: dict[str, Any]) -> Outcome:
         require(isinstance(value, str if name == "best" else int | float | None), "a value has the wrong type")
     problem = str(entry["problem"])
     if "maximize" not in entry and described_as_maximizing(problem):
-        return Outcome(values | mended_losses(values["loss"]), rounds, problem, maximize=True)
-    return Outcome(values, rounds, problem, maximize=entry.get("maximize") is True)
+        return Measurements(values | mended_losses(values["loss"]), rounds, problem, maximize=True)
+    return Measurements(values, rounds, problem, maximize=entry.get("maximize") is True)
 
 
 def _read(place: Place) -> list[dict[str, Any]]:
@@ -75,7 +75,7 @@ def _read(place: Place) -> list[dict[str, Any]]:
 class Saved:
     """The runs that need not be done again."""
 
-    def __init__(self, place: Place, trials: Sequence[Trial]) -> None:
+    def __init__(self, place: Place, trials: Sequence[Replicate]) -> None:
         self._place, self._has_warned = place, False
         settings = {trial.arm.name: _settings(trial) for trial in trials if trial.run == 0}
         with refusing_damage(place.path):
@@ -97,7 +97,7 @@ class Saved:
         except OSError as error:
             raise CheckpointError(place.cannot_write(error)) from error
 
-    def add(self, trial: Trial, outcome: Outcome) -> None:
+    def add(self, trial: Replicate, outcome: Measurements) -> None:
         """A run that failed is left out, so that resuming tries it again."""
         if outcome.errors:
             return
@@ -113,7 +113,7 @@ class Saved:
 
 
 @contextlib.contextmanager
-def open_saved(place: Place | None, trials: Sequence[Trial]) -> Iterator[Saved | None]:
+def open_saved(place: Place | None, trials: Sequence[Replicate]) -> Iterator[Saved | None]:
     if place is None:
         yield None
         return

@@ -22,7 +22,7 @@ from asyncgp.study._processes import perform_all
 from asyncgp.study._results import Results
 from asyncgp.study._saving import open_saved
 from asyncgp.study._tables import tabulate
-from asyncgp.study._trial import Outcome, Trial
+from asyncgp.study._trial import Measurements, Replicate
 
 
 def _checked_arms(arms: Iterable[Arm]) -> tuple[Arm, ...]:
@@ -61,10 +61,10 @@ class Study:
         """One for each run. Asking for more runs leaves the first ones as they were."""
         return [int(seed) for seed in np.random.SeedSequence(self.seed).generate_state(self.runs)]
 
-    def _trials(self) -> list[Trial]:
+    def _trials(self) -> list[Replicate]:
         """The arms take turns, so that a busy spell on the machine or an interruption falls on all alike."""
         arms = [attrs.evolve(arm, measures={**self.measures, **arm.measures}) for arm in self.arms]
-        return [Trial(arm, run, seed, self.stop) for run, seed in enumerate(self.seeds) for arm in arms]
+        return [Replicate(arm, run, seed, self.stop) for run, seed in enumerate(self.seeds) for arm in arms]
 
     def run(
         self,
@@ -95,7 +95,7 @@ class Study:
         for path in (trial.log_path for trial in trials):
             if path and path.exists() and not (place and place.continues):
                 raise FileExistsError(f"the log {path} already exists, and a study never overwrites one")
-        outcomes: dict[Trial, Outcome] = {}
+        outcomes: dict[Replicate, Measurements] = {}
         try:
             with open_saved(place, trials) as saved:
                 outcomes |= saved.outcomes if saved else {}

@@ -10,12 +10,12 @@ from asyncgp.problems._kind import Problem
 from asyncgp.study._arm import RUN_COLUMNS, Arm
 from asyncgp.study._direction import maximizes
 from asyncgp.study._results import Results
-from asyncgp.study._trial import ROUND_COLUMNS, Outcome, Trial
+from asyncgp.study._trial import ROUND_COLUMNS, Measurements, Replicate
 
-Pairs = list[tuple[Trial, Outcome]]
+Pairs = list[tuple[Replicate, Measurements]]
 
 
-def tabulate(trials: Sequence[Trial], outcomes: Mapping[Trial, Outcome]) -> Results:
+def tabulate(trials: Sequence[Replicate], outcomes: Mapping[Replicate, Measurements]) -> Results:
     """Rows come by arm and then by run, whatever the order that they finished in."""
     by_arm: dict[Arm, Pairs] = {trial.arm: [] for trial in trials}
     for trial in trials:

@@ -23,7 +23,7 @@ ROUND_COLUMNS = tuple(attrs.fields_dict(Report))
 
 
 @attrs.define
-class Outcome:
+class Measurements:
     """What one run gave: its row of the table, its rounds and its errors."""
 
     values: dict[str, Any] = attrs.Factory(dict)
@@ -32,7 +32,7 @@ class Outcome:
     maximize: bool = False
     errors: list[str] = attrs.Factory(list)
 
-    def fail(self, error: BaseException, where: str = "") -> "Outcome":
+    def fail(self, error: BaseException, where: str = "") -> "Measurements":
         self.errors.append(f"{where}{type(error).__name__}: {error}")
         return self
 
@@ -79,7 +79,7 @@ def _as_number(value: Any) -> float:
 
 
 @attrs.frozen(eq=False)
-class Trial:
+class Replicate:
     """One run of one arm, with all that a worker needs to perform it."""
 
     arm: Arm
@@ -100,9 +100,9 @@ class Trial:
         options = {"threads": 1, **self.arm.options, **options}
         return run(problem, self.arm.plan, stop=self.stop, seed=self.seed, **options)
 
-    def perform(self, go_on: Callable[[], None] = lambda: None) -> Outcome:
+    def perform(self, go_on: Callable[[], None] = lambda: None) -> Measurements:
         """An error is part of the outcome, along with whatever came before it. `go_on` may raise one at any round."""
-        outcome, rounds = Outcome(), _Rounds(self.arm.options.get("on_round"))
+        outcome, rounds = Measurements(), _Rounds(self.arm.options.get("on_round"))
 
         def on_round(report: Report) -> None:
             go_on()
