@@ -35,11 +35,11 @@ SUMS = record_type(
     error_unit=np.float64,  # errors are multiplied by this
     total=np.float64,
     shift=np.float64,  # the exponential loss sums 2**(error - shift) - 1
-    least_error=np.float64,  # keeps a pull's weight finite
-    pull_errors=np.int64,
-    pull_weights=np.int64,
+    least_error=np.float64,  # keeps a working weight finite
+    working_errors=np.int64,
+    working_weights=np.int64,
 )
-# A row inside its interval pulls nowhere, but a little weight keeps it from being flung out.
+# A row inside its interval has no slope, but a little weight keeps it from being flung out.
 _INSIDE_WEIGHT = 0.003
 
 
@@ -61,12 +61,12 @@ class Loss:
         """A routine (sums, first block, end block, predictions) that fills in `total` and `shift`."""
         return _routine(_emit_total, precision, self, distance)
 
-    def pulls(self, distance: str) -> CFunc:
+    def linearised(self, distance: str) -> CFunc:
         """A routine like `total` that writes an error and a weight for each row, in float64.
 
         The weighted squares of those errors have the same slope as the loss has.
         """
-        return _routine(_emit_pulls, DOUBLE, self, distance)
+        return _routine(_emit_linearised, DOUBLE, self, distance)
 
     def from_cost(self, cost: float, unit: float) -> float:
         if self.degree is None:
@@ -184,7 +184,9 @@ def _emit_total(precision: Precision, loss: Loss, distance: str, builder: ir.IRB
     table.answer("total", table.reduce(term, Lanes.__add__))
 
 
-def _emit_pulls(precision: Precision, loss: Loss, distance: str, builder: ir.IRBuilder, *arguments: ir.Value) -> None:
+def _emit_linearised(
+    precision: Precision, loss: Loss, distance: str, builder: ir.IRBuilder, *arguments: ir.Value
+) -> None:
     table = _Pass(precision, distance, builder, arguments)
     unit, least = table.setting("error_unit"), table.setting("least_error")
     with table.rows() as rows:
@@ -200,8 +202,8 @@ def _emit_pulls(precision: Precision, loss: Loss, distance: str, builder: ir.IRB
                 # Steps towards the edge itself would close in on it for ever, from outside.
                 width = (rows.column(UPPER) - rows.column(LOWER)).at_most(1.0 / unit)
                 error += (4.0 * abs(error)).at_most(1e-3 * width).with_sign_of(error)
-        rows.write("pull_errors", error)
-        rows.write("pull_weights", weight * rows.weight)
+        rows.write("working_errors", error)
+        rows.write("working_weights", weight * rows.weight)
 
 
 @functools.cache

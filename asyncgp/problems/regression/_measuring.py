@@ -46,11 +46,11 @@ def measure(view: Record, meter: Meter, predictions: int, first: int, end: int) 
 
 
 @kernel
-def measure_pulls(view: Record, meter: Meter, predictions: int, cost: float, errors: int, weights: int) -> None:
-    """Writes the errors and weights of `Loss.pulls` at those addresses."""
+def linearise_loss(view: Record, meter: Meter, predictions: int, cost: float, errors: int, weights: int) -> None:
+    """Writes the errors and weights of `Loss.linearised` at those addresses."""
     sums = meter.sums[0]
-    sums.least_error, sums.pull_errors, sums.pull_weights = 1e-3 * abs(cost), errors, weights
-    _run(view.pulls, view, meter, predictions, 0, view.table.blocks)
+    sums.least_error, sums.working_errors, sums.working_weights = 1e-3 * abs(cost), errors, weights
+    _run(view.linearised, view, meter, predictions, 0, view.table.blocks)
 
 
 @kernel

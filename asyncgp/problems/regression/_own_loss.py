@@ -25,7 +25,7 @@ def rows_at(address: int, count: int) -> Any:
 
 
 def _routines(function: Callable[[float, float], float]) -> list[CFunc]:
-    """The loss's `total` and `pulls`, and a routine (count, predictions, targets, losses)."""
+    """The loss's `total` and `linearised`, and a routine (count, predictions, targets, losses)."""
     row_loss = compile_users(function, 2)
 
     @numba.njit
@@ -45,12 +45,12 @@ def _routines(function: Callable[[float, float], float]) -> list[CFunc]:
                 running += weight * excess + 0.0 * predictions[row]
         sums.total = running
 
-    def pulls(address: int, first: int, end: int, predicted: int) -> None:
+    def linearised(address: int, first: int, end: int, predicted: int) -> None:
         sums = numba.carray(array_at(address), 1, SUMS)[0]
         aims, targets, rows = column(sums, AIM, first, end), column(sums, TARGET, first, end), (end - first) * _LANES
         lower, upper = column(sums, LOWER, first, end), column(sums, UPPER, first, end)
         predictions, weights = rows_at(predicted, rows), rows_at(sums.weights, rows)
-        errors, pull_weights = rows_at(sums.pull_errors, rows), rows_at(sums.pull_weights, rows)
+        errors, working_weights = rows_at(sums.working_errors, rows), rows_at(sums.working_weights, rows)
         step = 1e-300
         for row in range(rows):
             step += 1e-3 * abs(predictions[row] - aims[row]) * weights[row] / rows
@@ -63,7 +63,7 @@ def _routines(function: Callable[[float, float], float]) -> list[CFunc]:
                 bend = abs(above + below - 2.0 * row_loss(prediction, target, 0.0)) / step / step
                 size = abs(slope) / max(2.0 * bend, abs(slope) / (3e3 * step), 1e-300) + step
             errors[row] = math.copysign(size, slope) if math.isfinite(slope) else 0.0
-            pull_weights[row] = weights[row] * abs(slope) / size if math.isfinite(slope) else 0.0
+            working_weights[row] = weights[row] * abs(slope) / size if math.isfinite(slope) else 0.0
 
     def of_rows(count: int, predictions: int, targets: int, losses: int) -> None:
         for row in range(count):
@@ -71,7 +71,7 @@ def _routines(function: Callable[[float, float], float]) -> list[CFunc]:
             rows_at(losses, count)[row] = loss if math.isfinite(loss) else math.inf
 
     compiled = numba.cfunc(numba.void(*[numba.int64] * 4), error_model="numpy")
-    return [compiled(total), compiled(pulls), compiled(of_rows)]
+    return [compiled(total), compiled(linearised), compiled(of_rows)]
 
 
 @attrs.frozen
@@ -100,7 +100,7 @@ class OwnLoss(Loss):
     def total(self, precision: Precision, distance: str) -> CFunc:
         return self._compiled()[0]
 
-    def pulls(self, distance: str) -> CFunc:
+    def linearised(self, distance: str) -> CFunc:
         return self._compiled()[1]
 
     def of_rows(self, predictions: Array, targets: Array) -> Array:

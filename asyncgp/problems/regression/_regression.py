@@ -2,16 +2,18 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from asyncgp._support._checks import check_choice
-from asyncgp.population._plans import Scheme, SteadyState, VirtualRamping
+from asyncgp.population._plans import Scheme, VirtualRamping
 from asyncgp.problems._identity import answers_of, described, public_settings
 from asyncgp.problems._kind import Kind, SingleProblem
 from asyncgp.problems.regression._losses import DISTANCES, LOGISTIC, LOSSES, Loss
 from asyncgp.problems.regression._measuring import Meter, measure_tree
 from asyncgp.problems.regression._own_loss import OwnLoss
+from asyncgp.problems.regression._table_kind import Task
 from asyncgp.problems.regression._targets import Targets, checked_inputs
 from asyncgp.problems.regression._tree_kind import TreeKind
 from asyncgp.problems.regression._views import Views
 from asyncgp.problems.regression.terms._kind import MODEL_MAX_SIZE, MODEL_PRIMITIVES, ModelSpace, TermKind
+from asyncgp.problems.regression.terms._settings import SearchSettings
 from asyncgp.trees._custom import Primitive
 from asyncgp.trees.evaluation._evaluate import Workspace
 from asyncgp.trees.formulas._formula import Formula
@@ -41,6 +43,7 @@ class Regression(SingleProblem):
     """
 
     _usual_order = "birth"
+    _search = SearchSettings()
 
     def __init__(
         self,
@@ -108,9 +111,7 @@ class Regression(SingleProblem):
         return self._space.tree_of(solution)
 
     def _usual_plan(self) -> VirtualRamping:
-        if not self._fits_constants:
-            return super()._usual_plan()
-        return VirtualRamping(SteadyState(capacity=200, only_if_better=True), islands=8, first_rounds=4, max_rounds=96)
+        return self._search.plan if self._fits_constants else super()._usual_plan()
 
     def _check_plan(self, scheme: Scheme) -> None:
         super()._check_plan(scheme)
@@ -121,7 +122,8 @@ class Regression(SingleProblem):
             )
 
     def _kind(self) -> Kind:
-        return TermKind(self) if self._fits_constants else TreeKind(self)
+        task = Task(self.X, self._targets, self._loss, self.distance, self._space)
+        return TermKind(task, self._search) if self._fits_constants else TreeKind(task, self.classic)
 
     def _identity(self) -> dict[str, Any]:
         loss = answers_of(self.loss, 2) if callable(self.loss) else self.loss

@@ -1,21 +1,33 @@
 """What both kinds of individual for a table have in common."""
 
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
+from asyncgp._jit._compile import Array
 from asyncgp.problems._kind import CompiledKind
 from asyncgp.problems.regression._choosing import Chooser
-from asyncgp.problems.regression._losses import LOGISTIC
+from asyncgp.problems.regression._losses import LOGISTIC, Loss
+from asyncgp.problems.regression._targets import Targets
 from asyncgp.problems.regression._views import Views
+from asyncgp.trees.formulas._space import FormulaSpace
 
-if TYPE_CHECKING:
-    from asyncgp.problems.regression._regression import Regression
+
+class Task(NamedTuple):
+    """A `Regression`, as its kind of individual sees it."""
+
+    inputs: Array
+    targets: Targets
+    loss: Loss
+    distance: str
+    space: FormulaSpace
 
 
 class TableKind(CompiledKind):
-    def __init__(self, problem: "Regression") -> None:
-        self._problem, self._space, self._loss = problem, problem._space, problem._loss
-        self._views = Views(problem.X, problem._targets, self._loss, problem.distance)
-        self.largest_size = problem.max_size
+    """Individuals that are formulas for a table."""
+
+    def __init__(self, task: Task) -> None:
+        self._inputs, self._space, self._loss = task.inputs, task.space, task.loss
+        self._views = Views(task.inputs, task.targets, task.loss, task.distance)
+        self.largest_size = int(task.space.max_size)
 
     def raise_any_error(self) -> None:
         self._space.vocabulary.raise_any_error()
@@ -27,5 +39,4 @@ class TableKind(CompiledKind):
         return self._loss.to_cost(loss, self._views.error_unit)
 
     def _chooser_for(self, floor: float) -> Chooser:
-        problem = self._problem
-        return Chooser(problem.X, self._views.profile, self._space.vocabulary, floor, self._loss is LOGISTIC)
+        return Chooser(self._inputs, self._views.profile, self._space.vocabulary, floor, self._loss is LOGISTIC)

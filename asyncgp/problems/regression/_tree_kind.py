@@ -1,27 +1,26 @@
 """Individuals that are single trees."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from asyncgp._jit._compile import Array, new_record
 from asyncgp._support._columns import leading, pack_rows, unpack_rows
 from asyncgp.problems.regression._measuring import Meter
-from asyncgp.problems.regression._table_kind import TableKind
+from asyncgp.problems.regression._table_kind import TableKind, Task
 from asyncgp.problems.regression._tree_steps import FACTS, TreeBreeder, TreeScorer
 from asyncgp.trees._nodes import NODE
 from asyncgp.trees.evaluation._evaluate import Workspace
 from asyncgp.trees.formulas._formula import Formula
 from asyncgp.trees.variation._checking import check_trees
 
-if TYPE_CHECKING:
-    from asyncgp.problems.regression._regression import Regression
-
 
 class TreeKind(TableKind):
-    def __init__(self, problem: "Regression") -> None:
-        super().__init__(problem)
+    """Single trees, with no fitted constants."""
+
+    def __init__(self, task: Task, is_classic: bool) -> None:
+        super().__init__(task)
         rows = self._views.rows
         self._grammar, self._rough = self._space.grammar(), self._views.rough()
         self._facts = new_record(
@@ -31,11 +30,11 @@ class TreeKind(TableKind):
             rough_floor=self._views.rough_floor,
             noise=self._views.profile.noise,
             baseline=self._views.profile.baseline,
-            size_charge=0.0 if problem.classic else np.clip(2 / rows, 0.001, 0.02),
+            size_charge=0.0 if is_classic else np.clip(2 / rows, 0.001, 0.02),
         )
-        self._chooser = None if problem.classic else self._chooser_for(self._views.profile.exact_excess(0.0))
-        self.most_work = 2 * problem.max_size * rows
-        self.effort = 0.5 + min(problem.max_size, 64) * rows / 25_000
+        self._chooser = None if is_classic else self._chooser_for(self._views.profile.exact_excess(0.0))
+        self.most_work = 2 * self.largest_size * rows
+        self.effort = 0.5 + min(self.largest_size, 64) * rows / 25_000
 
     def storage(self, cells: int) -> Array:
         return np.zeros((cells, self.largest_size), NODE)

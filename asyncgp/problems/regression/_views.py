@@ -32,7 +32,7 @@ VIEW = record_type(
     weights=np.int64,
     is_weighted=np.bool_,
     total=np.int64,  # routines' addresses
-    pulls=np.int64,
+    linearised=np.int64,
     logarithmic=np.bool_,  # the cost is log2(1 + loss)
     has_intervals=np.bool_,
     changes_sign=np.bool_,
@@ -107,7 +107,9 @@ class Views:
             probed: Any = (profile.targets.aim, profile.targets.lower, profile.targets.upper, profile.least)
             columns[:, [AIM, LOWER, UPPER, LEAST]] = np.transpose([each[rows] for each in probed])
         view = self._view(self._cells_of[key], columns, weights, DOUBLE)
-        view["pulls"] = (LOSSES["squared"].pulls("edge") if profile.jumps else self._loss.pulls(self._distance)).address
+        view["linearised"] = (
+            LOSSES["squared"].linearised("edge") if profile.jumps else self._loss.linearised(self._distance)
+        ).address
         view["changes_sign"] = bool(columns[:, AIM].min() < 0 < columns[:, AIM].max())
         return view
 

@@ -4,7 +4,7 @@ Kernels call them with a count and a tuple of arguments: an integer is the addre
 on every row. The count is rounded up to whole blocks.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -33,17 +33,38 @@ def _blocks(
         )
 
 
+def _emit_map(builder: ir.IRBuilder, formula: Callable[..., Lanes], lanes: int, *given: ir.Value) -> None:
+    count, target, arguments = given
+    with _blocks(builder, DOUBLE._replace(lanes=lanes), count, arguments) as (offset, values):
+        formula(*values).store(builder.add(target, offset))
+
+
 def row_map(formula: Callable[..., Lanes], lanes: int = DOUBLE.lanes) -> Callable[[int, int, tuple[Any, ...]], None]:
     """Gives a loop (count, target, arguments) that writes the formula's values at the address `target`."""
 
     @intrinsic
     def loop(_: Any, count: Any, target: Any, arguments: Any) -> Any:
         def generate(context: Any, builder: ir.IRBuilder, _: Any, given: Any) -> Any:
-            with _blocks(builder, DOUBLE._replace(lanes=lanes), given[0], given[2]) as (offset, values):
-                formula(*values).store(builder.add(given[1], offset))
+            _emit_map(builder, formula, lanes, *given)
             return context.get_dummy_value()
 
         return types.void(types.int64, types.int64, arguments), generate
+
+    return loop
+
+
+def row_switch(formulas: Sequence[Callable[..., Lanes]]) -> Callable[[int, int, int, tuple[Any, ...]], None]:
+    """Like `row_map`, but the loop first takes the position of the formula to use."""
+
+    @intrinsic
+    def loop(_: Any, chosen: Any, count: Any, target: Any, arguments: Any) -> Any:
+        def generate(context: Any, builder: ir.IRBuilder, _: Any, given: Any) -> Any:
+            for position, formula in enumerate(formulas):
+                with builder.if_then(builder.icmp_signed("==", given[0], INDEX(position))):
+                    _emit_map(builder, formula, DOUBLE.lanes, *given[1:])
+            return context.get_dummy_value()
+
+        return types.void(types.int64, types.int64, types.int64, arguments), generate
 
     return loop
 

@@ -34,8 +34,8 @@ def _timed(call: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
     return call(*arguments), time.perf_counter() - started
 
 
-def _search(task: Task) -> gp.Formula:
-    problem = gp.Regression(dict(zip(task.variables, task.X.T, strict=True)), task.y)
+def _search(task: Task, pose: Callable[..., gp.Regression] = gp.Regression) -> gp.Formula:
+    problem = pose(dict(zip(task.variables, task.X.T, strict=True)), task.y)
     return gp.run(problem, stop=gp.Stop(seconds=task.seconds), seed=task.seed, threads=1).best
 
 
@@ -48,9 +48,9 @@ def _compile() -> None:
         _search(Task(X, y, ("a", "b"), 0.3, 0))
 
 
-def run_asyncgp(task: Task) -> Answer:
+def run_asyncgp(task: Task, pose: Callable[..., gp.Regression] = gp.Regression) -> Answer:
     _compile()
-    best, seconds = _timed(_search, task)
+    best, seconds = _timed(_search, task, pose)
     return Answer(str(best), best.predict, seconds)
 
 

@@ -1,4 +1,4 @@
-"""Scoring a model on its population's basis. Only one that beats the best of its size there is finished."""
+"""Scoring a model on its population's sample. Only one that beats the best of its size there is finished."""
 
 import math
 
@@ -7,67 +7,71 @@ import numpy as np
 
 from asyncgp._jit._compile import Array, Record, as_int, kernel, subroutine
 from asyncgp._jit._random import scramble
-from asyncgp.problems.regression.terms._assembly import assemble
-from asyncgp.problems.regression.terms._finishing import Finisher, above, cost_on, finish_model, fit_on, fits_limits
-from asyncgp.problems.regression.terms._fitting import Fit
+from asyncgp.problems.regression.terms._constraints import violation
+from asyncgp.problems.regression.terms._finishing import Finisher, above, cost_on, finish_model, fit_on
 from asyncgp.problems.regression.terms._model import (
     FIRST_TERM,
-    HEAD,
-    NOTES,
     PRINTED,
     SEED,
     appraise,
+    front_at,
+    head_of,
+    notes_of,
     printed_at,
     stair_at,
 )
-from asyncgp.problems.regression.terms._ranking import share_to_match
+from asyncgp.problems.regression.terms.solving._fitting import Rating
+from asyncgp.problems.regression.terms.solving._ranking import share_to_match
 from asyncgp.trees._nodes import mark_of
 
 
 @attrs.frozen(eq=False)
 class TermScorer(Finisher):
+    """Scores models, inside kernels."""
+
     def score(self, genome: Array, child: Record) -> None:
         score_model(self, genome, child)
 
 
 @kernel
-def _mark(basis: Record, model: Array, key: float, fit: Fit) -> int:
+def _fingerprint(sample: Record, model: Array, key: float, fit: Rating) -> int:
     """Models with nearly the same error are twins, unless they are exact."""
-    if abs(fit.cost) <= basis.floor:
-        mark, term = np.uint64(model[HEAD].op), as_int(FIRST_TERM)
-        while term < model[HEAD].span:
-            mark, term = mark + mark_of(model, term + 1), term + model[term].span
+    if abs(fit.cost) <= sample.floor:
+        fingerprint, term = np.uint64(head_of(model).link), as_int(FIRST_TERM)
+        while term < head_of(model).length:
+            fingerprint, term = fingerprint + mark_of(model, term + 1), term + model[term].span
     else:
-        mark = np.float64(np.floor((key - basis.charge * fit.bulk) / basis.grain)).view(np.uint64)
-    return scramble(mark) | np.uint64(1 << 63)
+        fingerprint = np.float64(np.floor((key - sample.charge * fit.bulk) / (sample.twin_grain * sample.charge))).view(
+            np.uint64
+        )
+    return scramble(fingerprint) | np.uint64(1 << 63)
 
 
 @kernel
-def _is_ahead(basis: Record, estimate: float, risk: float, bar: float) -> bool:
-    return above(max(estimate, basis.floor) if estimate >= -basis.floor else estimate, basis.lead + risk) < bar
+def _is_ahead(sample: Record, estimate: float, risk: float, bar: float) -> bool:
+    return above(max(estimate, sample.floor) if estimate >= -sample.floor else estimate, sample.lead + risk) < bar
 
 
 @subroutine
 def score_model(scorer: TermScorer, genome: Array, child: Record) -> None:
-    state, basis, model = scorer.desk.state, scorer.bases[child.sample], genome[: printed_at(genome)]
-    state.work = basis.sample.rows
-    goal = share_to_match(basis, model[NOTES].value, as_int(model[NOTES].span) - as_int(model[NOTES].column))
+    state, sample, model = scorer.workspace.state, scorer.samples[child.sample], genome[: front_at(len(genome))]
+    state.work = sample.subset.rows
+    goal = share_to_match(
+        sample, notes_of(model).share_left, as_int(notes_of(model).nodes_added) - as_int(notes_of(model).nodes_removed)
+    )
     fit = fit_on(scorer, as_int(child.sample), model, goal)
     child.key, child.size, child.cost, child.tried_at = fit.key, min(fit.size, state.max_size), math.nan, 0
-    if scorer.finish.max_depth < state.max_size and not fits_limits(
-        scorer, scorer.assembler.tree[assemble(scorer.assembler, model, True) :]
-    ):
-        child.key = math.inf
+    child.key += violation(scorer.constraints, model)
     excess, baseline = fit.cost if child.key < math.inf else math.inf, scorer.finish.baseline
     child.estimate = excess + baseline
-    child.fingerprint = _mark(basis, model, child.key, fit)
-    if genome[NOTES].arity == SEED:
-        printed = genome[printed_at(genome) :]
-        child.cost, child.size = cost_on(scorer.desk, scorer.all_rows, printed[1:]), printed[1].span
+    child.fingerprint = _fingerprint(sample, model, child.key, fit)
+    if notes_of(genome).state == SEED:
+        printed = genome[printed_at(len(genome)) :]
+        child.cost, child.size = cost_on(scorer.workspace, scorer.all_rows, printed[1:]), printed[1].span
         appraise(printed, 0.0)
         finish_model(scorer, genome, child)
-        genome[NOTES].arity = PRINTED
-    elif _is_ahead(basis, excess, fit.risk, stair_at(genome, as_int(child.size)).bar - baseline):
+        notes_of(genome).state = PRINTED
+    elif _is_ahead(sample, excess, fit.risk, stair_at(genome, as_int(child.size)).bar - baseline):
         child.tried_at = child.size
         finish_model(scorer, genome, child)
     child.work = state.work

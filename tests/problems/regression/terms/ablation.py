@@ -6,68 +6,62 @@ It is here, and not in `scenarios`, because the parts have no public switches.
 """
 
 import argparse
-import functools
 import multiprocessing
 import os
 from pathlib import Path
-from unittest import mock
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-import attrs
 import numpy as np
+from attrs import evolve
 
 import asyncgp as gp
-from asyncgp.engine.running import _options
-from asyncgp.problems.regression.terms import _bases, _portfolio
-from asyncgp.problems.regression.terms._model import SUM
-from asyncgp.problems.regression.terms._samples import MAIN, SAMPLES
+from asyncgp.problems.regression.terms._settings import MAIN, SearchSettings
+from asyncgp.problems.regression.terms.links import SUM
 from scenarios.benchmarks.quality import tools
 from scenarios.benchmarks.quality.runs import Setting, run
 from scenarios.benchmarks.quality.sets import problems
 
-PLAN = gp.usual_plan(gp.Regression([1, 2], [1, 2]))
-BET_OF = _portfolio.bet_of
-
-
-def with_plan(plan):
-    return mock.patch.object(_options, "usual_plan", return_value=plan)
+USUAL = SearchSettings()
+SCHEME = USUAL.plan.scheme
 
 
 def with_samples(**changes):
-    return mock.patch.object(_bases, "SAMPLES", [sample._replace(**changes) for sample in SAMPLES])
+    return evolve(USUAL, samples=tuple(evolve(sample, **changes) for sample in USUAL.samples))
 
 
-def with_bets(change):
-    return mock.patch.object(_portfolio, "bet_of", lambda population: change(BET_OF(population)))
-
-
-def _without_simplifying(bet):
-    return bet._replace(operators=bet.operators | {"distil": 0}, moves=bet.moves | {"shrink": 0, "rebase": 0})
+def without_simplifying(strategy):
+    moves = {**strategy.moves, "shrink": 0, "rebase": 0}
+    return evolve(strategy, operators={**strategy.operators, "distil": 0}, moves=moves)
 
 
 VARIANTS = {
-    "nothing": lambda: with_plan(PLAN),
-    "Virtual Ramping: one population": lambda: with_plan(PLAN.scheme),
-    "the merge: restarts alone": lambda: with_plan(gp.Restarts(PLAN.scheme, first_rounds=4, max_rounds=32)),
-    "steady state: generations, with 5% elites": lambda: with_plan(
-        attrs.evolve(PLAN, scheme=gp.Generational(capacity=PLAN.scheme.capacity, elitism=PLAN.scheme.capacity // 20))
+    "nothing": USUAL,
+    "Virtual Ramping: one population": evolve(USUAL, plan=SCHEME),
+    "the merge: restarts alone": evolve(USUAL, plan=gp.Restarts(SCHEME, first_rounds=4, max_rounds=32)),
+    "steady state: generations, with 5% elites": evolve(
+        USUAL, plan=evolve(USUAL.plan, scheme=gp.Generational(capacity=SCHEME.capacity, elitism=SCHEME.capacity // 20))
     ),
-    "every link but the sum": lambda: with_bets(lambda bet: bet._replace(links={SUM: 1})),
-    "the islands' own small samples": lambda: with_bets(lambda bet: bet._replace(basis=MAIN)),
-    "Levenberg-Marquardt": lambda: with_samples(steps=0),
-    "the taper on small errors": lambda: with_samples(taper=0.0, negligible=0.0),
-    "distilling, shrinking and rebasing": lambda: with_bets(_without_simplifying),
-    "the charge for poles": lambda: with_samples(is_cautious=False),
-    "all of it: `classic=True`": lambda: mock.patch.object(
-        gp, "Regression", functools.partial(gp.Regression, classic=True)
+    "every link but the sum": evolve(USUAL, saved=evolve(USUAL.saved, links={SUM: 1}), island_links=(SUM,)),
+    "the islands' own small samples": evolve(USUAL, island_samples=(MAIN,)),
+    "Levenberg-Marquardt": with_samples(steps=0),
+    "the taper on small errors": with_samples(taper=0.0, negligible=0.0),
+    "distilling, shrinking and rebasing": evolve(
+        USUAL, saved=without_simplifying(USUAL.saved), island=without_simplifying(USUAL.island)
     ),
+    "the charge for poles": with_samples(is_cautious=False),
+    "all of it: `classic=True`": None,
 }
 
 
 def one_run(variant, problem, noise):
-    with VARIANTS[variant]():
-        return run(problem, Setting("", "asyncgp", noise, budget=1.0, seed=1))
+    def pose(X, y):
+        problem = gp.Regression(X, y, classic=VARIANTS[variant] is None)
+        problem._search = VARIANTS[variant] or USUAL
+        return problem
+
+    setting = Setting("", "asyncgp", noise, budget=1.0, seed=1)
+    return run(problem, setting, lambda task: tools.run_asyncgp(task, pose))
 
 
 def main():

@@ -8,9 +8,10 @@ import pytest
 import asyncgp as gp
 from asyncgp._jit._compile import entry
 from asyncgp.problems.regression.terms import _model
-from asyncgp.problems.regression.terms._desk import DROPPED, FIRST_COLUMN, OFFSET, RESPONSE
-from asyncgp.problems.regression.terms._least_squares import cost_of_pinning, list_columns, pin, solve
-from asyncgp.problems.regression.terms._samples import JUDGE
+from asyncgp.problems.regression.terms._settings import FINAL
+from asyncgp.problems.regression.terms.links import PRODUCT, RECIPROCAL, ROOT, SUM
+from asyncgp.problems.regression.terms.solving._least_squares import cost_of_pinning, list_columns, pin, solve
+from asyncgp.problems.regression.terms.solving._workspace import DROPPED, FIRST_COLUMN, OFFSET, RESPONSE
 from asyncgp.trees._nodes import NODE
 from asyncgp.trees._primitives import OPCODES
 from asyncgp.trees._vocabulary import BUILT_IN
@@ -92,41 +93,41 @@ def random_model(kind, random, link, count):
     end = _model.FIRST_TERM
     for weight in weights:
         # Least squares never leaves a constant term in a model.
-        while np.ptp(value_of(expression := tame_expression(random, ALGEBRA, 2), X)) < 1e-6 and link != _model.SUM:
+        while np.ptp(value_of(expression := tame_expression(random, ALGEBRA, 2), X)) < 1e-6 and link != SUM:
             pass
         tree, values = tree_of(expression), value_of(expression, X)
-        is_logged = link == _model.PRODUCT and (values > 0).all() and random.random() < 0.7
+        is_logged = link == PRODUCT and (values > 0).all() and random.random() < 0.7
         genome[end] = (_model.LOGGED if is_logged else _model.PLAIN, 1 + len(tree), 0, 0, 0, weight)
         genome[end + 1 :][: len(tree)] = tree
         columns.append(np.log(values) if is_logged else values)
         end += 1 + len(tree)
-    genome[_model.HEAD] = (link, end, 0, 0, 0, random.choice([0, 1.5, -0.7]))
+    genome[0] = (link, end, 0, 0, 0, random.choice([0, 1.5, -0.7]))
     return genome, np.reshape(columns, (count, len(X))).T, weights
 
 
-@pytest.mark.parametrize(
+@pytest.fingerprint.parametrize(
     ("link", "function"),
-    [(_model.SUM, np.positive), (_model.PRODUCT, np.exp), (_model.RECIPROCAL, np.reciprocal), (_model.ROOT, np.sqrt)],
+    [(SUM, np.positive), (PRODUCT, np.exp), (RECIPROCAL, np.reciprocal), (ROOT, np.sqrt)],
 )
 def test_an_assembled_model_is_its_link_of_its_weighted_terms(link, function):
     kind, random = gp.Regression(X, X[:, 0])._kind(), np.random.default_rng(link)
     for _ in range(150):
         genome, columns, weights = random_model(kind, random, link, random.integers(0, 5))
-        sums = genome[_model.HEAD]["value"] + columns @ weights
-        usable = (abs(sums) > 1e-3) & (abs(sums) < 100) & ((sums > 0) | (link != _model.ROOT))
+        sums = genome[0]["value"] + columns @ weights
+        usable = (abs(sums) > 1e-3) & (abs(sums) < 100) & ((sums > 0) | (link != ROOT))
         np.testing.assert_allclose(kind.decode(genome, 0.0).predict(X)[usable], function(sums[usable]), rtol=1e-7)
 
 
 def solve_and_pin(scorer, model, pinned, weight):
-    desk, basis, frame = scorer.desk, scorer.bases[JUDGE], scorer.frames[JUDGE, _model.SUM]
-    desk.state.frame.response, desk.state.frame.weights = frame.response, frame.weights
-    desk.state.frame.total_weight, desk.state.frame.salt = frame.total_weight, frame.salt
-    list_columns(desk, basis, model)
-    solve(desk, basis, desk.state.columns, 0.0)
-    foreseen = desk.matrix[RESPONSE, RESPONSE]
+    workspace, sample, frame = scorer.workspace, scorer.samples[FINAL], scorer.frames[FINAL, SUM]
+    workspace.state.frame.response, workspace.state.frame.weights = frame.response, frame.weights
+    workspace.state.frame.total_weight, workspace.state.frame.salt = frame.total_weight, frame.salt
+    list_columns(workspace, sample, model)
+    solve(workspace, sample, workspace.state.columns, 0.0)
+    foreseen = workspace.matrix[RESPONSE, RESPONSE]
     if pinned:
-        foreseen += cost_of_pinning(desk, pinned, weight)
-        pin(desk, pinned, weight)
+        foreseen += cost_of_pinning(workspace, pinned, weight)
+        pin(workspace, pinned, weight)
     return foreseen
 
 
@@ -143,9 +144,9 @@ def test_sweeping_gives_weighted_least_squares_and_the_price_of_a_fixed_weight()
 
     for _ in range(200):
         count = random.integers(1, 8)
-        genome, columns, _ = random_model(kind, random, _model.SUM, count)
+        genome, columns, _ = random_model(kind, random, SUM, count)
         assert swept(scorer, genome, 0, 0.0) == pytest.approx(share_left(columns, y), rel=1e-6)
-        solved = scorer.desk.columns[OFFSET : FIRST_COLUMN + count].copy()
+        solved = scorer.workspace.columns[OFFSET : FIRST_COLUMN + count].copy()
         kept = np.flatnonzero(solved["state"][1:] != DROPPED)
         assert len(kept) == np.linalg.matrix_rank(np.c_[np.ones(len(X)), columns], rtol=1e-10) - 1
         fitted = solved["weight"][0] + columns @ solved["weight"][1:]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import asyncgp as gp
-from asyncgp.problems.regression.terms._bases import _priority_sample
+from asyncgp.problems.regression.terms._samples import _priority_sample
 from tests.problems.regression.terms.subjects import check_front, search
 
 

@@ -7,8 +7,9 @@ from asyncgp._jit._bundle import Bundle
 from asyncgp._jit._compile import Array, Record, new_record, record_type
 from asyncgp.problems.regression._measuring import Meter
 from asyncgp.problems.regression._views import VIEW
-from asyncgp.problems.regression.terms._links import LINKS
 from asyncgp.problems.regression.terms._model import MOST_TERMS
+from asyncgp.problems.regression.terms._settings import SampleSettings
+from asyncgp.problems.regression.terms.links import LINKS
 from asyncgp.trees._vocabulary import Vocabulary
 from asyncgp.trees.evaluation._bounds import Box
 from asyncgp.trees.evaluation._evaluate import Workspace
@@ -22,33 +23,21 @@ MOST_COLUMNS = FIRST_COLUMN + MOST_TERMS + MOST_CONSTANTS
 # A weighted least-squares problem that stands in for the loss. The first three fields are addresses.
 FRAME = record_type(response=np.int64, weights=np.int64, total_weight=np.float64, salt=np.uint64)
 # Some rows with their weights, and how models are ranked on them.
-BASIS = record_type(
-    sample=VIEW,
+SAMPLE = record_type(
+    **{field.name: field.type for field in attrs.fields(SampleSettings)},
+    subset=VIEW,
     rows=np.int64,  # with the filling
     shelf=np.int64,  # where its columns are kept
-    floor=np.float64,  # a cost this low is exact
-    cushion=np.float64,  # added to a cost before its logarithm is taken
-    log_unit=np.float64,  # of the cost of a constant
-    negligible=np.float64,  # a share of the variance that no node is spent on
-    taper=np.float64,  # each halving of the error counts for less than the last by this power of two
+    floor=np.float64,  # an excess this low is exact
+    cushion=np.float64,  # added to an excess before its logarithm is taken
+    log_unit=np.float64,  # of the excess of a constant
     charge=np.float64,  # for each node, against the logarithm of a squared error
-    constant=np.float64,  # the nodes that a free constant is charged on top of its own
-    exponent=np.float64,  # and a free exponent
-    largest_power=np.float64,  # of anything but an input
-    has_simple_powers=np.bool_,  # of those too
-    most_terms=np.int64,
-    most_factors=np.int64,  # the same for a product, not counting powers of inputs
-    is_cautious=np.bool_,  # charges for poles and for wild values near the data
-    steps=np.int64,  # of Levenberg-Marquardt
     reweighings=(np.int64, len(LINKS)),
-    slack=np.float64,  # a child is refined if it may come within this factor of its mother's error
-    lead=np.float64,  # the share by which a child must beat its population's best of that size, to be finished
-    grain=np.float64,  # logarithms of costs this close are twins
 )
 
 # A term's values on a frame: (values - mean) * unit, whose weighted root mean square is `norm`.
 ENTRY = record_type(
-    mark=np.uint64,
+    fingerprint=np.uint64,
     values=np.int64,
     signs=np.int64,
     used_at=np.int64,
@@ -59,8 +48,8 @@ ENTRY = record_type(
     norm=np.float64,  # 0 if the term is of no use: constant, or not finite
 )
 SHELF = record_type(first=np.int64, count=np.int64, hand=np.int64)
-MEMO = record_type(mark=np.uint64, value=np.float64)
-RANGE = record_type(mark=np.uint64, low=np.float64, high=np.float64)
+MEMO = record_type(fingerprint=np.uint64, value=np.float64)
+RANGE = record_type(fingerprint=np.uint64, low=np.float64, high=np.float64)
 
 FREE, PINNED, DROPPED = range(3)
 COLUMN = record_type(
@@ -100,7 +89,9 @@ _MEMO_PLACES = 1 << 13
 
 
 @attrs.frozen(eq=False)
-class Desk(Bundle):
+class FitWorkspace(Bundle):
+    """One worker's scratch for least squares."""
+
     state: Record
     columns: Array
     matrix: Array
@@ -111,14 +102,14 @@ class Desk(Bundle):
     products: Array
     ranges: Array
     memory: Array
-    workspace: Workspace
+    evaluator: Workspace
     meter: Meter
     box: Box
 
     @classmethod
     def of(
         cls, shelf_rows: list[int], room: int, vocabulary: Vocabulary, meter: Meter, box: Box, **facts: float
-    ) -> "Desk":
+    ) -> "FitWorkspace":
         # A shelf must hold the columns of one problem, and should stay near the processor.
         counts = [int(np.clip(1_000_000 // rows, 2 * MOST_COLUMNS, 512)) for rows in shelf_rows]
         # The odd line keeps columns from competing for the same places in the cache.
@@ -140,7 +131,7 @@ class Desk(Bundle):
             products=np.zeros(2 * _MEMO_PLACES, MEMO),
             ranges=np.zeros(_MEMO_PLACES // 4, RANGE),
             memory=memory,
-            workspace=Workspace.for_trees(room, vocabulary),
+            evaluator=Workspace.for_trees(room, vocabulary),
             meter=meter,
             box=box,
         )

@@ -7,9 +7,17 @@ of the variance that is left. The free columns' own block holds minus the invers
 import math
 
 from asyncgp._jit._compile import Array, Record, address_of, as_int, kernel, subroutine
-from asyncgp.problems.regression.terms._columns import correlation, response_column, term_column, weighted_dot
-from asyncgp.problems.regression.terms._desk import DROPPED, FIRST_COLUMN, FREE, OFFSET, PINNED, RESPONSE, Desk
-from asyncgp.problems.regression.terms._model import FIRST_TERM, HEAD, MOST_TERMS
+from asyncgp.problems.regression.terms._model import FIRST_TERM, MOST_TERMS, head_of, term_of
+from asyncgp.problems.regression.terms.solving._columns import correlation, response_column, term_column, weighted_dot
+from asyncgp.problems.regression.terms.solving._workspace import (
+    DROPPED,
+    FIRST_COLUMN,
+    FREE,
+    OFFSET,
+    PINNED,
+    RESPONSE,
+    FitWorkspace,
+)
 from asyncgp.trees.simd._rows import fill_rows, row_map
 
 # A column with less than this share of its own adds only rounding error.
@@ -36,23 +44,23 @@ def _sweep(matrix: Array, count: int, pivot: int) -> None:
 
 
 @subroutine
-def list_columns(desk: Desk, basis: Record, model: Array) -> None:
-    state, columns = desk.state, desk.columns
+def list_columns(workspace: FitWorkspace, sample: Record, model: Array) -> None:
+    state, columns = workspace.state, workspace.columns
     state.solves += 1
-    columns[RESPONSE].entry = response_column(desk, basis)
+    columns[RESPONSE].entry = response_column(workspace, sample)
     count, term = FIRST_COLUMN, as_int(FIRST_TERM)
-    while term < model[HEAD].span and count < FIRST_COLUMN + MOST_TERMS:
-        columns[count].entry, columns[count].term = term_column(desk, basis, model, term), term
+    while term < head_of(model).length and count < FIRST_COLUMN + MOST_TERMS:
+        columns[count].entry, columns[count].term = term_column(workspace, sample, model, term), term
         # Only changed terms count, so that the figure does not depend on what a worker's memo holds.
-        state.work += model[term].arity * (model[term].span - 1) * basis.sample.rows
+        state.work += term_of(model, term).is_tunable * (model[term].span - 1) * sample.subset.rows
         count, term = count + 1, term + model[term].span
     state.columns = count
 
 
 @subroutine
-def solve(desk: Desk, basis: Record, count: int, damping: float) -> None:
+def solve(workspace: FitWorkspace, sample: Record, count: int, damping: float) -> None:
     """Sweeps the first `count` columns, but drops those that add nothing to the earlier ones."""
-    columns, matrix, entries = desk.columns, desk.matrix, desk.entries
+    columns, matrix, entries = workspace.columns, workspace.matrix, workspace.entries
     response = entries[columns[RESPONSE].entry]
     matrix[OFFSET, OFFSET], columns[OFFSET].state = -1.0, FREE
     columns[OFFSET].scale = response.norm / response.unit
@@ -69,10 +77,10 @@ def solve(desk: Desk, basis: Record, count: int, damping: float) -> None:
             if column != OFFSET:
                 value = 0.0
                 if is_usable and columns[column].state == FREE:
-                    value = correlation(desk, basis.rows, entry, entries[columns[column].entry])
+                    value = correlation(workspace, sample.rows, entry, entries[columns[column].entry])
                 matrix[row, column] = matrix[column, row] = value
     for pivot in range(FIRST_COLUMN, count):
-        if pivot == desk.state.columns:
+        if pivot == workspace.state.columns:
             for slope in range(pivot, count):
                 matrix[slope, slope] *= 1.0 + damping
         if columns[pivot].state == FREE and matrix[pivot, pivot] > _COLLINEAR:
@@ -80,29 +88,32 @@ def solve(desk: Desk, basis: Record, count: int, damping: float) -> None:
         else:
             columns[pivot].state = DROPPED
     if matrix[RESPONSE, RESPONSE] < _RESOLVED:
-        _refine(desk, basis, count)
-    _read_weights(desk, count)
+        _refine(workspace, sample, count)
+    _read_weights(workspace, count)
 
 
 @subroutine
-def _refine(desk: Desk, basis: Record, count: int) -> None:
+def _refine(workspace: FitWorkspace, sample: Record, count: int) -> None:
     """One step of iterative refinement, which wins back the digits that squaring the columns lost."""
-    matrix, frame, residuals, rows = desk.matrix, desk.state.frame, desk.state.sums, basis.rows
+    matrix, frame, residuals, rows = workspace.matrix, workspace.state.frame, workspace.state.sums, sample.rows
     fill_rows(rows, residuals, (0.0,))
     for index in range(count):
-        if index != OFFSET and desk.columns[index].state == FREE:
-            entry, coefficient = desk.entries[desk.columns[index].entry], -matrix[RESPONSE, index] if index else 1.0
+        if index != OFFSET and workspace.columns[index].state == FREE:
+            entry, coefficient = (
+                workspace.entries[workspace.columns[index].entry],
+                -matrix[RESPONSE, index] if index else 1.0,
+            )
             _plus_multiple(rows, residuals, (residuals, coefficient / entry.norm, entry.values))
     share = weighted_dot(rows, (frame.weights, residuals, residuals)) / frame.total_weight
     for index in range(FIRST_COLUMN, count):
-        if desk.columns[index].state == FREE:
-            entry = desk.entries[desk.columns[index].entry]
-            pull = weighted_dot(rows, (frame.weights, residuals, entry.values)) / (frame.total_weight * entry.norm)
+        if workspace.columns[index].state == FREE:
+            entry = workspace.entries[workspace.columns[index].entry]
+            gradient = weighted_dot(rows, (frame.weights, residuals, entry.values)) / (frame.total_weight * entry.norm)
             for other in range(OFFSET, count):
-                matrix[RESPONSE, other] -= matrix[index, other] * pull
-            matrix[len(matrix) - 1, index] = pull
+                matrix[RESPONSE, other] -= matrix[index, other] * gradient
+            matrix[len(matrix) - 1, index] = gradient
     for index in range(FIRST_COLUMN, count):
-        if desk.columns[index].state == FREE:
+        if workspace.columns[index].state == FREE:
             share -= (matrix[RESPONSE, index] - matrix[index, RESPONSE]) * matrix[len(matrix) - 1, index]
     matrix[RESPONSE, RESPONSE] = share
     for index in range(OFFSET, count):
@@ -110,51 +121,51 @@ def _refine(desk: Desk, basis: Record, count: int) -> None:
 
 
 @kernel
-def _read_weights(desk: Desk, count: int) -> None:
+def _read_weights(workspace: FitWorkspace, count: int) -> None:
     for index in range(OFFSET, count):
-        column = desk.columns[index]
+        column = workspace.columns[index]
         if column.state != PINNED:
-            column.weight = desk.matrix[RESPONSE, index] * column.scale if column.state == FREE else 0.0
+            column.weight = workspace.matrix[RESPONSE, index] * column.scale if column.state == FREE else 0.0
 
 
 @kernel
-def cost_of_pinning(desk: Desk, index: int, weight: float) -> float:
+def cost_of_pinning(workspace: FitWorkspace, index: int, weight: float) -> float:
     """The share of the variance that would be lost if this column had this weight."""
-    shift = (desk.columns[index].weight - weight) / desk.columns[index].scale
-    return shift * shift / abs(desk.matrix[index, index])
+    shift = (workspace.columns[index].weight - weight) / workspace.columns[index].scale
+    return shift * shift / abs(workspace.matrix[index, index])
 
 
 @kernel
-def pin(desk: Desk, index: int, weight: float) -> None:
-    matrix, column = desk.matrix, desk.columns[index]
+def pin(workspace: FitWorkspace, index: int, weight: float) -> None:
+    matrix, column = workspace.matrix, workspace.columns[index]
     matrix[RESPONSE, index] = matrix[index, RESPONSE] = (column.weight - weight) / column.scale
-    _sweep(matrix, desk.state.columns, index)
+    _sweep(matrix, workspace.state.columns, index)
     column.state, column.weight = PINNED if weight else DROPPED, weight
-    _read_weights(desk, desk.state.columns)
+    _read_weights(workspace, workspace.state.columns)
 
 
 @subroutine
-def add_up(desk: Desk, basis: Record) -> None:
+def add_up(workspace: FitWorkspace, sample: Record) -> None:
     """Writes the weighted sum of the terms in `sums`."""
-    state, columns = desk.state, desk.columns
+    state, columns = workspace.state, workspace.columns
     level = columns[OFFSET].weight
     for column in columns[FIRST_COLUMN : state.columns]:
-        level += column.weight * desk.entries[column.entry].mean if column.weight else 0.0
-    fill_rows(basis.rows, state.sums, (level,))
+        level += column.weight * workspace.entries[column.entry].mean if column.weight else 0.0
+    fill_rows(sample.rows, state.sums, (level,))
     for column in columns[FIRST_COLUMN : state.columns]:
         if column.weight:
-            entry = desk.entries[column.entry]
-            _plus_multiple(basis.rows, state.sums, (state.sums, column.weight / entry.unit, entry.values))
+            entry = workspace.entries[column.entry]
+            _plus_multiple(sample.rows, state.sums, (state.sums, column.weight / entry.unit, entry.values))
 
 
 @kernel
-def share_left(desk: Desk) -> float:
+def share_left(workspace: FitWorkspace) -> float:
     """The share of the frame's variance that the solved model leaves."""
-    share = desk.matrix[RESPONSE, RESPONSE]
+    share = workspace.matrix[RESPONSE, RESPONSE]
     return max(share, 0.0) if share < math.inf else math.inf
 
 
 @kernel
-def share_floor(desk: Desk) -> float:
+def share_floor(workspace: FitWorkspace) -> float:
     """What is left of an exact fit by rounding."""
-    return 1e-22 + (4e-15 / desk.entries[desk.columns[RESPONSE].entry].norm) ** 2
+    return 1e-22 + (4e-15 / workspace.entries[workspace.columns[RESPONSE].entry].norm) ** 2

@@ -6,8 +6,8 @@ import numpy as np
 
 from asyncgp._jit._compile import Array, Record, as_int, kernel, subroutine
 from asyncgp._jit._random import scramble
-from asyncgp.problems.regression.terms._desk import Desk
-from asyncgp.problems.regression.terms._model import LOGGED
+from asyncgp.problems.regression.terms._model import LOGGED, term_of
+from asyncgp.problems.regression.terms.solving._workspace import FitWorkspace
 from asyncgp.trees._nodes import mark_of
 from asyncgp.trees.evaluation._evaluate import run_tree
 from asyncgp.trees.simd import _vector_math as vector
@@ -31,19 +31,19 @@ _less = row_map(lambda values, others: values - others)
 
 
 @kernel
-def _claim(desk: Desk, basis: Record, mark: int) -> tuple[int, bool]:
-    """The entry with this mark, and whether it has yet to be filled. Columns of the problem in hand stay put."""
-    place = mark & np.uint64(len(desk.places) - 1)
-    index, shelf = as_int(desk.places[place]), desk.shelves[basis.shelf]
-    is_new = desk.entries[index].mark != mark
+def _claim(workspace: FitWorkspace, sample: Record, fingerprint: int) -> tuple[int, bool]:
+    """The entry with this fingerprint, and whether it has yet to be filled. Columns of the problem in hand stay put."""
+    place = fingerprint & np.uint64(len(workspace.places) - 1)
+    index, shelf = as_int(workspace.places[place]), workspace.shelves[sample.shelf]
+    is_new = workspace.entries[index].fingerprint != fingerprint
     while is_new:
         shelf.hand = shelf.hand + 1 if shelf.hand + 1 < shelf.count else 0
         index = shelf.first + shelf.hand
-        if not desk.entries[index].is_recent and desk.entries[index].used_at != desk.state.solves:
-            desk.places[place], desk.entries[index].mark = index, mark
+        if not workspace.entries[index].is_recent and workspace.entries[index].used_at != workspace.state.solves:
+            workspace.places[place], workspace.entries[index].fingerprint = index, fingerprint
             break
-        desk.entries[index].is_recent = False
-    desk.entries[index].used_at, desk.entries[index].is_recent = desk.state.solves, not is_new
+        workspace.entries[index].is_recent = False
+    workspace.entries[index].used_at, workspace.entries[index].is_recent = workspace.state.solves, not is_new
     return index, is_new
 
 
@@ -62,39 +62,41 @@ def _measure_norm(entry: Record, frame: Record, rows: int) -> None:
 
 
 @subroutine
-def _evaluate(desk: Desk, basis: Record, model: Array, term: int, entry: Record) -> bool:
+def _evaluate(workspace: FitWorkspace, sample: Record, model: Array, term: int, entry: Record) -> bool:
     """Leaves the term's values in `raw`. False if it is logged and has a zero that counts."""
-    rows, raw = basis.rows, desk.state.raw
-    run_tree(model[term + 1 :], basis.sample.table, desk.workspace, basis.sample.table.blocks, raw)
+    rows, raw = sample.rows, workspace.state.raw
+    run_tree(model[term + 1 :], sample.subset.table, workspace.evaluator, sample.subset.table.blocks, raw)
     entry.sign = 1
-    if model[term].op != LOGGED:
+    if term_of(model, term).form != LOGGED:
         return True
     negatives = _count_negative(rows, (raw,))
     if negatives:
         entry.sign = -1 if negatives == rows else 0
         _signs(rows, entry.signs, (raw,))
-    has_zero = _weight_of_zeros(rows, (desk.state.frame.weights, raw)) > 0.0
+    has_zero = _weight_of_zeros(rows, (workspace.state.frame.weights, raw)) > 0.0
     _logs(rows, raw, (raw,))
     return not has_zero
 
 
 @kernel
-def response_column(desk: Desk, basis: Record) -> int:
-    frame = desk.state.frame
-    index, is_new = _claim(desk, basis, frame.salt)
+def response_column(workspace: FitWorkspace, sample: Record) -> int:
+    frame = workspace.state.frame
+    index, is_new = _claim(workspace, sample, frame.salt)
     if is_new:
-        _fill(desk.entries[index], frame, basis.rows, frame.response)
-        desk.entries[index].norm = max(desk.entries[index].norm, _FLAT)
+        _fill(workspace.entries[index], frame, sample.rows, frame.response)
+        workspace.entries[index].norm = max(workspace.entries[index].norm, _FLAT)
     return index
 
 
 @kernel
-def term_column(desk: Desk, basis: Record, model: Array, term: int) -> int:
-    index, is_new = _claim(desk, basis, scramble(mark_of(model, term + 1) + desk.state.frame.salt + model[term].op))
+def term_column(workspace: FitWorkspace, sample: Record, model: Array, term: int) -> int:
+    index, is_new = _claim(
+        workspace, sample, scramble(mark_of(model, term + 1) + workspace.state.frame.salt + term_of(model, term).form)
+    )
     if is_new:
-        entry = desk.entries[index]
-        is_usable = _evaluate(desk, basis, model, term, entry)
-        _fill(entry, desk.state.frame, basis.rows, desk.state.raw)
+        entry = workspace.entries[index]
+        is_usable = _evaluate(workspace, sample, model, term, entry)
+        _fill(entry, workspace.state.frame, sample.rows, workspace.state.raw)
         entry.norm *= is_usable
     return index
 
@@ -105,14 +107,14 @@ def step_for(constant: float) -> float:
 
 
 @kernel
-def slope_column(desk: Desk, basis: Record, model: Array, term: int, position: int, own: Record) -> int:
+def slope_column(workspace: FitWorkspace, sample: Record, model: Array, term: int, position: int, own: Record) -> int:
     """How the term's column, `own`, changes when the constant at `position` takes a small step."""
-    index, is_new = _claim(desk, basis, scramble(own.mark + np.uint64(position - term)))
+    index, is_new = _claim(workspace, sample, scramble(own.fingerprint + np.uint64(position - term)))
     if is_new:
-        entry, frame, rows, raw = desk.entries[index], desk.state.frame, basis.rows, desk.state.raw
+        entry, frame, rows, raw = workspace.entries[index], workspace.state.frame, sample.rows, workspace.state.raw
         constant = model[position].value
         model[position].value += step_for(constant)
-        _evaluate(desk, basis, model, term, entry)
+        _evaluate(workspace, sample, model, term, entry)
         model[position].value = constant
         entry.mean, entry.unit = _weighted_sum(rows, (frame.weights, raw)) / frame.total_weight, own.unit
         _centred(rows, raw, (raw, entry.mean, own.unit))
@@ -122,11 +124,11 @@ def slope_column(desk: Desk, basis: Record, model: Array, term: int, position: i
 
 
 @kernel
-def correlation(desk: Desk, rows: int, one: Record, other: Record) -> float:
-    mark = one.mark + other.mark
-    memo, frame = desk.products[mark & np.uint64(len(desk.products) - 1)], desk.state.frame
-    if memo.mark != mark:
-        memo.mark = mark
+def correlation(workspace: FitWorkspace, rows: int, one: Record, other: Record) -> float:
+    fingerprint = one.fingerprint + other.fingerprint
+    memo, frame = workspace.products[fingerprint & np.uint64(len(workspace.products) - 1)], workspace.state.frame
+    if memo.fingerprint != fingerprint:
+        memo.fingerprint = fingerprint
         memo.value = weighted_dot(rows, (frame.weights, one.values, other.values))
         memo.value /= frame.total_weight * (one.norm * other.norm)
     return memo.value

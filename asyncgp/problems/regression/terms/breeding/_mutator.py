@@ -19,24 +19,28 @@ MOST_FUNCTIONS = 64
 FAVOURITES = 256
 FEW_INPUTS = 10
 
-HABITS = record_type(
+MUTATION_RATES = record_type(
     probe=TABLE,
     inputs=np.int64,
     favourites=(np.uint16, FAVOURITES),  # inputs that look useful
     move_totals=(np.float64, len(MOVES)),
     functions=(np.int64, MOST_FUNCTIONS),  # of one argument, each as often as it is to be drawn
     function_count=np.int64,
-    longer=np.float64,  # the chance that a product of inputs gets one more
-    plain=np.float64,  # how often values near 1 are left unscaled
-    centred=np.float64,  # how often a function's argument is centred
+    # `Strategy` describes these.
+    longer=np.float64,
+    plain=np.float64,
+    centred=np.float64,
+    comparable=np.float64,
 )
 _MOST_FACTORS = 6
 _PROBE_ROWS = DOUBLE.lanes
 
 
 @attrs.frozen(eq=False)
-class Mover(Bundle):
-    habits: Record
+class Mutator(Bundle):
+    """All that is needed to change one tree."""
+
+    rates: Record
     grammar: Grammar
     product: Product
     workspace: Workspace
@@ -62,23 +66,23 @@ def put_variable(tree: Array, at: int, column: int) -> int:
 
 
 @subroutine
-def draw_input(mover: Mover, stream: Record, donor: Array) -> int:
+def draw_input(mutator: Mutator, stream: Record, donor: Array) -> int:
     """Among many inputs, those that look useful, and those already in use, are likelier."""
-    source = below(stream, 3) if mover.habits.inputs > FEW_INPUTS else 0
+    source = below(stream, 3) if mutator.rates.inputs > FEW_INPUTS else 0
     if source == 1:
-        return as_int(mover.habits.favourites[below(stream, FAVOURITES)])
+        return as_int(mutator.rates.favourites[below(stream, FAVOURITES)])
     for _ in range(4 * (source == 2)):
         node = donor[below(stream, as_int(donor[0].span))]
         if node.op == VARIABLE:
             return as_int(node.column)
-    return below(stream, mover.habits.inputs)
+    return below(stream, mutator.rates.inputs)
 
 
 @subroutine
-def look_at(mover: Mover, stream: Record, tree: Array) -> tuple[float, float, float]:
+def look_at(mutator: Mutator, stream: Record, tree: Array) -> tuple[float, float, float]:
     """The tree's value on a random row, its typical size, and its typical distance from that value."""
-    values = mover.values
-    run_tree(tree, mover.habits.probe, mover.workspace, 1, address_of(values))
+    values = mutator.values
+    run_tree(tree, mutator.rates.probe, mutator.workspace, 1, address_of(values))
     one, size, spread = values[below(stream, _PROBE_ROWS)], 0.0, 0.0
     for row in range(_PROBE_ROWS):
         size += abs(values[row])
@@ -87,40 +91,40 @@ def look_at(mover: Mover, stream: Record, tree: Array) -> tuple[float, float, fl
 
 
 @kernel
-def either(mover: Mover, stream: Record, usual: int, other: int) -> int:
-    return other if allows(mover.product, other) and below(stream, 2) else usual
+def either(mutator: Mutator, stream: Record, usual: int, other: int) -> int:
+    return other if allows(mutator.product, other) and below(stream, 2) else usual
 
 
 @subroutine
-def draw_part(mover: Mover, stream: Record, donor: Array, out: Array) -> bool:
+def draw_part(mutator: Mutator, stream: Record, donor: Array, out: Array) -> bool:
     """A subtree of the donor, or the ratio of a sum's two sides, which has no unit. False if it is only a leaf."""
     copy_tree(donor[below(stream, as_int(donor[0].span)) :], out)
     if is_sum(as_int(out[0].op)):
-        out[0].op = either(mover, stream, as_int(out[0].op), DIV)
+        out[0].op = either(mutator, stream, as_int(out[0].op), DIV)
     return out[0].arity > 0
 
 
 @subroutine
-def draw_operand(mover: Mover, stream: Record, donor: Array, out: Array) -> None:
+def draw_operand(mutator: Mutator, stream: Record, donor: Array, out: Array) -> None:
     """An input, its square, a product or ratio of several, a difference of two, or a part of the donor."""
-    inputs, shape, at, count = mover.habits.inputs, below(stream, 11), 0, 1
-    if shape == 10 and inputs > 1 and allows(mover.product, SUB):
-        at = put(out, at, SQUARE, 1) if allows(mover.product, SQUARE) and below(stream, 2) else at
-        at, count = put(out, at, SUB if below(stream, 4) or not allows(mover.product, ADD) else ADD, 2), 2
+    inputs, shape, at, count = mutator.rates.inputs, below(stream, 11), 0, 1
+    if shape == 10 and inputs > 1 and allows(mutator.product, SUB):
+        at = put(out, at, SQUARE, 1) if allows(mutator.product, SQUARE) and below(stream, 2) else at
+        at, count = put(out, at, SUB if below(stream, 4) or not allows(mutator.product, ADD) else ADD, 2), 2
     elif shape >= 8:
-        if draw_part(mover, stream, donor, out):
+        if draw_part(mutator, stream, donor, out):
             return
-    elif shape == 7 and allows(mover.product, SQUARE):
+    elif shape == 7 and allows(mutator.product, SQUARE):
         at, count = put(out, at, SQUARE, 1), 1 + (below(stream, 4) == 0)
     elif shape >= 4:
         count = 2
-        while count < min(inputs, _MOST_FACTORS) and uniform(stream) < mover.habits.longer:
+        while count < min(inputs, _MOST_FACTORS) and uniform(stream) < mutator.rates.longer:
             count += 1
     for _ in range((count - 1) * (shape < 8)):
-        at = put(out, at, either(mover, stream, MUL, DIV), 2)
+        at = put(out, at, either(mutator, stream, MUL, DIV), 2)
     first = at
     while at < first + count:
-        at = put_variable(out, at, draw_input(mover, stream, donor))
+        at = put_variable(out, at, draw_input(mutator, stream, donor))
         for earlier in range(first, at - 1 if count <= inputs else 0):
             if out[earlier].column == out[at - 1].column:
                 at -= 1

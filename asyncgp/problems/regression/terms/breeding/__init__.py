@@ -1,0 +1,1 @@
+"""How models are bred: operators on terms, and moves within a term."""
