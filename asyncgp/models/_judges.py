@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
+import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
@@ -80,6 +81,18 @@ class IntervalJudge(Judge):
 
     def _scores(self, predictions: Array, rows: Rows) -> tuple[float, ...]:
         return (self._mean((self.lower[rows] <= predictions) & (predictions <= self.upper[rows]), rows),)
+
+
+class CensoredJudge(NumberJudge):
+    """For a target that is a number on some rows and only bounded on others. Inside its bounds, a row has no error."""
+
+    def __init__(self, data: Dataset) -> None:
+        self.lower, self.upper = data.outputs["lower"], data.outputs["upper"]
+        low, high = np.where(np.isinf([self.lower, self.upper]), [self.upper, self.lower], [self.lower, self.upper])
+        super().__init__(attrs.evolve(data, outputs={**data.outputs, "target": low / 2 + high / 2}))
+
+    def _scores(self, predictions: Array, rows: Rows) -> tuple[float, ...]:
+        return super()._scores(self.y[rows] + predictions - predictions.clip(self.lower[rows], self.upper[rows]), rows)
 
 
 class ClassJudge(Judge):

@@ -14,7 +14,7 @@ from asyncgp.engine.running._blocking import run
 from asyncgp.engine.running._options import Options
 from asyncgp.models._fit import Fit
 from asyncgp.models._holdout import choose_held_out
-from asyncgp.models._judges import ClassJudge, IntervalJudge, Judge, NumberJudge, Rows
+from asyncgp.models._judges import CensoredJudge, ClassJudge, IntervalJudge, Judge, NumberJudge, Rows
 from asyncgp.models._model import Model
 from asyncgp.population._plans import Plan
 from asyncgp.problems.regression._classification import Classification
@@ -78,7 +78,11 @@ class TableSearch:
     def _judge(self) -> Judge:
         if isinstance(self.problem, Classification):
             return ClassJudge(self._data, self.problem.classes)
-        return NumberJudge(self._data) if "target" in self._data.outputs else IntervalJudge(self._data)
+        if "target" in (outputs := self._data.outputs):
+            return NumberJudge(self._data)
+        # No prediction can be expected to land inside an interval of no width.
+        has_numbers = np.any(outputs.get("lower", -np.inf) == outputs.get("upper", np.inf))
+        return CensoredJudge(self._data) if has_numbers else IntervalJudge(self._data)
 
     def _refitted(self, front: Iterable[Any]) -> dict[Predictor, Predictor]:
         whole = self._whole

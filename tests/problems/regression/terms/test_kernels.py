@@ -105,7 +105,7 @@ def random_model(kind, random, link, count):
     return genome, np.reshape(columns, (count, len(X))).T, weights
 
 
-@pytest.fingerprint.parametrize(
+@pytest.mark.parametrize(
     ("link", "function"),
     [(SUM, np.positive), (PRODUCT, np.exp), (RECIPROCAL, np.reciprocal), (ROOT, np.sqrt)],
 )
