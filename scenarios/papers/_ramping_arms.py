@@ -92,7 +92,7 @@ class Reading:
         nodes = task.million_nodes * 10**6 * (1 if self.counts_each_row else ROWS)
         return gp.Stop(nodes=nodes // (200 if quick else 1))
 
-    def arm(self, name: str, task: Task, plan: gp.Plan) -> study.Arm:
+    def measures(self, task: Task) -> dict[str, Callable[[gp.Result], float]]:
         def score(rule: Callable[[Array, Array, float], float], *sets: int) -> Callable[[gp.Result], float]:
             def measure(result: gp.Result) -> float:
                 tests = [self.data(task, result.seed)[index] for index in sets]
@@ -100,13 +100,15 @@ class Reading:
 
             return measure
 
-        measures = {
+        return {
             "Test 1": score(misclassified, 1),
             "Test 2": score(misclassified, 2),
             "misclassified": score(misclassified, 1, 2),
             "strictly": score(misclassified_strictly, 1, 2),
         }
-        return study.Arm(name, functools.partial(self.problem, task), plan, measures=measures)
+
+    def arm(self, name: str, task: Task, plan: gp.Plan) -> study.Arm:
+        return study.Arm(name, functools.partial(self.problem, task), plan, measures=self.measures(task))
 
     def run(self, session: Session, title: str, task: Task, runs: int, seed: int) -> study.Results:
         """The paper's experiment on one problem."""

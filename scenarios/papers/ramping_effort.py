@@ -9,6 +9,8 @@ from scenarios.papers._ramping_arms import CHOSEN
 from scenarios.papers._ramping_problems import TASKS, Array
 from scenarios.papers._session import Session, panels, perform, print_table
 
+CPU_SECONDS = 60
+
 MEDIUM = TASKS[1]
 
 
@@ -34,7 +36,7 @@ def _course(seed: int, ends: range, repeats: int) -> Array:
 def effort(session: Session) -> None:
     ends, repeats, runs = (range(1, 5), 1, 1) if session.quick else (range(1, 74, 6), 3, 3)
     figure, rows = panels(3), []
-    for seed in range(1, (session.runs or runs) + 1):
+    for seed in map(session.seed_for, range(1, (session.runs or runs) + 1)):
         elapsed, *curves = _course(seed, ends, repeats)
         for axes, curve in zip(figure.axes, curves, strict=True):
             axes.plot(elapsed, curve, ".-", label=f"seed {seed}")

@@ -11,6 +11,8 @@ from scenarios.papers._ramping_problems import TASKS, Task
 from scenarios.papers._ramping_published import published_levels
 from scenarios.papers._session import Session, perform, print_table
 
+CPU_SECONDS = 1800
+
 CHOICES = {
     "as chosen": CHOSEN,
     "replace the worst": Reading(replacement="worst"),
@@ -28,8 +30,6 @@ CHOICES = {
     "absolute error as the fitness": Reading(loss="absolute"),
 }
 DATA = {f"data set {seed} for every run": Reading(data_seed=seed) for seed in range(1, 7)}
-# The closest of the choices was picked after the fact, so it is tried again on new seeds.
-CLOSEST = {name: CHOICES[name] for name in ["replace the parent, if better"]}
 WORK = {"as chosen": CHOSEN, "a node counts once": Reading(counts_each_row=False)}
 
 
@@ -39,12 +39,10 @@ def _levels(results: study.Results, measure: str) -> str:
     return f"{means[WITH]:.3f} / {means[WITHOUT]:.3f} ({z:.1f})"
 
 
-def _compare(
-    session: Session, readings: Mapping[str, Reading], runs: int, tasks: Sequence[Task] = TASKS, seed: int = 3
-) -> None:
+def _compare(session: Session, readings: Mapping[str, Reading], runs: int, tasks: Sequence[Task] = TASKS) -> None:
     tasks = tasks[:1] if session.quick else tasks
     results = {
-        name: [reading.run(session, f"Reading, {name.replace(':', ',')}", task, runs, seed) for task in tasks]
+        name: [reading.run(session, f"Reading, {name.replace(':', ',')}", task, runs, seed=3) for task in tasks]
         for name, reading in readings.items()
     }
     published = ["published", *("{:.3f} / {:.3f}".format(*published_levels(task.name)) for task in tasks)]
@@ -74,7 +72,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         "choices": lambda session: _compare(session, CHOICES, runs=12, tasks=TASKS[:2]),
         "data": lambda session: _compare(session, DATA, runs=10),
         "work": lambda session: _compare(session, WORK, runs=8),
-        "confirm": lambda session: _compare(session, CLOSEST, runs=16, seed=5),
         "outliers": outliers,
     }
     perform(__doc__, parts, arguments)

@@ -8,6 +8,8 @@ from scenarios.papers._relaxed_arms import ERROR, GENERATIONAL, GENERATIONS, PUB
 from scenarios.papers._relaxed_reports import draw_by_width, figure_2, figure_3, figure_4, print_widths
 from scenarios.papers._session import Session, panels, perform, print_table
 
+CPU_SECONDS = 600
+
 MORE_WIDTHS = (0, 0.5, 1, 2, 3, 5, 10)
 MAIN_WIDTHS = (0, 1, 2, 5)
 NOISE = 1  # percent of the range

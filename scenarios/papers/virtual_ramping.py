@@ -14,6 +14,8 @@ from scenarios.papers._ramping_problems import TASKS
 from scenarios.papers._ramping_published import PUBLISHED, TESTS
 from scenarios.papers._session import Session, error_bars, panels, perform, print_table, with_interval
 
+CPU_SECONDS = 480
+
 
 def _rows(number: int, problem: str, results: study.Results) -> Iterator[list[str]]:
     for test, paper in zip(TESTS, PUBLISHED[number, problem], strict=True):

@@ -1,13 +1,13 @@
 """Evolves a program that steers an ant along the Santa Fe trail: 89 pellets on a 32 by 32 torus.
 
-python -m scenarios.programs.ant [--quick] [--seed N]
-
 The trail is Christopher Langton's. The task is from John Koza's Genetic Programming (1992), after the ants of
 Jefferson, Collins and others (1991). The ant has 600 steps, since Koza's own solution needs more than 400.
 """
 
 import asyncgp as gp
 from scenarios.programs._command import solve
+
+CPU_SECONDS = 60
 
 _MAP = """
 .###............................
@@ -106,7 +106,7 @@ def objective(**settings):
 
 def main(arguments=None):
     plan = gp.VirtualRamping(gp.SteadyState(capacity=1000, tournament=5, order="birth"))
-    result = solve(__doc__, arguments, objective(cache=True), plan, matings=500_000)
+    result = solve("ant", __doc__, arguments, objective(cache=True), plan, matings=500_000)
     print(f"eats {PELLETS - result.best.loss:.0f} of {PELLETS} pellets in {STEPS} steps")
     return result
 

@@ -1,7 +1,5 @@
 """Evolves the 11-multiplexer: three address bits choose which of eight data bits is the output.
 
-python -m scenarios.programs.multiplexer [--quick] [--seed N]
-
 The task and its functions are from John Koza's Genetic Programming (1992). Each input is an integer with one bit
 for each of the 2,048 cases, so one call of a program tries them all.
 """
@@ -12,6 +10,8 @@ import numpy as np
 
 import asyncgp as gp
 from scenarios.programs._command import solve
+
+CPU_SECONDS = 60
 
 INPUTS = [*(f"a{bit}" for bit in range(3)), *(f"d{bit}" for bit in range(8))]
 CASES = 2 ** len(INPUTS)
@@ -48,7 +48,7 @@ def objective(*, by_case=False, **settings):
 
 def main(arguments=None):
     plan = gp.SteadyState(capacity=500, selection="lexicase", order="birth")
-    result = solve(__doc__, arguments, objective(by_case=True), plan, matings=200_000)
+    result = solve("multiplexer", __doc__, arguments, objective(by_case=True), plan, matings=200_000)
     print(f"right in {CASES - wrong_cases(result.best)} of {CASES} cases")
     return result
 

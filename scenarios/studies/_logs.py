@@ -19,7 +19,9 @@ def logs(session: Session, subjects: list[Subject]) -> None:
     figure = Figure(figsize=(10, 11), layout="constrained")
     columns = figure.subplots(len(PLOTS), 2, sharex=True, sharey="row").T
     for mode, column in zip((ASYNCHRONOUS, GENERATIONAL), columns, strict=True):
-        log = gp.run(subject.problem, fair_arms(workers=25)[mode], clock=clock, stop=stop, seed=1, log=True).log
+        log = gp.run(
+            subject.problem, fair_arms(workers=25)[mode], clock=clock, stop=stop, seed=session.seed, log=True
+        ).log
         for plot, axes in zip(PLOTS, column, strict=True):
             plot(log, axes=axes)
             if axes is not column[-1]:

@@ -18,6 +18,8 @@ from scenarios.studies._ramping import ramping
 from scenarios.studies._speedup import speedup
 from scenarios.studies._subjects import CARS, Subject, sized, usual_subjects
 
+CPU_SECONDS = 1200
+
 
 def _timed(part: Callable[[Session, list[Subject]], None], data: Path | None, session: Session) -> None:
     started = time.perf_counter()

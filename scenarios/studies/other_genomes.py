@@ -1,20 +1,19 @@
 """Does Virtual Ramping help evolutionary algorithms other than GP, as its paper suspects?
 
-python -m scenarios.studies.other_genomes [--quick] [--runs N] [--workers N]
-
 Each plan gets the same number of scorings. Restarts doubles its epochs as Virtual Ramping does but merges nothing,
 and the large population is what one might choose with more memory.
 """
-
-import argparse
 
 import numpy as np
 
 import asyncgp as gp
 from asyncgp import study
+from scenarios.command import Command
+
+CPU_SECONDS = 120
 
 BITS, TRAP, DIMENSIONS = 100, 4, 10
-CAPACITY, SCORINGS, RUNS, SEED = 30, 6000, 15, 2004
+CAPACITY, SCORINGS, RUNS, SEED_OFFSET = 30, 6000, 15, 2003
 
 
 def bits_clear(bits):
@@ -53,7 +52,7 @@ PLANS = {
 }
 
 
-def run_study(name, scorings, runs, workers):
+def run_study(name, scorings, runs, workers, seed):
     loss, genome = PROBLEMS[name]
 
     async def on_the_loop(candidate):  # these losses are quicker than a trip to a thread
@@ -62,7 +61,7 @@ def run_study(name, scorings, runs, workers):
     arms = [study.Arm(plan, gp.Objective(on_the_loop, genome=genome), PLANS[plan]) for plan in PLANS]
     # Nodes, unlike matings, also count the scoring of each fresh population.
     stop = gp.Stop(nodes=scorings * genome.length)
-    return study.Study(arms, stop=stop, runs=runs, seed=SEED).run(workers=workers, progress=False)
+    return study.Study(arms, stop=stop, runs=runs, seed=SEED_OFFSET + seed).run(workers=workers, progress=False)
 
 
 def row_of(name, results):
@@ -75,18 +74,18 @@ def row_of(name, results):
 
 
 def main(arguments=None):
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--quick", action="store_true", help="a few tiny runs, which show only that it works")
-    parser.add_argument("--runs", type=int, default=RUNS)
-    parser.add_argument("--workers", type=int, help="processes (default: one for each core)")
-    options = parser.parse_args(arguments)
+    command = Command(__doc__)
+    command.add_argument("--runs", type=int, default=RUNS)
+    command.add_argument("--workers", type=int, help="processes (default: one for each core)")
+    options = command.parse(arguments)
     scorings, runs = (300, 2) if options.quick else (SCORINGS, options.runs)
 
     print(f"Median loss of {runs} runs after {scorings:,} scorings; p is Mann-Whitney's against Virtual Ramping.\n")
     print(f"| problem | {' | '.join(PLANS)} |\n{'|---' * (1 + len(PLANS))}|")
     studies = {}
     for name in PROBLEMS:
-        studies[name] = run_study(name, scorings, runs, options.workers)
+        studies[name] = run_study(name, scorings, runs, options.workers, options.seed)
+        studies[name].save(options.out / f"Other genomes, {name}")
         print("|", " | ".join(row_of(name, studies[name])), "|", flush=True)
     return studies
 

@@ -11,8 +11,8 @@ def test_the_problems_are_the_usual_ones():
     assert other_genomes.rastrigin(np.array([0, 1, 0.5])) == pytest.approx(0 + 1 + 20.25)
 
 
-def test_every_plan_gets_the_same_work(capsys):
-    studies = other_genomes.main(["--quick", "--workers", "1"])
+def test_every_plan_gets_the_same_work(capsys, tmp_path):
+    studies = other_genomes.main(["--quick", "--workers", "1", "--out", str(tmp_path)])
     for name, (_, genome) in other_genomes.PROBLEMS.items():
         assert studies[name].runs["nodes_evaluated"].tolist() == [300 * genome.length] * 8
     assert capsys.readouterr().out.count("(p = ") == 12

@@ -40,7 +40,7 @@ def test_the_multiplexers_cases_are_its_truth_table():
 
 
 @pytest.mark.parametrize(("scenario", "said"), [(ant, "of 89 pellets"), (multiplexer, "of 2048 cases")])
-def test_a_quick_run_makes_progress(scenario, said, capsys):
-    result = scenario.main(["--quick"])
+def test_a_quick_run_makes_progress(scenario, said, capsys, tmp_path):
+    result = scenario.main(["--quick", "--out", str(tmp_path)])
     assert result.best.loss < result.history[0].best_loss
     assert said in capsys.readouterr().out
