@@ -29,8 +29,6 @@ class Kind(ABC):
     most_work = math.inf  # an upper bound on the nodes evaluated for one individual
     effort = math.inf  # rough microseconds to score one, worked out from the problem and never from a clock
     exact_cost = -math.inf  # a fit this good can only be shortened
-    # Which breeders may learn: none ("off"), the "cheap" ones, or all ("full"). Set before any breeding or `recall`.
-    learning = "cheap"
 
     @abstractmethod
     def storage(self, cells: int) -> Array: ...

@@ -66,7 +66,6 @@ class AskTell:
         plan = request.plan._with_scheme(attrs.evolve(scheme, actors=actors, brood=1))
         kind, self._present = problem._kind(), fitness.present
         self._scorer: Scorer = kind.scorer()
-        kind.learning = "full"
         self._evolution = Evolution(kind, plan, stop, request.seed, request.initial, self._elapsed, lambda _: None)
         self._order = new_order(self._evolution, request.order)
         self._out: dict[int, tuple[Trial, Brood]] = {}

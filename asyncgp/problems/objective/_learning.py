@@ -19,12 +19,12 @@ def checked_learners(learners: Collection[str] | None, space: Space) -> tuple[st
     if learners is None:
         return None
     if isinstance(learners, str) or not isinstance(learners, Collection):
-        raise TypeError(f"learners must be a list of names, or [] for the plain operators, not {learners!r}")
+        raise TypeError(f"learners must be a list of names, not {learners!r}")
     for name in learners:
         check_choice("learner", name, LEARNERS)
-    if learners and "covariance" not in learners:
-        raise ValueError(f"the other learners build on 'covariance', which is not among {learners!r}")
-    if learners and not (isinstance(space, Genome) and space._box(MOST_DIMENSIONS)):
+    if "covariance" not in learners:
+        raise ValueError("learners must include 'covariance'; for the plain operators, give the plan learning='off'")
+    if not (isinstance(space, Genome) and space._box(MOST_DIMENSIONS)):
         raise ValueError(
             f"learners need a RealVector with no cross_rate, or Parameters, with 1 to {MOST_DIMENSIONS} values to vary"
         )
@@ -32,22 +32,20 @@ def checked_learners(learners: Collection[str] | None, space: Space) -> tuple[st
 
 
 class LearningVariation(GenomeVariation):
-    """Breeds every child of a run from one `Learner`, which sees every admission, in whichever population.
-
-    learners: the names that the user gave, or None to leave them to the run.
-    """
+    """Breeds every child of a run from one `Learner`, which sees every admission, in whichever population."""
 
     operators = (*GenomeVariation.operators, *ORIGINS)
 
-    def __init__(self, space: Genome, box: Box, learners: Collection[str] | None, noisy: bool) -> None:
+    def __init__(self, space: Genome, box: Box, learners: Collection[str], noisy: bool) -> None:
         super().__init__(space)
         self._box, self._learners, self._noisy, self._is_prepared = box, learners, noisy, False
 
     def prepare(self, learning: str) -> None:
         if not self._is_prepared:
-            names = self._learners or [name for name in LEARNERS if name != "model" or learning == "full"]
-            settings: dict[str, Any] = {name: name in names for name in ("model", "hops", "restarts")}
-            self._learner = Learner(self._box, noisy=self._noisy, **settings)
+            model, hops, restarts = (name in self._learners for name in LEARNERS[1:])
+            self._learner = Learner(
+                self._box, model=model and learning == "full", hops=hops, restarts=restarts, noisy=self._noisy
+            )
             self._is_prepared, self.learns = True, learning != "off"
 
     def breed(self, child: Record, mother: Any, father: Any, loss: float) -> Any:

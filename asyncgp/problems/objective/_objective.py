@@ -10,7 +10,7 @@ from asyncgp.problems._identity import described, public_settings
 from asyncgp.problems._kind import Kind, SingleProblem
 from asyncgp.problems._scoring import Fitness
 from asyncgp.problems.objective._genomes import Genome, Solution
-from asyncgp.problems.objective._learning import LearningVariation, checked_learners
+from asyncgp.problems.objective._learning import LEARNERS, LearningVariation, checked_learners
 from asyncgp.problems.objective._objective_kind import ObjectiveKind
 from asyncgp.problems.objective._variation import GenomeVariation, Space, TreeVariation, Variation, present
 from asyncgp.problems.objective.learning._learner import MOST_DIMENSIONS
@@ -54,7 +54,7 @@ class Objective(SingleProblem):
         then as for `Regression`.
     genome: or search these: a `Parameters`, `Programs`, `BitString`, `RealVector` or `Genome`.
     learners: for studies, what breeds `Parameters` or a `RealVector`: "covariance" with any of "model", "hops" and
-        "restarts", or [] for the plain operators. By default all do, but the model only when scorings are counted.
+        "restarts". By default all do, as far as the plan's `learning` allows.
     maximize: higher is better.
     executor: where a plain function runs: on "threads", on "processes", or on your own `Executor`.
     timeout: seconds for one call, after which the candidate is unfit.
@@ -130,8 +130,9 @@ class Objective(SingleProblem):
     def _variation(self) -> Variation:
         if not isinstance(space := self._space, Genome):
             return TreeVariation(space)
-        box = None if self.learners == () else space._box(MOST_DIMENSIONS)
-        return GenomeVariation(space) if box is None else LearningVariation(space, box, self.learners, self.noisy)
+        if (box := space._box(MOST_DIMENSIONS)) is None:
+            return GenomeVariation(space)
+        return LearningVariation(space, box, self.learners or LEARNERS, self.noisy)
 
     def _kind(self) -> Kind:
         return ObjectiveKind(

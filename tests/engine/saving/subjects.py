@@ -83,7 +83,7 @@ def parameters():
     space = gp.Parameters(
         rate=gp.Real(1e-3, 1, log=True), kind=gp.Choice("a", "b", "c"), degree=gp.Integer(2, 5, when={"kind": "b"})
     )
-    return gp.Objective(awaited(settings_loss), genome=space, learners=["covariance", "model"])
+    return gp.Objective(awaited(settings_loss), genome=space)
 
 
 PROBLEMS = {
@@ -107,7 +107,7 @@ def plans(order):
         "generations": gp.Generational(**crew, elitism=2, sweep=0.2),
         "islands": gp.VirtualRamping(gp.SteadyState(**crew, replacement="oldest", sweep=0.1), islands=3, max_rounds=2),
         "in sequence": gp.VirtualRamping(gp.SteadyState(**crew, barrier=True), overlap=False),
-        "growing": gp.Ramping(gp.SteadyState(**crew, brood=2), max_capacity=24),
+        "growing": gp.Ramping(gp.SteadyState(**crew, brood=2, learning="full"), max_capacity=24),
         "restarts": gp.Restarts(gp.SteadyState(**crew, sweep=0.2), max_rounds=2),
     }
 

@@ -3,6 +3,7 @@
 import collections
 import math
 
+import attrs
 import numpy as np
 import pytest
 
@@ -16,6 +17,7 @@ SPACE = gp.Parameters(
     degree=gp.Integer(2, 5, when={"kernel": "poly"}),
 )
 PLAN = gp.SteadyState(capacity=20, actors=4, order="birth")
+PLAIN = attrs.evolve(PLAN, learning="off")
 GOOD = {"depth": 7, "rate": 0.001, "kernel": "poly", "degree": 3}
 
 
@@ -36,9 +38,9 @@ def asked(problem, loss, count, plan=PLAN):
     return candidates, search.best
 
 
-@pytest.mark.parametrize("learners", [None, []])
-def test_the_loss_gets_the_parameters_that_apply_and_the_best_is_found(learners):
-    candidates, best = asked(gp.Objective(None, genome=SPACE, learners=learners), tuning_loss, 400)
+@pytest.mark.parametrize("plan", [PLAN, PLAIN])
+def test_the_loss_gets_the_parameters_that_apply_and_the_best_is_found(plan):
+    candidates, best = asked(gp.Objective(None, genome=SPACE), tuning_loss, 400, plan)
     for each in candidates:
         names = ["gain"] * (each.get("degree", 0) > 3) + ["depth", "rate", "kernel"]
         assert list(each) == names + ["degree"] * (each["kernel"] == "poly")
@@ -50,8 +52,8 @@ def test_the_loss_gets_the_parameters_that_apply_and_the_best_is_found(learners)
 
 
 def test_plain_founders_are_spread_evenly_over_whole_numbers_options_and_decades():
-    problem = gp.Objective(None, genome=SPACE, learners=[])
-    founders, _ = asked(problem, tuning_loss, 3000, gp.SteadyState(capacity=3000))
+    problem = gp.Objective(None, genome=SPACE)
+    founders, _ = asked(problem, tuning_loss, 3000, gp.SteadyState(capacity=3000, learning="off"))
     for measure, kinds in [("depth", 12), ("kernel", 3), ("rate", 5)]:
         values = [math.floor(math.log10(each[measure])) if measure == "rate" else each[measure] for each in founders]
         assert list(collections.Counter(values).values()) == pytest.approx([3000 / kinds] * kinds, rel=0.2)
@@ -77,21 +79,21 @@ def test_a_seed_is_scored_exactly_as_given_and_the_loss_cannot_spoil_it():
 
 def test_a_run_replays_from_its_log_and_gives_the_same_on_processes(tmp_path):
     def problem(**settings):
-        return gp.Objective(tuning_loss, genome=SPACE, learners=["covariance", "model"], **settings)
+        return gp.Objective(tuning_loss, genome=SPACE, **settings)
 
-    settings = {"stop": gp.Stop(matings=60), "seed": 3}
+    settings = {"stop": gp.Stop(scorings=80), "seed": 3}
     result = gp.run(problem(), PLAN, log=tmp_path / "log", **settings)
     assert gp.replay(problem(), PLAN, tmp_path / "log").best == result.best
     assert gp.run(problem(executor="processes"), PLAN, threads=1, **settings).best == result.best
 
 
 def test_each_learner_saves_scorings_and_ask_tell_uses_the_model():
-    def loss_after(count, learners):
+    def loss_after(count, learners, plan=PLAN):
         problem = gp.Objective(None, genome=gp.RealVector(-5, 5, length=3), learners=learners)
-        return asked(problem, valley, count)[1].loss
+        return asked(problem, valley, count, plan)[1].loss
 
     assert loss_after(100, None) < 1e-8 < 1e-3 < loss_after(100, ["covariance"])
-    assert loss_after(1500, ["covariance"]) < 1e-8 < 1e-5 < loss_after(1500, [])
+    assert loss_after(1500, ["covariance"]) < 1e-8 < 1e-5 < loss_after(1500, None, PLAIN)
 
 
 def test_learners_maximize():
@@ -105,8 +107,10 @@ def test_learners_maximize():
 )
 def test_a_setting_that_only_the_plain_operators_obey_chooses_them(settings, plan):
     chosen = gp.Objective(None, genome=gp.RealVector(-5, 5, length=3, **settings))
-    plain = gp.Objective(None, genome=gp.RealVector(-5, 5, length=3), learners=[])
-    assert np.array_equal(asked(chosen, valley, 60, plan)[0], asked(plain, valley, 60, plan)[0])
+    plain = gp.Objective(None, genome=gp.RealVector(-5, 5, length=3))
+    assert np.array_equal(
+        asked(chosen, valley, 60, plan)[0], asked(plain, valley, 60, attrs.evolve(plan, learning="off"))[0]
+    )
 
 
 def test_a_checkpoint_refuses_other_parameters(tmp_path):
@@ -150,7 +154,7 @@ def seeded(**changes):
         (lambda: seeded(kernel="rbf"), "has 'degree', which applies only when"),
         (lambda: gp.Objective(None, genome=SPACE, learners="model"), "must be a list of names"),
         (lambda: gp.Objective(None, genome=SPACE, learners=["modle"]), "did you mean 'model'"),
-        (lambda: gp.Objective(None, genome=SPACE, learners=["model"]), "build on 'covariance'"),
+        (lambda: gp.Objective(None, genome=SPACE, learners=["model"]), "must include 'covariance'"),
         (lambda: gp.Objective(None, genome=gp.BitString(3), learners=["covariance"]), "need a RealVector"),
     ],
 )

@@ -7,6 +7,7 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._columns import require
+from asyncgp.problems.objective.learning._blas import one_blas_thread
 from asyncgp.problems.objective.learning._box import Box
 from asyncgp.problems.objective.learning._gaussian import Gaussian, squared_lengths
 from asyncgp.problems.objective.learning._state import Rows
@@ -103,10 +104,12 @@ class Descent:
         has_moved = False
         if self.has_model and self.scorings > count + 2 and fresh >= max(2, _REFIT_EVERY * count, size / 3):
             self.fitted_at = self.scorings
-            has_moved = self._consult_model(random, fresh)
+            with one_blas_thread():
+                has_moved = self._consult_model(random, fresh)
         if len(self.generation) >= size:
             rows = self.generation.all[self.generation.all[:, 0].argsort(kind="stable")]
-            self.gaussian.update(rows[:, 1 : 1 + count], rows[:, 1 + count :])
+            with one_blas_thread():
+                self.gaussian.update(rows[:, 1 : 1 + count], rows[:, 1 + count :])
             self._keep_in_bounds()
             self.generation.clear()
             has_moved = True

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+import threadpoolctl
 
 from asyncgp.problems.objective.learning._box import Axis, Box
 from asyncgp.problems.objective.learning._gaussian import Gaussian
@@ -171,6 +172,18 @@ def test_awkward_losses_give_children_within_the_bounds(loss, noisy):
         values = np.array([values for _, values in play(Learner(box, noisy=noisy), loss, range(400))])
         assert not ((values < lows) | (values > highs)).any()
         assert np.isfinite(values[:, :2]).all()
+
+
+def test_the_model_is_fitted_on_one_thread_and_the_limit_is_put_back(monkeypatch):
+    def threads():
+        return {each["num_threads"] for each in threadpoolctl.threadpool_info() if each["user_api"] == "blas"}
+
+    seen, predict = set(), Surrogate.predict
+    monkeypatch.setattr(Surrogate, "predict", lambda *arguments: seen.update(threads()) or predict(*arguments))
+    with threadpoolctl.threadpool_limits(2, user_api="blas"):
+        before = threads()
+        play(Learner(cube(2)), rastrigin, range(7))
+        assert (seen, threads()) == ({1}, before)
 
 
 def test_the_models_curvature_is_that_of_its_predictions():

@@ -1,0 +1,25 @@
+"""Keeps the learner's linear algebra on one thread.
+
+On matrices this small, BLAS's threads make the work many times slower, and take cores from the loss.
+"""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Iterator
+
+from threadpoolctl import ThreadpoolController
+
+# The limit holds for the whole process, so two runs that overlapped would each put back the other's.
+_LOCK = threading.Lock()
+
+
+@functools.cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextlib.contextmanager
+def one_blas_thread() -> Iterator[None]:
+    with _LOCK, _libraries().limit(limits=1):
+        yield
