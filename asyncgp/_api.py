@@ -15,7 +15,9 @@ from asyncgp.engine.saving._files import CheckpointError
 from asyncgp.engine.scheduling._rules import Members, Newcomer
 from asyncgp.engine.workers._fitness import FitnessError
 from asyncgp.population._plans import Generational, Plan, Ramping, Restarts, SteadyState, VirtualRamping
+from asyncgp.problems._call import Call, StoppedEarly
 from asyncgp.problems._kind import Problem
+from asyncgp.problems._score import Score
 from asyncgp.problems.objective._genomes import BitString, Genome, RealVector, Solution
 from asyncgp.problems.objective._objective import Objective
 from asyncgp.problems.objective._parameters import Choice, Integer, Parameters, Real
@@ -36,6 +38,7 @@ __all__ = [
     "BirthLog",
     "BitString",
     "Breeding",
+    "Call",
     "CheckpointError",
     "Choice",
     "Classification",
@@ -64,10 +67,12 @@ __all__ = [
     "Restarts",
     "Result",
     "Run",
+    "Score",
     "SimulatedClock",
     "Solution",
     "SteadyState",
     "Stop",
+    "StoppedEarly",
     "Subtree",
     "Trial",
     "VirtualRamping",

@@ -9,7 +9,7 @@ from asyncgp._jit._annotations import signature_of
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
-def check_callable(name: str, function: Any, *arguments: str) -> None:
+def check_callable(name: str, function: Any, *arguments: str, **keywords: Any) -> None:
     """Refuses what cannot be called with these arguments."""
     if not callable(function):
         raise TypeError(f"{name} must be a function of ({', '.join(arguments)}), not {function!r}")
@@ -18,7 +18,7 @@ def check_callable(name: str, function: Any, *arguments: str) -> None:
     except ValueError:  # some built-in functions do not say
         return
     try:
-        signature.bind(*arguments)
+        signature.bind(*arguments, **keywords)
     except TypeError:
         raise TypeError(f"{name} must take ({', '.join(arguments)}), but it takes {signature}") from None
 

@@ -12,16 +12,32 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
+from asyncgp._jit._annotations import signature_of
 from asyncgp._jit._compile import Array, Record
 from asyncgp._support._pickling import dumps
+from asyncgp.problems._call import Call
+from asyncgp.problems._score import Score
 from asyncgp.trees._tree import Tree
+
+# Together they put every violation that a float can hold between 1e293 and 1e307, in order.
+_INFEASIBLE, _SQUEEZE = 1e300, 0.02
 
 
 class Outcome(NamedTuple):
     """What a loss returned, as costs: lower is better."""
 
-    cost: float
+    cost: float  # infinite if the candidate is infeasible or was stopped early; of several objectives, the first
     cases: Array | None = None
+    score: Score | None = None  # in the user's own terms, if the loss gave one
+
+    @property
+    def violation(self) -> float:
+        return self.score.violation if self.score else 0.0
+
+    @property
+    def key(self) -> float:
+        """One number that ranks the feasible by cost, and after them the others by violation."""
+        return _INFEASIBLE * self.violation**_SQUEEZE if self.violation else self.cost
 
 
 UNFIT = Outcome(math.inf)
@@ -33,6 +49,15 @@ class Verdict(NamedTuple):
     outcome: Outcome | None = None
     calls: int = 0
     failure: str | None = None
+
+
+def takes_scoring(loss: Any) -> bool:
+    """Whether it has the keyword-only parameter `scoring`. One with a default is the user's own."""
+    try:
+        parameter = signature_of(loss).parameters.get("scoring")
+    except (TypeError, ValueError):  # some built-in functions do not say
+        return False
+    return parameter is not None and parameter.kind is parameter.KEYWORD_ONLY and parameter.default is parameter.empty
 
 
 @attrs.frozen(slots=False)
@@ -47,8 +72,15 @@ class Fitness:
     on_error: str = "raise"
     noisy: bool = False
 
-    def __call__(self, argument: Any, *seed: int) -> Any:
-        return self.loss(self.present(argument), *seed)
+    def __call__(self, argument: Any, *more: Any) -> Any:
+        """`more` is the seed if the loss is noisy, and then the `Call` if it `takes_scoring`."""
+        if more and isinstance(more[-1], Call):
+            return more[-1]._run(self.loss, self.present(argument), *more[:-1])
+        return self.loss(self.present(argument), *more)
+
+    @functools.cached_property
+    def takes_scoring(self) -> bool:
+        return takes_scoring(self.loss)
 
     @functools.cached_property
     def _pickled(self) -> bytes:
@@ -90,12 +122,28 @@ class Scorer:
         """What is sent to the worker."""
         return genome.copy()
 
+    def call(self, child: Record, genome: Any) -> Call:
+        """What the loss gets as `scoring`."""
+        return Call(int(child["serial"]))
+
     def checksum(self, genome: Any) -> int:
         """Keeps a score from the journal from going to another genome."""
         return zlib.crc32(genome.tobytes())
 
     def read(self, value: Any) -> Outcome | None:
         """Takes what the loss returned. Gives None if that is NaN, masked or infinitely good."""
+        if not isinstance(value, Score):
+            return self._read_loss(value)
+        if math.isnan(value.violation):
+            return None
+        outcome = None if value.stopped else self._read_loss(value.loss)
+        if value.violation or value.stopped:
+            return Outcome(math.inf, None, value)
+        return outcome and outcome._replace(score=value)
+
+    def _read_loss(self, value: Any) -> Outcome | None:
+        if isinstance(value, dict):
+            raise TypeError(f"the loss gave {reprlib.repr(value)}, so the Objective needs objectives= to name those")
         if isinstance(value, float | int):
             outcome = Outcome(self.sign * float(value))
         elif np.ma.is_masked(value):  # numpy would drop the mask, and use whatever lies under it
@@ -115,5 +163,6 @@ class Scorer:
 
     def record(self, child: Record, genome: Any, verdict: Verdict) -> None:
         """Sets the child's `key`, `estimate`, `cost` and `work`."""
-        child["key"] = child["estimate"] = child["cost"] = (verdict.outcome or UNFIT).cost
+        outcome = verdict.outcome or UNFIT
+        child["key"], child["estimate"], child["cost"] = outcome.key, outcome.cost, outcome.cost
         child["work"] = verdict.calls * child["size"]

@@ -1,11 +1,12 @@
 import attrs
 
 from asyncgp._jit._compile import Array
+from asyncgp._support._assessed import Assessed
 from asyncgp.trees._nodes import tree_depth
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
-class Tree:
+class Tree(Assessed):
     """What a `Formula` and a `Program` have in common."""
 
     _tree: Array

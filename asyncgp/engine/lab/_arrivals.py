@@ -23,6 +23,7 @@ class Scored(NamedTuple):
     calls: int = 0
     failure: str | None = None
     size: int | None = None
+    score: dict[str, Any] | None = None  # the fields of a `Score`, if the loss gave one
 
 
 def scored(brood: Brood, verdicts: Sequence[Verdict], *, with_cases: bool, with_checksums: bool) -> list[Any]:
@@ -35,6 +36,7 @@ def scored(brood: Brood, verdicts: Sequence[Verdict], *, with_cases: bool, with_
             calls,
             failure,
             deme.records[cell]["size"],
+            *([outcome.score._as_plain()] if outcome and outcome.score else ()),
         )
         for cell, (outcome, calls, failure) in zip(brood.cells.tolist(), verdicts, strict=True)
     ]

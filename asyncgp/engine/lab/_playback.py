@@ -7,6 +7,7 @@ from asyncgp._support._columns import count
 from asyncgp.engine.lab._arrivals import Scored
 from asyncgp.engine.scheduling._order import Order
 from asyncgp.engine.scheduling._turns import score_brood
+from asyncgp.problems._score import Score
 from asyncgp.problems._scoring import Verdict
 
 
@@ -47,6 +48,9 @@ class Playback:
 
     def _verdict(self, child: Scored) -> Verdict:
         outcome, loss_of = None, self._kind.loss_of
-        if child.cost is not None:  # read as the loss's own answer was, with the same checks
+        # Read as the loss's own answer was, with the same checks.
+        if child.score is not None:
+            outcome = self._scorer.read(Score(**child.score))
+        elif child.cost is not None:
             outcome = self._scorer.read(loss_of(child.cost) if child.cases is None else [*map(loss_of, child.cases)])
         return Verdict(outcome, count(child.calls, 2**31), None if child.failure is None else str(child.failure))

@@ -18,7 +18,7 @@ from asyncgp.population._layout import MATE, ORIGINS, SWEEP
 from asyncgp.problems._scoring import Verdict
 
 _ROWS_A_LINE = 1024
-_UNCALLED = Scored()[:-1]  # all but the size of a child that a kernel scored
+_UNCALLED = Scored()[: Scored._fields.index("size")]  # what comes before the size of a child that a kernel scored
 
 _Row: Any = attrs.make_class("_Row", {name: attrs.field(default=None) for name in COLUMNS}, slots=True)
 _values_of = operator.attrgetter(*COLUMNS)

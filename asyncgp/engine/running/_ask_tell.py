@@ -17,6 +17,7 @@ from asyncgp.engine.state._flights import Brood
 from asyncgp.engine.workers._allowance import MOST_REPEATS
 from asyncgp.engine.workers._fitness import seed_of
 from asyncgp.population._plans import Plan
+from asyncgp.problems._call import Call
 from asyncgp.problems._kind import SingleProblem
 from asyncgp.problems._scoring import Scorer, Verdict
 
@@ -30,6 +31,7 @@ class Trial:
     number: int  # counts up from 0; `tell` takes it in place of the trial
     candidate: Any
     seed: int  # for a noisy scoring
+    scoring: Call  # as a loss would get it. If its `report` raises `StoppedEarly`, tell that as the loss
 
 
 class _Request(Request):
@@ -127,7 +129,12 @@ class AskTell:
             return None
         (deme, (cell,)), number = brood, self._asked
         candidate = self._present(self._scorer.argument(deme.genomes[cell]))
-        trial = Trial(number, candidate, seed_of(deme.individuals[cell]))
+        trial = Trial(
+            number,
+            candidate,
+            seed_of(deme.individuals[cell]),
+            self._scorer.call(deme.records[cell], deme.genomes[cell]),
+        )
         self._out[number], self._asked = (trial, brood), number + 1
         return trial
 
@@ -138,7 +145,7 @@ class AskTell:
         number = trial.number if isinstance(trial, Trial) else trial
         if number not in self._out or (isinstance(trial, Trial) and trial.seed != self._out[number][0].seed):
             raise ValueError(f"trial {number!r} is not waiting for an answer: it has had one, or was never asked")
-        outcome = self._scorer.read(loss)
+        outcome = self._scorer.read(self._out[number][0].scoring._concluded(loss))
         _, brood = self._out.pop(number)
         self._evolution.record(brood, [Verdict(outcome, 1, None if outcome else "nan")])
         self._order.tell(brood)

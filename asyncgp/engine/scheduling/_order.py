@@ -31,6 +31,7 @@ class Order(ABC):
             self._breed_step(deme.population, deme.breeder, deme.genomes, cells)
         else:
             for cell in cells.tolist():
+                deme.records[cell]["serial"], self.evolution.born = self.evolution.born, self.evolution.born + 1
                 deme.breeder.breed(deme.genomes, deme.records[cell], cell)
         if self._recorder is not None:
             for cell in cells.tolist():

@@ -43,6 +43,7 @@ class Evolution:
         self.last_check: Callable[[bool], None] = lambda has_best: None  # a driver may object to how the run ended
         self.recorder: Recorder | None = None
         self.flights = Flights()
+        self.born = 0  # numbers the children that are bred in Python
         self.matings_left = min((stop and stop.matings) or NO_LIMIT, NO_LIMIT)
         self.rounds_left = min((stop and stop.rounds) or NO_LIMIT, NO_LIMIT)
         self._budget = (self.matings_left, self.rounds_left)

@@ -19,7 +19,7 @@ from asyncgp.engine.workers._worker_process import framed
 from asyncgp.problems._breeding import OnHost
 from asyncgp.problems._scoring import Fitness
 
-# Takes a genome and, for a noisy loss, a seed. Raises TimedOut, Crashed or whatever the loss raised.
+# Takes what a `Fitness` does. Raises TimedOut, Crashed or whatever the loss raised.
 Caller = Callable[..., Awaitable[Any]]
 
 

@@ -130,7 +130,8 @@ class Scoring:
         for calls in range(1, fitness.retries + 2):
             error = None
             try:
-                outcome = scorer.read(await self._call(argument, *seed))
+                scoring = (scorer.call(child, genome),) if fitness.takes_scoring else ()
+                outcome = scorer.read(await self._call(argument, *seed, *scoring))
             except TimedOut:
                 cause, account = "timeout", f"took more than {fitness.timeout} s"
             except Crashed as crash:

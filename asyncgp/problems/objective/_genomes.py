@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
+from asyncgp._support._assessed import Assessed
 from asyncgp._support._callables import check_callable
 from asyncgp._support._checks import check_real, check_whole
 from asyncgp._support._columns import require
@@ -23,7 +24,7 @@ _TEXT, _BYTES = b"t", b"b"
 
 
 @attrs.frozen(eq=False)
-class Solution:
+class Solution(Assessed):
     """A scored genome."""
 
     genome: Any

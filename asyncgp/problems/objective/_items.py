@@ -84,18 +84,19 @@ class ItemScorer(Scorer):
         if (new := verdict.outcome) is not None:
             item.outcome = new if item.outcome is None else self._mean_with(item.outcome, item.scorings - 1, new)
             item.scorings += 1
-        child["key"] = child["estimate"] = cost = (item.outcome or UNFIT).cost
+        child["estimate"] = cost = (item.outcome or UNFIT).cost
+        child["key"] = (item.outcome or UNFIT).key
         # One noisy score is no exact loss, so it earns no place on a population's front.
         child["cost"], child["work"] = math.nan if self._noisy else cost, verdict.calls * item.size
 
     def _mean_with(self, mean: Outcome, count: int, new: Outcome) -> Outcome:
         """The first score is left out of the mean, since it may be the luck for which the item was picked."""
         if not math.isfinite(new.cost - mean.cost):
-            return UNFIT
+            return Outcome(math.inf, None, new.score if new.violation else mean.score)
         self.squared_noise += (new.cost - mean.cost) ** 2 * count / (count + 1)
         self.repeats += count > 0
         cases = None if mean.cases is None or new.cases is None else (mean.cases * count + new.cases) / (count + 1)
-        return Outcome((mean.cost * count + new.cost) / (count + 1), cases)
+        return Outcome((mean.cost * count + new.cost) / (count + 1), cases, new.score)
 
     @property
     def noise(self) -> float:

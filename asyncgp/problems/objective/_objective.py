@@ -8,7 +8,7 @@ from asyncgp._support._checks import check_choice, check_real, check_whole, unkn
 from asyncgp.population._plans import Ramping, Scheme, SteadyState
 from asyncgp.problems._identity import described, public_settings
 from asyncgp.problems._kind import Kind, SingleProblem
-from asyncgp.problems._scoring import Fitness
+from asyncgp.problems._scoring import Fitness, takes_scoring
 from asyncgp.problems.objective._genomes import Genome, Solution
 from asyncgp.problems.objective._learning import LEARNERS, LearningVariation, checked_learners
 from asyncgp.problems.objective._objective_kind import ObjectiveKind
@@ -49,7 +49,8 @@ class Objective(SingleProblem):
     """Find whatever gives the lowest `loss`.
 
     loss: a `def` or an `async def` of one candidate. It returns a number, or a number for each case, whose mean
-        is then the loss. NaN makes the candidate unfit. None is for `AskTell`, where you do the scoring.
+        is then the loss. NaN makes the candidate unfit. A `Score` says more. With `*, scoring` it is given a `Call`.
+        None is for `AskTell`, where you do the scoring.
     variables: search formulas in these. `primitives`, `constants`, `max_size`, `max_depth` and `breeding` are
         then as for `Regression`.
     genome: or search these: a `Parameters`, `Programs`, `BitString`, `RealVector` or `Genome`.
@@ -85,7 +86,8 @@ class Objective(SingleProblem):
         self._space = _space_of(variables, genome, formula_settings)
         self.learners = checked_learners(learners, self._space)
         if loss is not None:
-            check_callable("loss", loss, *(("candidate", "seed") if noisy else ("candidate",)))
+            keywords = {"scoring": None} if takes_scoring(loss) else {}
+            check_callable("loss", loss, *(("candidate", "seed") if noisy else ("candidate",)), **keywords)
         if not callable(getattr(executor, "submit", None)):
             check_choice("executor", executor, ("threads", "processes"))
         if executor != "threads" and is_async(loss):

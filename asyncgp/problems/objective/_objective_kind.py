@@ -1,8 +1,10 @@
 """The kind of individual that an `Objective` evolves."""
 
 import collections
+import copy
 from typing import Any
 
+import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
@@ -43,7 +45,11 @@ class ObjectiveKind(Kind):
         return Item(genome.genome, genome.size)
 
     def decode(self, genome: Item, cost: float) -> Any:
-        return self._variation.solution(genome.genome, self.loss_of(cost))
+        solution = self._variation.solution(genome.genome, self.loss_of(cost))
+        if genome.outcome is None or (score := genome.outcome.score) is None:
+            return solution
+        losses, info = dict(score.loss) if isinstance(score.loss, dict) else None, copy.deepcopy(score.info)
+        return attrs.evolve(solution, losses=losses, violation=score.violation, niche=score.niche, info=info)
 
     def outcome_of(self, genome: Item) -> Outcome | None:
         return genome.outcome

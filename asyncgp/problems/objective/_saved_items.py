@@ -1,5 +1,6 @@
 """An `Objective`'s individuals and remembered scores, as arrays."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from asyncgp._jit._compile import Array, record_type
 from asyncgp._support._columns import as_column, joined, parted, require, within
+from asyncgp.problems._score import Score
 from asyncgp.problems._scoring import Outcome
 from asyncgp.problems.objective._items import Item
 from asyncgp.problems.objective._variation import Variation
@@ -18,7 +20,12 @@ _OUTCOME = record_type(is_known=np.bool_, cost=np.float64, has_cases=np.bool_)
 def _pack_outcomes(outcomes: Sequence[Outcome | None]) -> dict[str, Array]:
     rows = [(False, 0.0, False) if each is None else (True, each.cost, each.cases is not None) for each in outcomes]
     cases = [each.cases for each in outcomes if each is not None and each.cases is not None]
-    return {"costs": np.array(rows, _OUTCOME), "cases": np.array(cases) if cases else np.zeros((0, 0))}
+    scores = [(place, each.score._as_plain()) for place, each in enumerate(outcomes) if each and each.score]
+    return {
+        "costs": np.array(rows, _OUTCOME),
+        "cases": np.array(cases) if cases else np.zeros((0, 0)),
+        "scores": np.frombuffer(json.dumps(scores).encode(), np.uint8),
+    }
 
 
 def _unpack_outcomes(saved: dict[str, Array], case_count: int | None) -> list[Outcome | None]:
@@ -26,10 +33,12 @@ def _unpack_outcomes(saved: dict[str, Array], case_count: int | None) -> list[Ou
     count = np.count_nonzero(rows["has_cases"])
     require(count == 0 or cases.shape == (count, case_count), "the cases do not match the scores")
     require(not (np.isnan(rows["cost"]).any() or np.isnan(cases).any()), "a score is not a number")
-    each_row = iter(cases)
+    each_row, scores = iter(cases), dict(json.loads(saved["scores"].tobytes()) if "scores" in saved else ())
     return [
-        Outcome(cost, next(each_row) if has_cases else None) if is_known else None
-        for is_known, cost, has_cases in rows.tolist()
+        Outcome(cost, next(each_row) if has_cases else None, Score(**scores[place]) if place in scores else None)
+        if is_known
+        else None
+        for place, (is_known, cost, has_cases) in enumerate(rows.tolist())
     ]
 
 

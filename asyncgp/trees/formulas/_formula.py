@@ -110,7 +110,7 @@ class Formula(Tree):
     __call__: ClassVar[Any] = property(operator.attrgetter("function"))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Formula, (self._tree, self.variables, self.loss, self._vocabulary)
+        return Formula, (self._tree, self.variables, self.loss, self._vocabulary), self._assessment
 
     def predict(self, X: Any) -> Array:
         """The value on each row, in float64. A data frame's columns are matched by name."""

@@ -33,7 +33,7 @@ class Program(Tree):
     __call__: ClassVar[Any] = property(operator.attrgetter("_runner"))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Program, (self._tree, self._language, self.loss)
+        return Program, (self._tree, self._language, self.loss), self._assessment
 
     def __str__(self) -> str:
         return self._language.text(self._tree)
