@@ -22,14 +22,37 @@ class Breeder(ABC):
         The parents' cells are good only during this call.
         """
 
-    async def finish_breeding(self, genomes: Array, child: Record, cell: int, on_host: OnHost) -> None:  # noqa: B027
-        """Any part of breeding that must wait. The child's actor awaits it before scoring, and the others go on.
-
-        A child that was in flight at a checkpoint comes here again. `AskTell` and replay leave this step out.
-        """
+    def is_unfinished(self, genome: Any) -> bool:
+        """Whether `breed` has left the rest to an `AwaitingBreeder`'s `finish_breeding`."""
+        return False
 
     def learn(self, genomes: Array, child: Record, cell: int) -> None:  # noqa: B027
         """Sees each scored child just before it is admitted. What it learns belongs in the kind's `memory`."""
+
+
+class AwaitingBreeder(Breeder):
+    """Finishes its children with calls that wait. Each child's actor awaits that before scoring, and the others go on.
+
+    An unfinished genome must hold all that it needs of its parents, and the kind must be able to pack it.
+    """
+
+    @abstractmethod
+    async def finish_breeding(self, genomes: Array, child: Record, cell: int, attempt: int, call: OnHost) -> Any:
+        """Gives what to `deliver`. `call` awaits an async function on the host's loop, and a plain one on a thread.
+
+        After an exception or a timeout there may be another `attempt`. After the last, the child is recorded as unfit.
+        """
+
+    @abstractmethod
+    def deliver(self, genomes: Array, child: Record, cell: int, genome: Any, *, is_looked_up: bool) -> None:
+        """Writes the genome and sets its `size`. Unless `is_looked_up`, it may read nothing that admissions change."""
+
+    @abstractmethod
+    def as_bytes(self, genome: Any) -> bytes | None:
+        """For the record, from which recovery and replay deliver it again. None if it cannot be saved."""
+
+    @abstractmethod
+    def from_bytes(self, content: bytes) -> Any: ...
 
 
 class Streams:

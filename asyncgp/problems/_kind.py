@@ -137,6 +137,7 @@ class Problem(ABC):
 
     _usual_order: ClassVar[str] = "arrival"
     _space: Any = None  # equal for two problems whose genomes can be exchanged
+    _breeding_awaits = False  # whether its kind has an `AwaitingBreeder` that leaves children unfinished
 
     @property
     def _fitness(self) -> Fitness | None:

@@ -7,7 +7,7 @@ import trio
 
 import asyncgp as gp
 from asyncgp.population._layout import CREATE, GIVEN, MATE
-from asyncgp.problems._breeding import Breeder, Streams
+from asyncgp.problems._breeding import AwaitingBreeder, Breeder, Streams
 from asyncgp.problems._kind import Kind, SingleProblem
 from asyncgp.problems._scoring import Fitness
 from tests.engine.saving.subjects import members, plans
@@ -124,16 +124,28 @@ def test_it_runs_on_a_simulated_clock_and_through_ask_and_tell():
 
 
 async def test_breeding_may_wait_with_every_actor_in_flight(autojump_clock):
-    class Slow(Swapper):
-        async def finish_breeding(self, genomes, child, cell, on_host):
-            await on_host(trio.sleep, 1)
-            genomes[cell].sort()
+    class Slow(Swapper, AwaitingBreeder):
+        def is_unfinished(self, genome):
+            return True
+
+        async def finish_breeding(self, genomes, child, cell, attempt, call):
+            await call(trio.sleep, 1)
+            return np.sort(genomes[cell])
+
+        def deliver(self, genomes, child, cell, genome, *, is_looked_up):
+            genomes[cell] = genome
+
+        def as_bytes(self, genome):
+            return genome.tobytes()
+
+        def from_bytes(self, content):
+            return np.frombuffer(content, np.int64)
 
     async def loss(tour):
         return misplacement(tour)
 
     class SlowTours(Tours):
-        _fitness = attrs.evolve(Tours._fitness, loss=loss)
+        _fitness, _breeding_awaits = attrs.evolve(Tours._fitness, loss=loss), True
 
     result = await gp.evolve(SlowTours(Slow), gp.SteadyState(capacity=16, actors=8), stop=gp.Stop(matings=64))
     assert (result.history[0].median_loss, trio.current_time()) == (0, (16 + 64) / 8)

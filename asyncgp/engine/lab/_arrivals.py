@@ -1,17 +1,31 @@
 """The record of a run's scorings, in the one form that both the birth log and the journal hold.
 
 Each arrival says how many asks had been made when a brood came back, so the engine can be led through the same steps
-again, even in arrival order.
+again, even in arrival order. A child whose breeding awaited arrives twice: first as a `Delivery`, and then scored.
 """
 
+import base64
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from asyncgp.engine.state._flights import Brood
 from asyncgp.problems._scoring import Verdict
 
 # The asks so far, the seconds, the brood's name and each child's `Scored`. Plain tuples are quicker to make and write.
-Arrival = tuple[int, float, Sequence[int], Sequence[Sequence[Any]]]
+Arrival = tuple[int, float, Sequence[int], "Sequence[Sequence[Any]] | Delivery"]
+
+
+class Delivery(TypedDict):
+    """A child that has come back from breeding."""
+
+    cell: int
+    operator: int
+    genome: str | None  # in base 64; None if it cannot be saved
+
+
+def delivered(brood: Brood, cell: int, genome: bytes | None) -> Delivery:
+    text = None if genome is None else base64.b64encode(genome).decode()
+    return {"cell": cell, "operator": brood.deme.records[cell]["operator"], "genome": text}
 
 
 class Scored(NamedTuple):

@@ -26,6 +26,7 @@ class SimulatedClock:
     # Each is a shape and two numbers, or BY_LOSS and its points. A scoring takes the product of all of them.
     _factors: tuple[tuple[Any, ...], ...] = ()
     _functions: tuple[Callable[..., float], ...] = ()
+    _breeding: SimulatedClock | None = None
 
     @classmethod
     def constant(cls, seconds: float = 1.0) -> SimulatedClock:
@@ -79,9 +80,17 @@ class SimulatedClock:
         check_callable("a clock's function", function, "child", "random")
         return cls((), (function,))
 
+    def with_breeding(self, breeding: SimulatedClock) -> SimulatedClock:
+        """Each worker first spends the time of this other clock on breeding the child, unless that was given."""
+        if not isinstance(breeding, SimulatedClock) or breeding._breeding is not None:
+            raise TypeError(f"breeding must be a SimulatedClock that has no breeding of its own, not {breeding!r}")
+        return attrs.evolve(self, breeding=breeding)
+
     def __mul__(self, other: SimulatedClock) -> SimulatedClock:
         if not isinstance(other, SimulatedClock):
             return NotImplemented
+        if self._breeding or other._breeding:
+            raise ValueError("multiply clocks before calling with_breeding, so that it is clear which time is meant")
         return SimulatedClock(self._factors + other._factors, self._functions + other._functions)
 
     def __repr__(self) -> str:
@@ -90,4 +99,5 @@ class SimulatedClock:
             for shape, *values in self._factors
         ]
         own = [f"of({getattr(function, '__name__', function)})" for function in self._functions]
-        return " * ".join(f"SimulatedClock.{each}" for each in [*built_in, *own])
+        scoring = " * ".join(f"SimulatedClock.{each}" for each in [*built_in, *own])
+        return scoring if self._breeding is None else f"({scoring}).with_breeding({self._breeding!r})"

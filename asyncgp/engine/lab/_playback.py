@@ -1,12 +1,14 @@
 """Leads a run through recorded arrivals, for `replay` and for recovery after a crash."""
 
+import base64
 from collections.abc import Sequence
 from typing import Any
 
 from asyncgp._support._columns import count
-from asyncgp.engine.lab._arrivals import Scored
+from asyncgp.engine.lab._arrivals import Delivery, Scored
 from asyncgp.engine.scheduling._order import Order
 from asyncgp.engine.scheduling._turns import score_brood
+from asyncgp.engine.state._flights import Brood
 from asyncgp.problems._score import Score
 from asyncgp.problems._scoring import Verdict
 
@@ -28,9 +30,12 @@ class Playback:
             self.order.ask()
         return True
 
-    def play(self, asks: int, seconds: float, name: Sequence[int], rows: Sequence[Sequence[Any]]) -> bool:
+    def play(self, asks: int, seconds: float, name: Sequence[int], rows: Any) -> bool:
         """Takes an `Arrival`. Gives False if the run has not bred those children."""
         out = self.ask_until(asks) and self._flights.out.get(tuple(name))  # type: ignore[arg-type]
+        if out and isinstance(rows, dict):
+            self.seconds = float(seconds)
+            return self._deliver(out.brood, Delivery(**rows))  # type: ignore[typeddict-item]
         if not out or len(out.brood.cells) != len(rows):
             return False
         (deme, cells), children = out.brood, [Scored(*row) for row in rows]
@@ -44,6 +49,16 @@ class Playback:
             self.evolution.record(out.brood, list(map(self._verdict, children)))
         self.seconds = float(seconds)
         self.order.tell(out.brood)
+        return True
+
+    def _deliver(self, brood: Brood, delivery: Delivery) -> bool:
+        deme, cell = brood.deme, delivery["cell"]
+        if cell not in brood.cells.tolist() or not deme.breeder.is_unfinished(deme.genomes[cell]):
+            return False
+        if delivery["genome"] is None:
+            raise ValueError("the log lacks the children that breeding awaited: that needs encode= and decode=")
+        deme.records[cell]["operator"] = count(delivery["operator"], len(self._kind.operators))
+        self.order.deliver(brood, deme.breeder.from_bytes(base64.b64decode(delivery["genome"])), delivery)
         return True
 
     def _verdict(self, child: Scored) -> Verdict:

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from asyncgp._support._columns import count
-from asyncgp.engine.lab._arrivals import Arrival, Scored, scored
+from asyncgp.engine.lab._arrivals import Arrival, Delivery, Scored, scored
 from asyncgp.engine.lab._birth_log import COLUMNS, BirthLog
 from asyncgp.engine.lab._notes import Notes
 from asyncgp.engine.state._deme import Deme, Setup
@@ -62,6 +62,13 @@ class Recorder:
 
     def started(self, deme: Deme, cells: list[int]) -> None:
         self._start([self._row(deme, cell) for cell in cells], self._ledger.clock())
+
+    def delivered(self, brood: Brood, asks: int, delivery: Delivery) -> None:
+        row = self._row(brood.deme, delivery["cell"])
+        row.size = brood.deme.records[delivery["cell"]]["size"]
+        if row.mother is not None:
+            self._descend(row, delivery["operator"], row.mother, row.father)
+        self._arrivals.append((asks, self._ledger.clock(), brood.name, delivery))
 
     def finished(self, brood: Brood, asks: int) -> None:
         now, deme = self._ledger.clock(), brood.deme

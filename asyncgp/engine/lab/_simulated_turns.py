@@ -37,7 +37,7 @@ def _start_one(lanes: tuple[Lane, Lane], scorer: Any, timeline: Timeline, notes:
             breed_brood(population, breeder, genomes, schedule.brood)
             note_start(notes, index, timeline.state.now, population.individuals, cell)
             score(scorer, genomes[cell], population.individuals[cell])
-            start_scoring(timeline, counters.seed, population.individuals[cell], home, cell, 1.0)
+            start_scoring(timeline, counters.seed, population.individuals[cell], home, cell, 1.0, 0.0)
             return True
     return False
 

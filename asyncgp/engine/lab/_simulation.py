@@ -12,18 +12,19 @@ from asyncgp._jit._compile import bind
 from asyncgp.engine.lab._clock import SimulatedClock
 from asyncgp.engine.lab._notes import Notes
 from asyncgp.engine.lab._simulated_turns import Lane, simulate
-from asyncgp.engine.lab._timeline import Timeline, finish_step, start_step
+from asyncgp.engine.lab._timeline import Timeline, duration_step, finish_step, start_step
 from asyncgp.engine.scheduling._arrival_order import ArrivalOrder
 from asyncgp.engine.scheduling._order import Order
 from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._flights import Brood
 from asyncgp.engine.workers._handover import Gate
+from asyncgp.population._layout import GIVEN
 from asyncgp.problems._breeding import Streams
 
 # The simulation runs on the host's loop, and lets it have a turn this often.
 _SLICE_SECONDS = 0.005
 _NOTES_A_SLICE = 1000
-_TIMING = 3
+_TIMING, _TIMING_OF_BREEDING = 3, 5
 
 
 class Child:
@@ -44,7 +45,7 @@ class Simulation:
     def __init__(self, order: Order, clock: SimulatedClock, seconds: float | None, gate: Gate) -> None:
         evolution, kind = order.evolution, order.evolution.setup.kind
         self._order, self._evolution, self._gate = order, evolution, gate
-        self._functions, self._streams = clock._functions, Streams()
+        self._clock, self._streams = clock, Streams()
         end = math.inf if seconds is None else seconds
         self._timeline = Timeline.of(clock, evolution.setup.actors, end, kind.cost_of)
         self._state = state = self._timeline.state
@@ -52,10 +53,13 @@ class Simulation:
         self._homes: dict[int, Deme] = {}
 
         deme = evolution.stage[0]
-        self._start = bind(start_step, self._timeline, np.uint64(0), deme.records[0], 0, 0, 1.0)
+        self._start = bind(start_step, self._timeline, np.uint64(0), deme.records[0], 0, 0, 1.0, 0.0)
         self._finish = bind(finish_step, self._timeline)
         self._simulate = None
-        needs_python = self._functions or evolution.setup.scheme._has_python_rules
+        if clock._breeding is not None:
+            self._breeding = Timeline.of(clock._breeding, 0, end, kind.cost_of)
+            self._duration = bind(duration_step, self._breeding, np.uint64(0), deme.records[0])
+        needs_python = clock._functions or clock._breeding or evolution.setup.scheme._has_python_rules
         compiles = isinstance(order, ArrivalOrder) and not needs_python
         if compiles and kind.is_compiled and not kind.is_slow_to_compile:
             self._scorer, self._steps = kind.scorer(), max(1, int(_SLICE_SECONDS * 1e6 / kind.effort))
@@ -85,15 +89,24 @@ class Simulation:
 
     def _put_on_worker(self, brood: Brood) -> None:
         deme, cell = brood.deme, int(brood.cells[0])
-        child, times = deme.records[cell], 1.0
-        if self._functions:
-            random = self._streams.generator(child["stream"], _TIMING)
-            for function in self._functions:
+        child, seed, breeding = deme.records[cell], deme.counters["seed"], 0.0
+        if self._clock._breeding is not None and child["origin"] != GIVEN:
+            breeding = self._duration(self._breeding, seed ^ _TIMING_OF_BREEDING, child)
+            breeding *= self._times(self._clock._breeding, deme, cell, _TIMING_OF_BREEDING)
+        times = self._times(self._clock, deme, cell, _TIMING)
+        self._start(self._timeline, seed, child, self._home_of(deme), cell, times, breeding)
+
+    def _times(self, clock: SimulatedClock, deme: Deme, cell: int, purpose: int) -> float:
+        """The product of what the clock's own functions give."""
+        times = 1.0
+        if clock._functions:
+            random = self._streams.generator(deme.records[cell]["stream"], purpose)
+            for function in clock._functions:
                 seconds = function(Child(self._order, deme, cell), random)
                 if not isinstance(seconds, numbers.Real) or not 0 <= float(seconds) < math.inf:
                     raise ValueError(f"a clock's function must give a finite time of at least 0, not {seconds!r}")
                 times *= float(seconds)
-        self._start(self._timeline, deme.counters["seed"], child, self._home_of(deme), cell, times)
+        return times
 
     def _hand_back_soonest(self) -> bool:
         """False if the time is up first."""

@@ -83,11 +83,13 @@ def _is_sooner(one: Record, other: Record) -> bool:
 
 
 @subroutine
-def start_scoring(timeline: Timeline, seed: int, child: Record, home: int, cell: int, times: float) -> None:
-    """Puts a scored child on a worker, for as long as the model says, multiplied by `times`."""
+def start_scoring(
+    timeline: Timeline, seed: int, child: Record, home: int, cell: int, times: float, more: float
+) -> None:
+    """Puts a scored child on a worker, for as long as the model says, multiplied by `times`, and `more` seconds."""
     state, events = timeline.state, timeline.events
     new = events[-1]
-    new.finish = state.now + times * _duration(timeline, seed, child)
+    new.finish = state.now + times * _duration(timeline, seed, child) + more
     new.number, new.home, new.cell = state.started, home, cell
     place = state.in_flight
     while place and _is_sooner(new, events[(place - 1) // 2]):
@@ -121,4 +123,4 @@ def finish_scoring(timeline: Timeline) -> None:
     events[place] = last
 
 
-start_step, finish_step = entry(start_scoring), entry(finish_scoring)
+start_step, finish_step, duration_step = entry(start_scoring), entry(finish_scoring), entry(_duration)

@@ -60,6 +60,8 @@ class AskTell:
     ) -> None:
         if (fitness := getattr(problem, "_fitness", None)) is None:
             raise TypeError(f"problem must be an Objective, not {problem!r}")
+        if problem._breeding_awaits:
+            raise ValueError("AskTell has no event loop, so its Genome's operators must be plain, with no executor")
         self._request = request = _Request(problem, plan, stop=stop, seed=seed, initial=initial)
         scheme = request.plan._scheme
         self._most_out = scheme.actors or (_MOST_OUT if request.named_plan == usual_plan(problem) else scheme.capacity)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from asyncgp._support._replacing import replacing
-from asyncgp.engine.lab._arrivals import scored
+from asyncgp.engine.lab._arrivals import Delivery, scored
 from asyncgp.engine.lab._playback import Playback
 from asyncgp.engine.saving._container import State
 from asyncgp.engine.saving._files import beside
@@ -39,12 +39,14 @@ class Journal:
         self._began, self._waited, self.is_keeping_up = 0.0, 0.0, False
 
     def add(self, flights: Flights, brood: Brood, verdicts: Sequence[Verdict], took: float) -> None:
+        self.append(flights, brood, scored(brood, verdicts, with_cases=True, with_checksums=True), took)
+
+    def append(self, flights: Flights, brood: Brood, children: list[Any] | Delivery, took: float) -> None:
         self._waited += took
         earned = max(_ENTRIES_A_SECOND * (time.monotonic() - self._began), self._waited / _SLOW_SECONDS)
         if len(self._since) > _ENTRIES_AT_ANY_PACE + earned:
             self.is_keeping_up = False
             return
-        children = scored(brood, verdicts, with_cases=True, with_checksums=True)
         line = as_line([self._token, self._entries, flights.asks, self._clock(), brood.name, children])
         self._entries += 1
         self._since.append(line)

@@ -13,6 +13,8 @@ from asyncgp.engine.state._flights import Brood
 class ArrivalOrder(Order):
     """Gives any free actor a brood, and admits each child as soon as it is told."""
 
+    _follows_timing = True
+
     def __init__(self, evolution: Evolution) -> None:
         super().__init__(evolution)
         deme = evolution.stage[0]

@@ -24,6 +24,7 @@ from asyncgp.engine.scheduling._order import Order
 from asyncgp.engine.scheduling._turns import score_brood
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood
+from asyncgp.engine.workers._breeding import open_breeding
 from asyncgp.engine.workers._callers import caller_for
 from asyncgp.engine.workers._fitness import Scoring
 from asyncgp.engine.workers._handover import Gate
@@ -60,7 +61,7 @@ def choose_driver(problem: Problem, evolution: Evolution, order: str, means: Mea
     """Compiles what the driver needs."""
     kind, scheme, _, brood, *_ = evolution.setup
     if fitness := problem._fitness:
-        return _calling_driver(fitness, new_order(evolution, order), means)
+        return _calling_driver(fitness, new_order(evolution, order), means, problem._breeding_awaits)
     if means.cluster is not None:
         seconds = math.inf if means.seconds is None else means.seconds
         loop = RemoteLoop(evolution, problem, means.gate, lambda: seconds - means.elapsed())
@@ -106,7 +107,7 @@ def _kernel_driver(kind: Kind, order: Order, means: Means) -> Driver:
     return drive
 
 
-def _calling_driver(fitness: Fitness, order: Order, means: Means) -> Driver:
+def _calling_driver(fitness: Fitness, order: Order, means: Means, breeding_awaits: bool) -> Driver:
     if fitness.loss is None:
         raise ValueError("an Objective without a loss is only for AskTell")
     evolution = order.evolution
@@ -118,8 +119,13 @@ def _calling_driver(fitness: Fitness, order: Order, means: Means) -> Driver:
     simulation = means.clock and Simulation(order, means.clock, means.seconds, means.gate)
 
     async def drive() -> None:
-        async with open_caller() as call, trio.open_nursery() as nursery:
-            scoring = Scoring(fitness, evolution, call, means.on_host, means.journal, isinstance(order, BirthOrder))
+        opening = open_breeding(fitness, order, means.on_host, means.journal) if breeding_awaits else None
+        async with (
+            open_caller() as call,
+            opening or contextlib.nullcontext() as breeding,
+            trio.open_nursery() as nursery,
+        ):
+            scoring = Scoring(fitness, evolution, call, breeding, means.journal, isinstance(order, BirthOrder))
             evolution.last_check = scoring.check_something_worked
             nursery.start_soon(scoring.warn_of_silence)
             await (simulation.drive(scoring.score) if simulation else run_actors(order, scoring.score, means.gate))

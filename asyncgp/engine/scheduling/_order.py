@@ -1,8 +1,10 @@
 """An order decides which brood is bred next and when each child is admitted."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 from asyncgp._jit._compile import Array, bind
+from asyncgp.engine.lab._arrivals import Delivery
 from asyncgp.engine.scheduling._rules import Rules
 from asyncgp.engine.scheduling._turns import breed_step
 from asyncgp.engine.state._deme import Deme
@@ -12,6 +14,8 @@ from asyncgp.engine.state._flights import Brood
 
 class Order(ABC):
     """The two calls that drive every run: `ask` for a brood, and `tell` once it is scored."""
+
+    _follows_timing = False  # whether the result may depend on who finishes first
 
     def __init__(self, evolution: Evolution) -> None:
         self.evolution, self._flights = evolution, evolution.flights
@@ -60,6 +64,14 @@ class Order(ABC):
             if brood and self._recorder is not None:
                 self._recorder.started(brood.deme, brood.cells.tolist())
         return brood
+
+    def deliver(self, brood: Brood, genome: Any, delivery: Delivery) -> None:
+        """Gives a child that is out the genome that its breeding has waited for."""
+        deme, cell = brood.deme, delivery["cell"]
+        with self._flights:
+            deme.breeder.deliver(deme.genomes, deme.records[cell], cell, genome, is_looked_up=self._follows_timing)
+            if self._recorder is not None:
+                self._recorder.delivered(brood, self._flights.asks, delivery)
 
     def tell(self, brood: Brood) -> None:
         """Hands back children that have been scored."""

@@ -5,6 +5,7 @@ import logging
 import trio
 
 MOST_REPEATS = 10_000
+MOST_PAID_REPEATS = 200  # when each child has had to be waited for
 
 
 class Allowance:
@@ -14,7 +15,8 @@ class Allowance:
     calls go to the same children however long each takes.
     """
 
-    def __init__(self, calls: int) -> None:
+    def __init__(self, calls: int, most_repeats: int) -> None:
+        self._most_repeats = most_repeats
         self._left, self._holders, self._repeats = max(0, calls), 0, 0
         self._queue, self._given_back = trio.StrictFIFOLock(), trio.lowlevel.ParkingLot()
 
@@ -38,10 +40,10 @@ class Allowance:
         self._left += reserved - made
         self._holders -= 1
         self._repeats = 0 if made else self._repeats + 1
-        if self._repeats == MOST_REPEATS:
+        if self._repeats == self._most_repeats:
             logging.getLogger("asyncgp").warning(
-                f"The run ends short of its scorings: {MOST_REPEATS:,} children in a row had been scored before."
+                f"The run ends short of its scorings: {self._repeats:,} children in a row had been scored before."
             )
-        if self._repeats >= MOST_REPEATS:
+        if self._repeats >= self._most_repeats:
             self._left = 0
         self._given_back.unpark()

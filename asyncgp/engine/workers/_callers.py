@@ -23,13 +23,13 @@ from asyncgp.problems._scoring import Fitness
 Caller = Callable[..., Awaitable[Any]]
 
 
-def _timed(call: Caller, timeout: float | None) -> Caller:
-    async def timed(*arguments: Any) -> Any:
+def timed(call: Caller, timeout: float | None) -> Caller:
+    async def within_time(*arguments: Any) -> Any:
         with trio.move_on_after(timeout or math.inf):
             return await call(*arguments)
         raise TimedOut
 
-    return call if timeout is None else timed
+    return call if timeout is None else within_time
 
 
 async def _on_executor(executor: Executor, mailbox: Mailbox, timeout: float | None, most_queued: int, *job: Any) -> Any:
@@ -46,7 +46,7 @@ async def _on_executor(executor: Executor, mailbox: Mailbox, timeout: float | No
                 break
             with trio.move_on_after((timeout or 0) / 10):
                 return await answer.wait()
-        return await _timed(answer.wait, timeout)()
+        return await timed(answer.wait, timeout)()
     finally:
         future.cancel()
 
@@ -59,7 +59,7 @@ def caller_for(fitness: Fitness, on_host: OnHost, workers: int, in_flight: int) 
     @contextlib.asynccontextmanager
     async def open_caller() -> AsyncIterator[Caller]:
         if is_async(fitness.loss):
-            yield _timed(functools.partial(on_host, fitness), timeout)
+            yield timed(functools.partial(on_host, fitness), timeout)
         elif not isinstance(fitness.executor, str):
             yield functools.partial(_on_executor, fitness.executor, Mailbox.of_this_trio(), timeout, in_flight, fitness)
         elif fitness.executor == "processes":
@@ -89,7 +89,7 @@ def _call_plain(fitness: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _on_threads(run: Caller, on_host: OnHost, timeout: float | None, workers: int) -> Caller:
-    free_threads, run_timed, await_timed = trio.Semaphore(workers), _timed(run, timeout), _timed(on_host, timeout)
+    free_threads, run_timed, await_timed = trio.Semaphore(workers), timed(run, timeout), timed(on_host, timeout)
 
     async def call(*arguments: Any) -> Any:
         if timeout is None:

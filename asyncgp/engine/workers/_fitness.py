@@ -12,13 +12,12 @@ from asyncgp._jit._compile import Record
 from asyncgp.engine._results import Result
 from asyncgp.engine.cluster._connection import ClusterError
 from asyncgp.engine.saving._journal import Journal
-from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood
-from asyncgp.engine.workers._allowance import Allowance
+from asyncgp.engine.workers._allowance import MOST_PAID_REPEATS, MOST_REPEATS, Allowance
+from asyncgp.engine.workers._breeding import BreedingCalls, BreedingFailed
 from asyncgp.engine.workers._callers import Caller
 from asyncgp.engine.workers._processes import Crashed, TimedOut
-from asyncgp.problems._breeding import OnHost
 from asyncgp.problems._scoring import UNFIT, Fitness, Scorer, Verdict, shown
 
 # A run stops once this many of the latest scorings have failed.
@@ -30,9 +29,9 @@ _log = logging.getLogger("asyncgp")
 
 
 class FitnessError(Exception):
-    """The loss raised an exception, which is this one's cause, or nearly every scoring failed."""
+    """The loss or awaited breeding raised an exception, which is this one's cause, or nearly every scoring failed."""
 
-    candidate: Any  # what the loss was given
+    candidate: Any  # what the loss was given; None if breeding failed
     result: Result  # the run so far
 
     def __init__(self, message: str, candidate: Any = None) -> None:
@@ -52,20 +51,21 @@ class Scoring:
         fitness: Fitness,
         evolution: Evolution,
         call: Caller,
-        on_host: OnHost,
+        breeding: BreedingCalls | None,
         journal: Journal | None,
         in_birth_order: bool,
     ) -> None:
         left, self._in_birth_order = evolution.scorings_left, in_birth_order
-        self._allowance = None if left is None else Allowance(left)
-        self._fitness, self._call, self._on_host, self._journal = fitness, call, on_host, journal
+        self._allowance = None if left is None else Allowance(left, MOST_PAID_REPEATS if breeding else MOST_REPEATS)
+        self._fitness, self._call, self._breeding, self._journal = fitness, call, breeding, journal
+        self._called = "breeding or the loss" if breeding else "the loss"
         self._record, self._flights, self._ledger = evolution.record, evolution.flights, evolution.ledger
         self._scorer: Scorer = evolution.setup.kind.scorer()
         self._last_out: dict[Any, trio.Event] = {}
         self._has_finite_score = False
         self._begun = self._scorings = self._successes = 0
         self._failed_at: collections.deque[int] = collections.deque(maxlen=_MOST_FAILURES)
-        self._last_failure: tuple[Any, str, Exception | None] | None = None
+        self._last_failure: tuple[Any, str, BaseException | None] | None = None
 
     async def score(self, brood: Brood) -> bool:
         """Gives False, and leaves the brood unscored, if `Stop(scorings=)` allows no more calls."""
@@ -84,7 +84,7 @@ class Scoring:
         return was_scored
 
     async def _score(self, brood: Brood, after: Sequence[trio.Event] = ()) -> bool:
-        deme, cells, allowance = brood.deme, brood.cells.tolist(), self._allowance
+        cells, allowance = brood.cells.tolist(), self._allowance
         # In birth order retries are reserved too, or a race would decide who gets the last calls.
         each = 1 + self._fitness.retries * (allowance is None or self._in_birth_order)
         reserved = each * len(cells) if allowance is None else await allowance.reserve(each * len(cells))
@@ -92,7 +92,7 @@ class Scoring:
             return False
         shares, started = [min(each, max(0, reserved - each * index)) for index in range(len(cells))], time.monotonic()
         verdicts = (
-            [await self._try(deme, cells[0], reserved)] if len(cells) == 1 else await self._try_all(brood, shares)
+            [await self._try(brood, cells[0], reserved)] if len(cells) == 1 else await self._try_all(brood, shares)
         )
         for earlier in after:
             await earlier.wait()
@@ -109,19 +109,28 @@ class Scoring:
         return True
 
     async def _try_all(self, brood: Brood, shares: list[int]) -> list[Verdict]:
-        deme, cells, answers = brood.deme, brood.cells.tolist(), {}
+        cells, answers = brood.cells.tolist(), {}
 
         async def answer(cell: int, share: int) -> None:
-            answers[cell] = await self._try(deme, cell, share)
+            answers[cell] = await self._try(brood, cell, share)
 
         async with trio.open_nursery() as nursery:
             for cell, share in zip(cells, shares, strict=True):
                 nursery.start_soon(answer, cell, share)
         return [answers[cell] for cell in cells]
 
-    async def _try(self, deme: Deme, cell: int, reserved: int) -> Verdict:
+    async def _try(self, brood: Brood, cell: int, reserved: int) -> Verdict:
+        deme = brood.deme
         fitness, scorer, child = self._fitness, self._scorer, deme.records[cell]
-        await deme.breeder.finish_breeding(deme.genomes, child, cell, self._on_host)
+        if self._breeding and reserved and deme.breeder.is_unfinished(deme.genomes[cell]):
+            self._begun += 1
+            try:
+                await self._breeding.finish(brood, cell)
+            except BreedingFailed as failed:
+                self._fail(None, failed.cause, str(failed), failed.__cause__)
+                await trio.lowlevel.checkpoint()
+                return Verdict(None, 0, failed.cause)
+            self._begun -= 1
         if not (scorer.needs_scoring(genome := deme.genomes[cell]) and reserved):
             await trio.lowlevel.checkpoint()
             return Verdict()
@@ -154,7 +163,8 @@ class Scoring:
         self._fail(argument, cause, account, error)
         return Verdict(None, calls, cause)
 
-    def _fail(self, argument: Any, cause: str, account: str, error: Exception | None) -> None:
+    def _fail(self, argument: Any, cause: str, account: str, error: BaseException | None) -> None:
+        """`argument` is None if breeding has failed."""
         self._scorings += 1
         self._ledger.failures_in_flight[cause] += 1
         self._failed_at.append(self._scorings)
@@ -171,7 +181,7 @@ class Scoring:
             await trio.sleep(_SILENT_SECONDS)
             if begun > scorings == self._scorings:
                 _log.warning(
-                    f"No call of the loss has returned for {_SILENT_SECONDS} s, and the run waits. {_IF_IT_HANGS}"
+                    f"No call of {self._called} has returned for {_SILENT_SECONDS} s, and the run waits. {_IF_IT_HANGS}"
                 )
                 return
 
@@ -186,14 +196,17 @@ class Scoring:
                 )
             _log.warning(
                 f"The run ended after {self._ledger.clock():.3g} s with no best: {self._scorings:,} of "
-                f"{self._begun:,} calls of the loss had returned. {advice}"
+                f"{self._begun:,} calls of {self._called} had returned. {advice}"
             )
 
     def _raise(self, opening: str) -> None:
         assert self._last_failure is not None
         argument, account, error = self._last_failure
-        candidate = self._fitness.present(argument)
-        failure = FitnessError(f"{opening}the loss {account} on {shown(candidate)}", candidate)
+        if argument is None:
+            failure = FitnessError(opening + account)
+        else:
+            candidate = self._fitness.present(argument)
+            failure = FitnessError(f"{opening}the loss {account} on {shown(candidate)}", candidate)
         if isinstance(error, RuntimeError) and "event loop" in str(error):
-            failure.add_note("A loss that uses asyncio needs asyncgp.asyncio.evolve or asyncgp.asyncio.open_run.")
+            failure.add_note("A function that uses asyncio needs asyncgp.asyncio.evolve or asyncgp.asyncio.open_run.")
         raise failure from error

@@ -11,8 +11,8 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._assessed import Assessed
-from asyncgp._support._callables import check_callable
-from asyncgp._support._checks import check_real, check_whole
+from asyncgp._support._callables import check_callable, is_async
+from asyncgp._support._checks import check_choice, check_real, check_whole
 from asyncgp._support._columns import require
 from asyncgp._support._pickling import dumps
 from asyncgp.problems.objective.learning._box import Axis, Box
@@ -51,6 +51,10 @@ class Genome:
     create(random): a new genome.
     cross(mother, father, random): one child.
     mutate(genome, random): a changed genome.
+    breed(parents, random): one child, in place of `cross` and `mutate`. The two parents are `Solution`s, with their
+        `loss` and `info`.
+    executor: "threads" sends those four to threads, for when they are slow. Or any of them may be an `async def`.
+        Either way every actor breeds at once, under the `Objective`'s `timeout`, `retries` and `on_error`.
     size(genome): a whole number, for the front and for `nodes_evaluated`; by default 1.
     cross_rate, mutate_rate: a mating crosses with the first chance, and then mutates with the second.
     copy: keeps parents safe from operators that work in place. None saves the time if yours never do.
@@ -63,6 +67,8 @@ class Genome:
         create: Callable[[Random], Any],
         cross: Callable[[Any, Any, Random], Any] | None = None,
         mutate: Callable[[Any, Random], Any] | None = None,
+        breed: Callable[[tuple[Solution, ...], Random], Any] | None = None,
+        executor: str | None = None,
         size: Callable[[Any], int] | None = None,
         cross_rate: float = 0.9,
         mutate_rate: float = 1.0,
@@ -74,6 +80,7 @@ class Genome:
         for name, function, arguments in [
             ("cross", cross, ("mother", "father", "random")),
             ("mutate", mutate, ("genome", "random")),
+            ("breed", breed, ("parents", "random")),
             ("size", size, ("genome",)),
             ("copy", copy, ("genome",)),
             ("encode", encode, ("genome",)),
@@ -81,8 +88,16 @@ class Genome:
         ]:
             if function is not None:
                 check_callable(name, function, *arguments)
-        if cross is None and mutate is None:
-            raise ValueError("a Genome needs cross, mutate or both, but it has neither")
+                if is_async(function) and "random" not in arguments:
+                    raise TypeError(f"{name} must be a plain function: only create, cross, mutate and breed may await")
+        if cross is None and mutate is None and breed is None:
+            raise ValueError("a Genome needs cross, mutate or both, or else breed, but it has neither")
+        if breed is not None and (cross is not None or mutate is not None):
+            raise ValueError("breed makes the whole child, so a Genome that has it cannot have cross or mutate")
+        if executor is not None:
+            check_choice("a Genome's executor", executor, ("threads",))
+        self._breed, self._is_on_threads = breed, executor is not None
+        self._awaits = self._is_on_threads or any(map(is_async, (create, cross, mutate, breed)))
         if (encode is None) != (decode is None):
             raise ValueError("a Genome needs both encode and decode, or neither")
         self._encode, self._decode = encode, decode
@@ -95,6 +110,8 @@ class Genome:
         return genome if self._copy is None else self._copy(genome)
 
     def _checked(self, genome: Any) -> Any:
+        if genome is None:
+            raise TypeError("a genome cannot be None")
         return self.copy(genome)
 
     def _shown(self, genome: Any) -> Any:

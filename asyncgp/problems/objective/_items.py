@@ -24,6 +24,7 @@ class Item:
     scorings: int = 0
     serial: int = 0  # in the birth log, when first scored
     cache_key: bytes | None = None  # set while its score is still to be remembered
+    parents: "tuple[Item, ...] | None" = None  # set while it is still to be bred from them, and so has no genome
 
 
 class ItemBreeder(Breeder):
@@ -43,10 +44,13 @@ class ItemBreeder(Breeder):
                 genome = variation.breed(child, mother, father, child["mother_cost"])
             genomes[cell] = Item(genome, variation.size(genome))
         item = genomes[cell]
+        self._take_measure(child, item, is_looked_up=True)
+
+    def _take_measure(self, child: Record, item: Item, *, is_looked_up: bool) -> None:
         child["size"] = item.size
         # Looked up at conception and stored at admission, so that who finishes first cannot matter in birth order.
-        if self._cache_size:
-            item.cache_key = variation.key(item.genome)
+        if self._cache_size and is_looked_up:
+            item.cache_key = self._variation.key(item.genome)
             item.outcome = self.cache.get(item.cache_key)
 
     def learn(self, genomes: Array, child: Record, cell: int) -> None:
@@ -70,17 +74,17 @@ class ItemScorer(Scorer):
         self.squared_noise, self.repeats = 0.0, 0
 
     def needs_scoring(self, item: Item) -> bool:
-        return item.outcome is None or self._noisy
+        return item.genome is not None and (item.outcome is None or self._noisy)
 
     def argument(self, item: Item) -> Any:
         return item.genome
 
     def checksum(self, item: Item) -> int:
-        return zlib.crc32(self._variation.as_bytes(item.genome))
+        return 0 if item.genome is None else zlib.crc32(self._variation.as_bytes(item.genome))
 
     def record(self, child: Record, item: Item, verdict: Verdict) -> None:
         if not item.scorings:
-            item.serial = child["serial"]
+            item.serial, item.parents = child["serial"], None
         if (new := verdict.outcome) is not None:
             item.outcome = new if item.outcome is None else self._mean_with(item.outcome, item.scorings - 1, new)
             item.scorings += 1

@@ -58,7 +58,7 @@ class Objective(SingleProblem):
         "restarts". By default all do, as far as the plan's `learning` allows.
     maximize: higher is better.
     executor: where a plain function runs: on "threads", on "processes", or on your own `Executor`.
-    timeout: seconds for one call, after which the candidate is unfit.
+    timeout: seconds for one call of the loss, or of breeding that awaits, after which the candidate is unfit.
     retries: further calls after an exception, a timeout or a dead process.
     on_error: an exception makes the run "raise" a `FitnessError`, or "skip" the candidate as unfit.
     cache: whether to remember scores, or how many (True is 100,000). Failures are never remembered.
@@ -84,6 +84,7 @@ class Objective(SingleProblem):
         **formula_settings: Any,
     ) -> None:
         self._space = _space_of(variables, genome, formula_settings)
+        self._breeding_awaits = isinstance(self._space, Genome) and self._space._awaits
         self.learners = checked_learners(learners, self._space)
         if loss is not None:
             keywords = {"scoring": None} if takes_scoring(loss) else {}
@@ -123,7 +124,12 @@ class Objective(SingleProblem):
         return Ramping(scheme, max_capacity=1280, overlap=False, patience=20)
 
     def _check_plan(self, scheme: Scheme) -> None:
-        """Every plan will do."""
+        space = self._space
+        if getattr(scheme, "sweet", False) and isinstance(space, Genome) and (space._awaits or space._breed):
+            raise ValueError(
+                "sweet=True draws parents from the children in flight, which have no score for `breed` to see, "
+                "and no genome while their own breeding awaits"
+            )
 
     def _check_saving(self) -> None:
         if isinstance(self._space, Genome) and not self._space._can_be_saved:

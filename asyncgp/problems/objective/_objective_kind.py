@@ -13,8 +13,9 @@ from asyncgp.problems._kind import Kind
 from asyncgp.problems._scoring import Outcome
 from asyncgp.problems.objective._items import Item, ItemBreeder, ItemScorer
 from asyncgp.problems.objective._noise import NoisyArchive
+from asyncgp.problems.objective._own_breeding import OwnBreeder
 from asyncgp.problems.objective._saved_items import pack_cache, pack_items, unpack_cache, unpack_items
-from asyncgp.problems.objective._variation import Variation
+from asyncgp.problems.objective._variation import GenomeVariation, Variation
 
 
 class ObjectiveKind(Kind):
@@ -23,6 +24,8 @@ class ObjectiveKind(Kind):
     def __init__(self, variation: Variation, *, maximize: bool, cache: int, noisy: bool, rescores: int | None) -> None:
         self._variation, self.operators = variation, variation.operators
         self._breeder, self._scorer = ItemBreeder(variation, cache), ItemScorer(variation, maximize, noisy)
+        if isinstance(variation, GenomeVariation) and variation.needs_own_breeder:
+            self._breeder, self.crossovers = OwnBreeder(variation, cache, self.decode), ("crossover", "breed")
         self._noisy, self._rescores, self.largest_size = noisy, rescores, variation.largest_size
 
     def storage(self, cells: int) -> Array:

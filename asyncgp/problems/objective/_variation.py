@@ -1,6 +1,8 @@
 """What an `Objective` does with a genome of each space: vary it, measure it, save it and show it."""
 
+import inspect
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,8 @@ from asyncgp.trees.variation._grammar import Grammar
 from asyncgp.trees.variation._variation import move_some_constants, vary
 
 Space = FormulaSpace | Programs | Genome
+# Yields each operator with its arguments, is sent its answer, and returns the genome. So the caller may await them.
+Steps = Generator[tuple[Callable[..., Any], tuple[Any, ...]], Any, Any]
 
 
 def present(space: Space, genome: Any) -> Any:
@@ -34,6 +38,7 @@ class Variation(ABC):
 
     largest_size: int
     operators: tuple[str, ...] = OPERATORS
+    needs_own_breeder = False  # a user's operators await, or see scores, so `breed` alone will not do
     learns = False  # a learner breeds, which never repeats a child, and expects to see each one again
 
     @abstractmethod
@@ -126,21 +131,33 @@ class GenomeVariation(Variation):
 
     def __init__(self, space: Genome) -> None:
         self._space, self._streams = space, Streams()
-        self._has_been_read_back = False
+        self._has_been_read_back, self.needs_own_breeder = False, space._awaits or space._breed is not None
+        if space._breed is not None:
+            self.operators = tuple("breed" if name == "crossover" else name for name in self.operators)
 
     def breed(self, child: Record, mother: Any, father: Any, loss: float) -> Any:
-        space, random, origin = self._space, self._streams.generator(child["stream"]), child["origin"]
-        if origin == CREATE:
-            return _returned("create", space.create(random))
-        genome, operator = space.copy(mother), COPY
-        if origin == MATE and space.cross is not None and random.random() < space.cross_rate:
-            genome, operator = _returned("cross", space.cross(genome, space.copy(father), random)), CROSSOVER
-        if space.mutate is not None and (origin != MATE or random.random() < space.mutate_rate):
-            genome, operator = _returned("mutate", space.mutate(genome, random)), min(operator, POINT)
+        parents = () if child["origin"] == CREATE else (mother, father)
+        return taken_at_once(self.steps(child, parents, self._streams.generator(child["stream"])))
+
+    def steps(self, child: Record, parents: Sequence[Any], random: np.random.Generator) -> Steps:
+        """The parents are genomes, or for a `breed` function `Solution`s."""
+        space, is_mating = self._space, child["origin"] == MATE
+        if not parents:
+            return _returned("create", (yield space.create, (random,)))
+        if space._breed is not None:
+            return _returned("breed", (yield space._breed, (tuple(parents), random)))
+        genome, operator = space.copy(parents[0]), COPY
+        if is_mating and space.cross is not None and random.random() < space.cross_rate:
+            genome = _returned("cross", (yield space.cross, (genome, space.copy(parents[1]), random)))
+            operator = CROSSOVER
+        if space.mutate is not None and (not is_mating or random.random() < space.mutate_rate):
+            genome, operator = _returned("mutate", (yield space.mutate, (genome, random))), min(operator, POINT)
         child["operator"] = operator
         return genome
 
     def size(self, genome: Any) -> int:
+        if genome is None:  # it is still to be bred, or that has failed
+            return 0
         size = 1 if self._space.size is None else self._space.size(genome)
         if type(size) is not int or not 0 <= size < 2**31:
             check_whole("a genome's size", size, 0, 2**31 - 1)
@@ -160,10 +177,23 @@ class GenomeVariation(Variation):
         return [self._space._from_bytes(piece) for piece in pieces]
 
     def solution(self, genome: Any, loss: float | None) -> Solution:
-        return Solution(self._space._shown(genome), self.size(genome), loss)
+        return Solution(None if genome is None else self._space._shown(genome), self.size(genome), loss)
 
 
 def _returned(operator: str, genome: Any) -> Any:
     if genome is None:
         raise TypeError(f"{operator} must return the genome, but it returned None")
+    if inspect.iscoroutine(genome):
+        genome.close()
+        raise TypeError(f"{operator} returned a coroutine, so it must be an `async def`, or a functools.partial of one")
     return genome
+
+
+def taken_at_once(steps: Steps) -> Any:
+    answer = None
+    while True:
+        try:
+            operator, arguments = steps.send(answer)
+        except StopIteration as end:
+            return end.value
+        answer = operator(*arguments)
