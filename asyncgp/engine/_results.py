@@ -49,6 +49,9 @@ class Result:
     seconds: float = attrs.field(eq=False)
     seed: int  # repeats the run, if none was given
     history: list[Report] = attrs.field(repr=False)  # evenly thinned in a long run, so memory stays flat
+    # For a noisy loss: how many scorings `best.loss` is the mean of, and that mean's standard error.
+    best_scorings: int | None = None
+    standard_error: float | None = None
     utilisation: float | None = attrs.field(default=None, eq=False)  # the share of simulated worker time in use
     log: BirthLog | None = attrs.field(default=None, eq=False, repr=False)
     checkpoint_error: str | None = attrs.field(default=None, eq=False, repr=False)  # why it holds an earlier state

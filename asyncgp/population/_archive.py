@@ -1,7 +1,7 @@
 """The run's own front, which outlives its populations."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import attrs
@@ -26,6 +26,8 @@ class _Entry:
 
 class Archive:
     """The best individual of each size that beats every smaller one. `decode` and `choose` are the kind's."""
+
+    rescores_as_it_goes = False  # whether `rescorings_after` is ever above 0
 
     def __init__(self, decode: Callable[[Any, float], Any], choose: Callable[..., int], cost_limit: float) -> None:
         self._decode, self._choose, self._cost_limit = decode, choose, cost_limit
@@ -68,6 +70,17 @@ class Archive:
 
     def review(self, population: Population, genomes: Array, rescore: Callable[..., None] | None) -> None:
         """Called after each round, and at the end. `rescore(genomes, slots)` queues genomes to be scored again."""
+
+    def rescorings_after(self, admissions: int) -> int:
+        """How many times in all it wants `next_to_rescore` called, by the time of so many admissions."""
+        return 0
+
+    def next_to_rescore(self, turn: int, population: Population, genomes: Array, busy: Collection[Any]) -> Any:
+        """A genome to score again, or None. Those that are `busy` are being scored already."""
+
+    def evidence(self) -> dict[str, Any]:
+        """What the result says of how well the best's loss is known."""
+        return {}
 
     def best_reported(self, cost: float, size: int) -> tuple[float, int]:
         """The run's best as of a round that ended with this best. Other threads may have found better since."""

@@ -22,13 +22,15 @@ class Kind(ABC):
 
     is_compiled = False  # whether the breeder and the scorer run in kernels, as a `CompiledKind`'s do
     is_slow_to_compile = False  # so that a seldom-used loop is better played in Python
-    learning = "cheap"  # the plan's, set before the kind breeds or recalls: "off", "cheap" or "full"
     largest_size: int  # larger individuals share one place on the front
     operators: tuple[str, ...] = OPERATORS  # what each individual's `operator` stands for
     crossovers: tuple[str, ...] = ("crossover",)  # the operators that may take something from the father
     most_work = math.inf  # an upper bound on the nodes evaluated for one individual
     effort = math.inf  # rough microseconds to score one, worked out from the problem and never from a clock
     exact_cost = -math.inf  # a fit this good can only be shortened
+    # Which breeders may learn: none ("off"), the "cheap" ones, or all ("full"). Set before any breeding or `recall`.
+    learning = "cheap"
+    has_own_selection = False  # the user chose how parents are picked, so breeders must use them
 
     @abstractmethod
     def storage(self, cells: int) -> Array: ...

@@ -70,7 +70,7 @@ class Simulation:
 
     async def drive(self, score: Callable[[Brood], Awaitable[bool]]) -> None:
         """As with `run_actors`, a worker whose brood gets no call does no more."""
-        workers = int(self._state["workers"])
+        workers = self._order.actors
         order, state, slice_ends = self._order, self._state, 0.0
         while not order.finished:
             if time.perf_counter() > slice_ends:

@@ -2,6 +2,7 @@
 
 import collections
 import numbers
+import os
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -11,12 +12,13 @@ import attrs
 from asyncgp.engine._results import Result
 from asyncgp.engine._stop import Stop
 from asyncgp.engine.running._options import Request, usual_plan
+from asyncgp.engine.saving._trials import SavedTrials
 from asyncgp.engine.scheduling._drivers import new_order
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood
 from asyncgp.engine.workers._allowance import MOST_REPEATS
 from asyncgp.engine.workers._fitness import seed_of
-from asyncgp.population._plans import Plan
+from asyncgp.population._plans import USUAL_ACTORS, Plan
 from asyncgp.problems._call import Call
 from asyncgp.problems._kind import SingleProblem
 from asyncgp.problems._scoring import Scorer, Verdict
@@ -39,12 +41,26 @@ class _Request(Request):
 
     _usual_learning = "full"
 
+    def settle_crew(self) -> int:
+        """Gives how many trials may be out at once."""
+        scheme, named = self.plan._scheme, self.named_plan._scheme
+        if self.place and self.place.continues and scheme.brood != 1:
+            raise ValueError(f"a trial is one child, but the checkpoint's run had broods of {scheme.brood}")
+        usual = USUAL_ACTORS if self.counts_scorings else _MOST_OUT
+        most_out = named.actors or (usual if self.named_plan == usual_plan(self.problem) else named.capacity)
+        # In birth order the actors are part of the algorithm, so their default stays what it is in a run.
+        actors = (scheme.actors or most_out) if self.order == "arrival" else scheme.actors
+        self.plan = self.plan._with_scheme(attrs.evolve(scheme, actors=actors, brood=1))
+        return most_out
+
 
 class AskTell:
     """Evolution for callers who do the scoring themselves, and answer in any order. Use it from one thread.
 
     problem: an `Objective`, whose `loss` may be None, since it is never called.
-    plan: its `actors`, is how many trials may be out at once: by default its capacity, or 1,000 for the usual plan.
+    plan: its `actors` is how many trials may be out at once. By default that is its capacity, but for the usual plan
+        it is 8 under `Stop(scorings=)`, and otherwise 1,000.
+    checkpoint: a file that is saved after every `ask` and `tell`, so a trial may be answered by a later process.
 
     The other arguments are those of `open_run`.
     """
@@ -57,24 +73,48 @@ class AskTell:
         stop: Stop | None = None,
         seed: int | None = None,
         initial: Iterable[Any] = (),
+        checkpoint: str | os.PathLike[str] | None = None,
+        resume: bool = False,
+        overwrite: bool = False,
     ) -> None:
         if (fitness := getattr(problem, "_fitness", None)) is None:
             raise TypeError(f"problem must be an Objective, not {problem!r}")
         if problem._breeding_awaits:
             raise ValueError("AskTell has no event loop, so its Genome's operators must be plain, with no executor")
-        self._request = request = _Request(problem, plan, stop=stop, seed=seed, initial=initial)
-        scheme = request.plan._scheme
-        self._most_out = scheme.actors or (_MOST_OUT if request.named_plan == usual_plan(problem) else scheme.capacity)
-        # In birth order the actors are part of the algorithm, so their default stays what it is in a run.
-        actors = self._most_out if request.order == "arrival" else scheme.actors
-        plan = request.plan._with_scheme(attrs.evolve(scheme, actors=actors, brood=1))
+        saving: dict[str, Any] = {"checkpoint": checkpoint, "resume": resume, "overwrite": overwrite}
+        self._request = request = _Request(problem, plan, stop=stop, seed=seed, initial=initial, **saving)
+        self._most_out = request.settle_crew()
         kind, self._present = problem._kind(), fitness.present
         self._scorer: Scorer = kind.scorer()
-        self._evolution = Evolution(kind, plan, stop, request.seed, request.initial, self._elapsed, lambda _: None)
+        self._saved = SavedTrials(request, request.place, self._elapsed) if request.place else None
+        if self._saved is None:
+            arguments = (request.plan, stop, request.seed, request.initial, self._elapsed)
+            self._evolution, seconds, self._asked = Evolution(kind, *arguments, lambda _: None), 0.0, 0
+            self._out: dict[int, Brood] = {}
+        else:
+            self._evolution, seconds, self._asked, self._out = self._saved.open(problem, kind)
         self._order = new_order(self._evolution, request.order)
-        self._out: dict[int, tuple[Trial, Brood]] = {}
+        if request.order == "arrival":
+            self._most_out = self._order.actors
         self._ready: collections.deque[Brood] = collections.deque()
-        self._asked, self._started_at = 0, time.perf_counter()
+        self._trials = {number: self._trial(number) for number in self._out}
+        self._started_at = time.perf_counter() - seconds
+        self._save()
+
+    def _save(self) -> None:
+        if self._saved is not None:
+            self._saved.save(self._evolution, self._asked, self._out)
+
+    def _trial(self, number: int) -> Trial:
+        deme, (cell,) = self._out[number]
+        child, genome = deme.records[cell], deme.genomes[cell]
+        candidate = self._present(self._scorer.argument(genome))
+        return Trial(number, candidate, seed_of(child), self._scorer.call(child, genome))
+
+    @property
+    def pending(self) -> list[Trial]:
+        """The trials that have been asked and not yet answered, also from before a resume."""
+        return list(self._trials.values())
 
     def _elapsed(self) -> float:
         return time.perf_counter() - self._started_at
@@ -125,29 +165,26 @@ class AskTell:
 
     def ask(self) -> Trial | None:
         """The next candidate. None if the search has `finished`, or if it needs an answer before it can go on."""
-        if self.finished or self._has_asked_all or len(self._out) == self._most_out:
+        if self.finished or self._has_asked_all or len(self._out) >= self._most_out:
             return None
         if (brood := self._ready.popleft() if self._ready else self._next_to_score()) is None:
             return None
-        (deme, (cell,)), number = brood, self._asked
-        candidate = self._present(self._scorer.argument(deme.genomes[cell]))
-        trial = Trial(
-            number,
-            candidate,
-            seed_of(deme.individuals[cell]),
-            self._scorer.call(deme.records[cell], deme.genomes[cell]),
-        )
-        self._out[number], self._asked = (trial, brood), number + 1
+        self._out[self._asked] = brood
+        trial = self._trials[self._asked] = self._trial(self._asked)
+        self._asked += 1
+        self._save()
         return trial
 
     def tell(self, trial: Trial | int, loss: Any) -> None:
         """Answers a trial, once, as a loss function would. NaN says that scoring failed."""
         if not isinstance(trial, Trial | numbers.Integral):
             raise TypeError(f"trial must be a Trial or its number, not {trial!r}")
-        number = trial.number if isinstance(trial, Trial) else trial
-        if number not in self._out or (isinstance(trial, Trial) and trial.seed != self._out[number][0].seed):
+        number = trial.number if isinstance(trial, Trial) else int(trial)
+        if number not in self._out or (isinstance(trial, Trial) and trial.seed != self._trials[number].seed):
             raise ValueError(f"trial {number!r} is not waiting for an answer: it has had one, or was never asked")
-        outcome = self._scorer.read(self._out[number][0].scoring._concluded(loss))
-        _, brood = self._out.pop(number)
+        outcome = self._scorer.read(self._trials[number].scoring._concluded(loss))
+        del self._trials[number]
+        brood = self._out.pop(number)
         self._evolution.record(brood, [Verdict(outcome, 1, None if outcome else "nan")])
         self._order.tell(brood)
+        self._save()

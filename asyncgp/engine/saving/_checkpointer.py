@@ -68,7 +68,7 @@ class Checkpointer:
             _log.warning(f"asyncgp {self._place.cannot_write(error)}. The last good one stays, and the run goes on.")
         self.error = self._place.cannot_write(error)
 
-    def _snapshot(self, evolution: Evolution) -> State | None:
+    def snapshot(self, evolution: Evolution) -> State | None:
         if evolution.flights.steps_open:
             return None
         stop, setup = self._request.stop, evolution.setup
@@ -100,7 +100,7 @@ class Checkpointer:
 
         async with gate.hands_off:
             started, self._due = time.thread_time(), math.inf
-            state: Any = self._snapshot(evolution)
+            state: Any = self.snapshot(evolution)
             cost = time.thread_time() - started
         if state is None:
             self.error = f"the run failed in the middle of a step, so {self._place.path} holds an earlier state"

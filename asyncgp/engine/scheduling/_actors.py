@@ -12,9 +12,9 @@ from asyncgp.engine.workers._handover import Gate
 _STARTS_AT_A_TIME = 64
 
 
-async def run_actors(order: Order, score: Callable[[Brood], Awaitable[bool]], gate: Gate) -> None:
+async def run_actors(order: Order, score: Callable[[Brood], Awaitable[bool]], gate: Gate, actors: int) -> None:
     """`score` gives False if the budget has no call left. That brood stays out, for a resumed run to score."""
-    idle, at_work = trio.lowlevel.ParkingLot(), order.evolution.setup.actors
+    idle, at_work = trio.lowlevel.ParkingLot(), actors
 
     async def actor() -> None:
         nonlocal at_work
@@ -30,14 +30,14 @@ async def run_actors(order: Order, score: Callable[[Brood], Awaitable[bool]], ga
                 at_work -= 1
                 if len(idle) < at_work:
                     return
-            elif not order.finished and (at_work == order.evolution.setup.actors or len(idle) + 1 < at_work):
+            elif not order.finished and (at_work == actors or len(idle) + 1 < at_work):
                 await idle.park()
                 continue
             nursery.cancel_scope.cancel()
             return
 
     async with trio.open_nursery() as nursery:
-        for started in range(1, order.evolution.setup.actors + 1):
+        for started in range(1, actors + 1):
             nursery.start_soon(actor)
             if started % _STARTS_AT_A_TIME == 0:
                 await trio.lowlevel.checkpoint()

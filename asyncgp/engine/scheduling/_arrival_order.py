@@ -21,7 +21,7 @@ class ArrivalOrder(Order):
         self._draw = bind(draw_step, deme.population, deme.schedule)
         self._admit = bind(admit_step, deme.population, deme.schedule, 0)
         self._in_flight, self._held = len(self._flights.out), self._flights.held
-        self.finished = evolution.has_met_limit
+        self.finished, self.actors = evolution.has_met_limit, evolution.calls_at_once()
 
     def _ask(self) -> Brood | None:
         flights = self._flights
@@ -122,6 +122,7 @@ class ArrivalOrder(Order):
             self._before_admitting(deme, cell)
             self._admit(deme.population, deme.schedule, cell)
             evolution.note(deme)
+            evolution.queue_rescorings(deme)
             if counters["rounds_unread"]:
                 has_ended_round = True
                 self._round_ended(deme)

@@ -100,6 +100,7 @@ class BirthOrder(Order):
             if drawn == PAUSED:
                 self._playing.remove(deme)
                 return None
+            self.evolution.queue_rescorings(deme)
             if drawn:
                 self._breed(deme, schedule.brood[:drawn])
                 continue

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import math
 import threading
 from collections.abc import Awaitable, Callable
@@ -29,6 +30,7 @@ from asyncgp.engine.workers._callers import caller_for
 from asyncgp.engine.workers._fitness import Scoring
 from asyncgp.engine.workers._handover import Gate
 from asyncgp.engine.workers._threads import open_threads
+from asyncgp.population._plans import USUAL_ACTORS
 from asyncgp.problems._breeding import OnHost
 from asyncgp.problems._kind import Kind, Problem
 from asyncgp.problems._scoring import Fitness
@@ -100,7 +102,7 @@ def _kernel_driver(kind: Kind, order: Order, means: Means) -> Driver:
                 return True
 
             try:
-                await run_actors(order, score, means.gate)
+                await run_actors(order, score, means.gate, order.actors)
             finally:
                 is_over.set()
 
@@ -112,6 +114,10 @@ def _calling_driver(fitness: Fitness, order: Order, means: Means, breeding_await
         raise ValueError("an Objective without a loss is only for AskTell")
     evolution = order.evolution
     in_flight = evolution.setup.actors * evolution.setup.brood
+    if order.actors < evolution.setup.actors > USUAL_ACTORS:
+        logging.getLogger("asyncgp").warning(
+            f"With so few scorings of a noisy loss, only {order.actors:,} run at once, to leave some for rescoring."
+        )
     if means.cluster is None:
         open_caller = caller_for(fitness, means.on_host, means.threads, in_flight)
     else:
@@ -128,7 +134,11 @@ def _calling_driver(fitness: Fitness, order: Order, means: Means, breeding_await
             scoring = Scoring(fitness, evolution, call, breeding, means.journal, isinstance(order, BirthOrder))
             evolution.last_check = scoring.check_something_worked
             nursery.start_soon(scoring.warn_of_silence)
-            await (simulation.drive(scoring.score) if simulation else run_actors(order, scoring.score, means.gate))
+            await (
+                simulation.drive(scoring.score)
+                if simulation
+                else run_actors(order, scoring.score, means.gate, order.actors)
+            )
             nursery.cancel_scope.cancel()
 
     return drive

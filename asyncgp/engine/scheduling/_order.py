@@ -19,7 +19,7 @@ class Order(ABC):
 
     def __init__(self, evolution: Evolution) -> None:
         self.evolution, self._flights = evolution, evolution.flights
-        self.finished = False
+        self.finished, self.actors = False, evolution.setup.actors
         kind, deme = evolution.setup.kind, evolution.stage[0]
         self._recorder = evolution.recorder
         self._rules = Rules(evolution.setup)

@@ -117,7 +117,28 @@ class Deme:
             child["origin"], (child["mother_slot"], child["mother"], child["mother_birth"]) = GIVEN, seat
             self.schedule.given[counters["given_due"]] = cell
             counters["given_due"] += 1
-        counters["creates_due"] = max(0, counters["creates_due"] - count)
+            counters["creates_due"] -= seat[0] == NOWHERE and counters["creates_due"] > 0
+
+    @property
+    def may_rescore(self) -> bool:
+        """Behind a barrier no mating starts while a member is being scored, so that waits for the round's end."""
+        members, capacity, counters = self.population.book["members"], self.epoch.capacity, self.counters
+        is_in_round = counters["barrier"] and counters["bred"] > counters["matings"] - counters["matings"] % capacity
+        return bool(members and not is_in_round and not self.has_ended)
+
+    def rescore(self, genome: Any) -> None:
+        """Queues a scored Python object to be scored again. It keeps its slot if it has one, and gains none."""
+        if slots := np.flatnonzero(self.genomes[self.members["cell"]] == genome)[:1].tolist():
+            self.give([genome], slots)
+        else:
+            self.backlog.append((genome, (0, 0, -1)))  # the seat of a member who was never born
+            self.take_from_backlog()
+
+    def under_way(self) -> set[Any]:
+        """The Python objects that are waiting to be scored or admitted."""
+        is_held = self.individuals["holders"] > 0
+        is_held[self.members["cell"]] = False
+        return {*self.genomes[is_held], *(genome for genome, _ in self.backlog)}
 
     def _is_unscored_immigrant(self) -> Array:
         individuals = self.individuals

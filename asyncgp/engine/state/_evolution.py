@@ -21,6 +21,7 @@ from asyncgp.problems._kind import Kind
 from asyncgp.problems._scoring import Verdict
 
 _MATINGS_TO_SHORTEN = 5_000  # for each node of an exact fit
+_SCORINGS_AN_ACTOR = 4
 
 
 class Evolution:
@@ -38,6 +39,7 @@ class Evolution:
     ) -> None:
         self._plan, self._stop, scheme = plan, stop, plan._scheme
         self._use(kind, seed)
+        self._rescorings = 0
         self.ledger = Ledger(kind, self.archive, clock, on_round)
         self.inbox: list[Any] = []  # genomes that the user has added, until a population is free to take them
         self.last_check: Callable[[bool], None] = lambda has_best: None  # a driver may object to how the run ended
@@ -61,10 +63,8 @@ class Evolution:
 
     def _use(self, kind: Kind, seed: int) -> None:
         scheme, stop = self._plan._scheme, self._stop
-        kind.learning = scheme.learning or "cheap"
+        kind.learning, kind.has_own_selection = scheme.learning or "cheap", scheme.selection != "tournament"
         cost_limit = -math.inf if stop is None or stop.loss is None else kind.cost_of(stop.loss)
-        if scheme.selection != "tournament":
-            kind.learning = "off"  # a learner takes no notice of parents
         self.setup = Setup(kind, scheme, *scheme._crew(kind.is_compiled), seed, cost_limit)
         self._exact_size, self._solved_at = 0, NO_LIMIT
         self.archive = kind.archive(cost_limit)
@@ -161,6 +161,13 @@ class Evolution:
         """Calls that have yet to come back. Whoever makes the calls keeps to this; an order knows nothing of it."""
         return None if self._stop is None or self._stop.scorings is None else self._stop.scorings - self.ledger.scorings
 
+    def calls_at_once(self) -> int:
+        """The actors, unless they would spend a noisy run's whole budget before any score could be checked."""
+        scorings = self._stop and self._stop.scorings
+        if scorings and self.archive.rescores_as_it_goes:
+            return min(self.setup.actors, max(1, scorings // _SCORINGS_AN_ACTOR))
+        return self.setup.actors
+
     @property
     def nodes_left(self) -> int:
         return self._node_limit - self.ledger.nodes
@@ -191,6 +198,14 @@ class Evolution:
             deme.take_from_backlog()
         self.ledger.report_interim(deme, is_last=False)
 
+    def queue_rescorings(self, deme: Deme) -> None:
+        """Those that have fallen due. An order calls this at moments that no budget can move."""
+        while self._rescorings < self.archive.rescorings_after(self.ledger.admissions) and deme.may_rescore:
+            genome = self.archive.next_to_rescore(self._rescorings, deme.population, deme.genomes, deme.under_way())
+            self._rescorings += 1
+            if genome is not None:
+                deme.rescore(genome)
+
     def record(self, brood: Brood, verdicts: Sequence[Verdict]) -> None:
         """Writes what a fitness answered into the children."""
         deme, scorer = brood.deme, self.setup.kind.scorer()
@@ -208,6 +223,8 @@ class Evolution:
             self.note(deme)
             if deme.counters["rounds_unread"] or is_final:
                 self.archive.review(deme.population, deme.genomes, None if is_final else deme.give)
+            if deme.counters["rounds_unread"]:
+                self.queue_rescorings(deme)
         self.ledger.report(self.stage)
         if is_final:
             self.ledger.report_interim(self.stage[0], is_last=True)
@@ -233,6 +250,7 @@ class Evolution:
         return Result(
             best=self.archive.best(),
             front=self.archive.front(),
+            **self.archive.evidence(),
             matings=ledger.matings,
             scorings=ledger.scorings,
             rounds=ledger.rounds,

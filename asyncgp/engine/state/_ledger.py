@@ -23,6 +23,7 @@ class _Account:
     matings: int = 0
     nodes: int = 0
     lag: int = 0
+    admissions: int = 0
     rounds_reported: int = 0
     nodes_reported: int = 0
     lag_reported: int = 0
@@ -36,7 +37,7 @@ class Ledger:
     ) -> None:
         self.kind, self.archive, self.clock, self._on_round = kind, archive, clock, on_round
         self._accounts: dict[Deme, _Account] = collections.defaultdict(_Account)
-        self.matings = self.nodes = self.lag = self.rounds = self.scorings = 0
+        self.matings = self.nodes = self.lag = self.rounds = self.scorings = self.admissions = 0
         self._last_heard = (0, -np.inf, np.inf)  # the scorings, seconds and lowest cost of the latest report
         self._matings_reported = self._nodes_reported = 0
         self.failures: collections.Counter[str] = collections.Counter()
@@ -69,7 +70,8 @@ class Ledger:
         self.matings += matings - account.matings
         self.nodes += nodes - account.nodes
         self.lag += lag - account.lag
-        account.matings, account.nodes, account.lag = matings, nodes, lag
+        self.admissions += counters["admissions"] - account.admissions
+        account.matings, account.nodes, account.lag, account.admissions = matings, nodes, lag, counters["admissions"]
 
     def close(self, deme: Deme) -> None:
         self.count(deme)

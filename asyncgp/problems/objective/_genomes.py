@@ -194,11 +194,17 @@ class _Vector(Genome):
 
 
 class BitString(_Vector):
-    """Read-only arrays of `length` booleans, with two-point crossover. A child has `flips` bits flipped on average."""
+    """Read-only arrays of `length` booleans. A child takes a stretch of its father's bits, or has a few flipped.
+
+    Giving `flips` or `cross_rate` asks for the plain operators: two-point crossover, by default 9 times in 10, and then
+    `flips` bits flipped on average, by default 1.
+    """
 
     _dtype = np.uint8
 
-    def __init__(self, length: int, *, flips: float = 1.0, cross_rate: float = 0.9) -> None:
+    def __init__(self, length: int, *, flips: float | None = None, cross_rate: float | None = None) -> None:
+        self._is_plain = (flips, cross_rate) != (None, None)
+        flips, cross_rate = 1.0 if flips is None else flips, 0.9 if cross_rate is None else cross_rate
         check_whole("length", length, 1, 10**8)
         check_real("flips", flips, 0, length)
         self.flips = flips

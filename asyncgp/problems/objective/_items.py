@@ -11,6 +11,7 @@ from asyncgp._jit._compile import Array, Record
 from asyncgp.population._layout import CREATE, GIVEN
 from asyncgp.problems._breeding import Breeder
 from asyncgp.problems._scoring import UNFIT, Outcome, Scorer, Verdict
+from asyncgp.problems.objective._novelty import Novelty
 from asyncgp.problems.objective._variation import Variation
 
 
@@ -24,6 +25,7 @@ class Item:
     scorings: int = 0
     serial: int = 0  # in the birth log, when first scored
     cache_key: bytes | None = None  # set while its score is still to be remembered
+    squares: float = 0.0  # of the deviations of a noisy one's scores from their mean
     parents: "tuple[Item, ...] | None" = None  # set while it is still to be bred from them, and so has no genome
 
 
@@ -33,6 +35,7 @@ class ItemBreeder(Breeder):
     def __init__(self, variation: Variation, cache_size: int) -> None:
         self._variation, self._cache_size = variation, cache_size
         self.cache: collections.OrderedDict[bytes, Outcome] = collections.OrderedDict()
+        self.novelty, self.avoids_repeats = Novelty(variation), False
 
     def breed(self, genomes: Array, child: Record, cell: int) -> None:
         origin, variation = child["origin"], self._variation
@@ -44,6 +47,10 @@ class ItemBreeder(Breeder):
                 genome = variation.breed(child, mother, father, child["mother_cost"])
             genomes[cell] = Item(genome, variation.size(genome))
         item = genomes[cell]
+        if self.avoids_repeats and not item.scorings and (origin == GIVEN or not variation.learns):
+            genome = self.novelty.made_new(child, item.genome)
+            if genome is not item.genome:
+                item = genomes[cell] = Item(genome, variation.size(genome))
         self._take_measure(child, item, is_looked_up=True)
 
     def _take_measure(self, child: Record, item: Item, *, is_looked_up: bool) -> None:
@@ -86,18 +93,20 @@ class ItemScorer(Scorer):
         if not item.scorings:
             item.serial, item.parents = child["serial"], None
         if (new := verdict.outcome) is not None:
-            item.outcome = new if item.outcome is None else self._mean_with(item.outcome, item.scorings - 1, new)
+            item.outcome = new if item.outcome is None else self._mean_with(item, item.outcome, new)
             item.scorings += 1
         child["estimate"] = cost = (item.outcome or UNFIT).cost
         child["key"] = (item.outcome or UNFIT).key
         # One noisy score is no exact loss, so it earns no place on a population's front.
         child["cost"], child["work"] = math.nan if self._noisy else cost, verdict.calls * item.size
 
-    def _mean_with(self, mean: Outcome, count: int, new: Outcome) -> Outcome:
+    def _mean_with(self, item: Item, mean: Outcome, new: Outcome) -> Outcome:
         """The first score is left out of the mean, since it may be the luck for which the item was picked."""
         if not math.isfinite(new.cost - mean.cost):
             return Outcome(math.inf, None, new.score if new.violation else mean.score)
-        self.squared_noise += (new.cost - mean.cost) ** 2 * count / (count + 1)
+        count, deviation = item.scorings - 1, new.cost - mean.cost
+        squares = deviation * count / (count + 1) * deviation
+        item.squares, self.squared_noise = item.squares + squares, self.squared_noise + squares
         self.repeats += count > 0
         cases = None if mean.cases is None or new.cases is None else (mean.cases * count + new.cases) / (count + 1)
         return Outcome((mean.cost * count + new.cost) / (count + 1), cases, new.score)

@@ -9,7 +9,8 @@ from asyncgp.population._plans import Ramping, Scheme, SteadyState
 from asyncgp.problems._identity import described, public_settings
 from asyncgp.problems._kind import Kind, SingleProblem
 from asyncgp.problems._scoring import Fitness, takes_scoring
-from asyncgp.problems.objective._genomes import Genome, Solution
+from asyncgp.problems.objective._bit_variation import BitVariation
+from asyncgp.problems.objective._genomes import BitString, Genome, Solution
 from asyncgp.problems.objective._learning import LEARNERS, LearningVariation, checked_learners
 from asyncgp.problems.objective._objective_kind import ObjectiveKind
 from asyncgp.problems.objective._variation import GenomeVariation, Space, TreeVariation, Variation, present
@@ -63,7 +64,7 @@ class Objective(SingleProblem):
     on_error: an exception makes the run "raise" a `FitnessError`, or "skip" the candidate as unfit.
     cache: whether to remember scores, or how many (True is 100,000). Failures are never remembered.
     noisy: the loss is called as `loss(candidate, seed)`, and leaders are scored again and judged on their mean.
-    rescores: with `noisy`, how many leaders are scored again after each round; by default 5% of the capacity.
+    rescores: with `noisy`, how many leading members are scored again after each round, besides the usual tenth.
     """
 
     def __init__(
@@ -120,8 +121,12 @@ class Objective(SingleProblem):
 
     def _usual_plan(self) -> Ramping:
         """A small population gets furthest on few scorings, so the plan grows only when one has stalled."""
-        scheme = SteadyState(capacity=10, replacement="worst", only_if_better=True)
-        return Ramping(scheme, max_capacity=1280, overlap=False, patience=20)
+        scheme = SteadyState(capacity=10, replacement="worst", only_if_better=True, tournament=8)
+        if self.noisy:  # members that stayed until they were beaten would be the luckiest
+            scheme = SteadyState(capacity=10, replacement="oldest")
+        # A population has not stalled until it has had time to try each bit a few times.
+        patience = max(20, self._space.length // 2) if isinstance(self._space, BitString) else 20
+        return Ramping(scheme, max_capacity=1280, overlap=False, patience=patience)
 
     def _check_plan(self, scheme: Scheme) -> None:
         space = self._space
@@ -138,6 +143,8 @@ class Objective(SingleProblem):
     def _variation(self) -> Variation:
         if not isinstance(space := self._space, Genome):
             return TreeVariation(space)
+        if isinstance(space, BitString) and not space._is_plain:
+            return BitVariation(space)
         if (box := space._box(MOST_DIMENSIONS)) is None:
             return GenomeVariation(space)
         return LearningVariation(space, box, self.learners or LEARNERS, self.noisy)

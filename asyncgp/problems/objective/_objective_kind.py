@@ -14,6 +14,7 @@ from asyncgp.problems._scoring import Outcome
 from asyncgp.problems.objective._items import Item, ItemBreeder, ItemScorer
 from asyncgp.problems.objective._noise import NoisyArchive
 from asyncgp.problems.objective._own_breeding import OwnBreeder
+from asyncgp.problems.objective._racing import RacingArchive
 from asyncgp.problems.objective._saved_items import pack_cache, pack_items, unpack_cache, unpack_items
 from asyncgp.problems.objective._variation import GenomeVariation, Variation
 
@@ -32,14 +33,21 @@ class ObjectiveKind(Kind):
         return np.empty(cells, object)
 
     def breeder(self, population: int) -> ItemBreeder:
-        self._variation.prepare(self.learning)
+        self._prepare()
         return self._breeder
+
+    def _prepare(self) -> None:
+        # A learner takes no notice of parents.
+        self._variation.prepare("off" if self.has_own_selection else self.learning)
+        self._breeder.avoids_repeats = self.learning != "off"
 
     def scorer(self) -> ItemScorer:
         return self._scorer
 
     def archive(self, cost_limit: float) -> Archive:
-        return NoisyArchive(self, cost_limit, self._rescores) if self._noisy else super().archive(cost_limit)
+        if not self._noisy:
+            return super().archive(cost_limit)
+        return (NoisyArchive if self.learning == "off" else RacingArchive)(self, cost_limit, self._rescores)
 
     def encode(self, solution: Any) -> Item:
         return Item(solution, self._variation.size(solution))
@@ -65,14 +73,21 @@ class ObjectiveKind(Kind):
 
     def memory(self) -> dict[str, Any]:
         learnt = {name: getattr(self._scorer, name) for name in ("case_count", "squared_noise", "repeats")}
-        return {"cache": pack_cache(self._breeder.cache), "variation": self._variation.memory(), **learnt}
+        return {
+            "cache": pack_cache(self._breeder.cache),
+            "variation": self._variation.memory(),
+            "seen": self._breeder.novelty.memory(),
+            **learnt,
+        }
 
     def recall(self, memory: dict[str, Any]) -> None:
         scorer = self._scorer
         scorer.case_count = memory["case_count"] and int(memory["case_count"])
         scorer.squared_noise, scorer.repeats = abs(float(memory["squared_noise"])), abs(int(memory["repeats"]))
         self._breeder.cache = collections.OrderedDict(unpack_cache(memory["cache"], scorer.case_count))
-        self._variation.prepare(self.learning)
+        self._prepare()
+        if self._breeder.avoids_repeats:
+            self._breeder.novelty.recall(memory["seen"])
         self._variation.recall(memory.get("variation"))
 
     def loss_of(self, cost: float) -> float:

@@ -13,7 +13,7 @@ from asyncgp.problems._scoring import Outcome
 from asyncgp.problems.objective._items import Item
 from asyncgp.problems.objective._variation import Variation
 
-_ITEM = record_type(scorings=np.int64, serial=np.int64, awaits_cache=np.bool_)
+_ITEM = record_type(scorings=np.int64, serial=np.int64, awaits_cache=np.bool_, squares=np.float64)
 _OUTCOME = record_type(is_known=np.bool_, cost=np.float64, has_cases=np.bool_)
 
 
@@ -52,7 +52,9 @@ def pack_items(variation: Variation, listed: Sequence[Item]) -> dict[str, Any]:
         "which": np.array(which, np.int64),
         "parents": parents,
         "without_genome": np.flatnonzero([item.genome is None for item in numbers]),
-        "items": np.array([(item.scorings, item.serial, item.cache_key is not None) for item in numbers], _ITEM),
+        "items": np.array(
+            [(item.scorings, item.serial, item.cache_key is not None, item.squares) for item in numbers], _ITEM
+        ),
         **joined([variation.as_bytes(item.genome) for item in numbers if item.genome is not None]),
         **_pack_outcomes([item.outcome for item in numbers]),
     }
@@ -63,10 +65,18 @@ def unpack_items(variation: Variation, saved: dict[str, Any], case_count: int | 
     for number in saved.get("without_genome", np.zeros(0, int)).tolist():
         require(variation.needs_own_breeder, "a genome is missing")
         genomes.insert(count(number, len(rows)), None)
-    require(rows["scorings"] >= 0, "an item's scorings are negative")
+    require((rows["scorings"] >= 0) & (rows["squares"] >= 0), "an item's scorings or squares are negative")
     items = [
-        Item(genome, variation.size(genome), outcome, scorings, serial, variation.key(genome) if awaits_cache else None)
-        for genome, outcome, (scorings, serial, awaits_cache) in zip(
+        Item(
+            genome,
+            variation.size(genome),
+            outcome,
+            scorings,
+            serial,
+            variation.key(genome) if awaits_cache else None,
+            squares,
+        )
+        for genome, outcome, (scorings, serial, awaits_cache, squares) in zip(
             genomes, _unpack_outcomes(saved, case_count), rows.tolist(), strict=True
         )
     ]

@@ -244,7 +244,7 @@ def test_the_cache_skips_repeats_but_never_remembers_a_failure():
         calls[bits.tobytes()] += 1
         return math.nan if bits.all() else -bits.sum()
 
-    plan, stop = gp.SteadyState(capacity=20, actors=1), gp.Stop(rounds=40)
+    plan, stop = gp.SteadyState(capacity=20, actors=1, learning="off"), gp.Stop(rounds=40)
     plain = run(loss, plan, stop)
     calls.clear()
     cached = run(loss, plan, stop, cache=True)

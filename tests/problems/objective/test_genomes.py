@@ -127,7 +127,7 @@ def test_neither_operators_nor_the_loss_can_harm_a_member():
 
 def children(space, parents, count=3000):
     """Of a population that never changes, and whose members are equally fit."""
-    plan = gp.SteadyState(capacity=len(parents), replacement=lambda members, newcomer, random: None)
+    plan = gp.SteadyState(capacity=len(parents), replacement=lambda members, newcomer, random: None, learning="off")
     search, asked = gp.AskTell(gp.Objective(None, genome=space), plan, seed=1, initial=parents), []
     for _ in range(len(parents) + count):
         search.tell(trial := search.ask(), 0)

@@ -1,0 +1,172 @@
+"""How many scorings does the usual plan need to solve a bit string, against the best capacity in hindsight?
+
+python -m scenarios.benchmarks.bit_strings {capacities,ablation} [--half tuning] [--runs N] [--actors N]
+
+Every run has its own hidden mask or landscape. Scorings take log-normal times on a simulated clock. The defaults were
+tuned on one half of the problems, and the other is held out.
+"""
+
+import argparse
+import functools
+import math
+import statistics
+
+import attrs
+import numpy as np
+
+import asyncgp as gp
+
+CAPACITIES = (2, 5, 10, 20, 40, 80, 160, 320, 640)
+MOST_SCORINGS = 100_000
+CLOCK = gp.SimulatedClock.lognormal(math.exp(-0.5), 1)  # a mean of 1
+
+
+def masked(loss, length, random):
+    mask = random.random(length) < 0.5
+    return (lambda bits: loss(bits ^ mask)), gp.BitString(length)
+
+
+def one_max(length, random):
+    return masked(np.count_nonzero, length, random)
+
+
+def leading_ones(length, random):
+    return masked(lambda bits: length - int(bits.argmax()) if bits.any() else 0, length, random)
+
+
+def traps(blocks, width, random):
+    """A block is best when empty, but otherwise is better the fuller it is."""
+    costs = np.array([0, *range(width, 0, -1)])
+    return masked(lambda bits: int(costs[bits.reshape(blocks, width).sum(axis=1)].sum()), blocks * width, random)
+
+
+def nk(length, neighbours, random):
+    """Each bit and the next few have a random whole cost. Dynamic programming finds the least total."""
+    tables = random.integers(1_000_000, size=(length - neighbours, 2 << neighbours))
+    least = np.zeros(1 << neighbours, int)
+    for table in tables:
+        least = (np.repeat(least, 2) + table).reshape(2, -1).min(axis=0)
+    rows, powers, optimum = np.arange(len(tables)), 1 << np.arange(neighbours + 1), int(least.min())
+    return (lambda bits: int(tables[rows, np.convolve(bits, powers, "valid")].sum()) - optimum), gp.BitString(length)
+
+
+def tour(cities, random):
+    """Cities on a circle, as a user's own genome, whose mutation reverses a stretch."""
+    places = np.exp(2j * np.pi * np.sort(random.random(cities)))
+
+    def length(order):
+        return np.abs(places[order] - places[np.roll(order, 1)]).sum()
+
+    def reverse(order, random):
+        start, end = sorted(random.integers(cities + 1, size=2))
+        order[start:end] = order[start:end][::-1].copy()
+        return order
+
+    genome = gp.Genome(create=lambda random: random.permutation(cities), mutate=reverse, copy=np.copy)
+    shortest = length(np.arange(cities)) + 1e-9
+    return (lambda order: max(0.0, length(order) - shortest)), genome
+
+
+# Each has its least loss at 0.
+HALVES = {
+    "tuning": {
+        "one-max, 80 bits": functools.partial(one_max, 80),
+        "leading ones, 40 bits": functools.partial(leading_ones, 40),
+        "10 traps of 4 bits": functools.partial(traps, 10, 4),
+        "NK, 32 bits, K = 3": functools.partial(nk, 32, 3),
+    },
+    "held-out": {
+        "one-max, 200 bits": functools.partial(one_max, 200),
+        "leading ones, 64 bits": functools.partial(leading_ones, 64),
+        "8 traps of 5 bits": functools.partial(traps, 8, 5),
+        "NK, 40 bits, K = 4": functools.partial(nk, 40, 4),
+        "a tour of 30 cities": functools.partial(tour, 30),
+    },
+}
+FIRST_SEEDS = {"tuning": 0, "held-out": 1000}
+
+
+def solve(make, plan_from, seed, actors, most):
+    """The scorings and the simulated time to solve it, which are infinite if it takes more than `most` scorings."""
+    loss, genome = make(np.random.default_rng(seed))
+
+    async def on_the_loop(candidate):  # these losses are quicker than a trip to a thread
+        return loss(candidate)
+
+    problem = gp.Objective(on_the_loop, genome=genome)
+    plan = plan_from(gp.usual_plan(problem, actors=actors))
+    result = gp.run(problem, plan, stop=gp.Stop(loss=0, scorings=most), seed=seed, clock=CLOCK)
+    return (result.scorings, result.seconds) if result.best.loss <= 0 else (math.inf, math.inf)
+
+
+def medians(make, plan_from, seeds, actors, most=MOST_SCORINGS):
+    runs = []
+    for seed in seeds:
+        runs.append(solve(make, plan_from, seed, actors, most))
+        if 2 * runs.count((math.inf, math.inf)) > len(seeds):
+            return math.inf, math.inf
+    return tuple(map(statistics.median, zip(*runs, strict=True)))
+
+
+def usual(plan):
+    return plan
+
+
+def changed(plan, **settings):
+    return attrs.evolve(plan, scheme=attrs.evolve(plan.scheme, **settings))
+
+
+def fixed(capacity, plan):
+    return attrs.evolve(plan.scheme, capacity=capacity)
+
+
+ABLATIONS = {
+    "usual": usual,
+    "no ramping": lambda plan: plan.scheme,
+    "the paper's doubling of g": lambda plan: attrs.evolve(plan, patience=None),
+    "no merging": lambda plan: gp.Restarts(plan.scheme, patience=plan.patience),
+    "plain operators": functools.partial(changed, learning="off"),
+    "waiting for each round": functools.partial(changed, barrier=True),
+}
+
+
+def against_capacities(make, seeds, actors):
+    own = medians(make, usual, seeds, actors)[0]
+    best, chosen = math.inf, None
+    for capacity in CAPACITIES:
+        # A run that has gone well past the best median so far cannot lower it.
+        most = int(min(best + actors, 3 * own, MOST_SCORINGS))
+        if (scorings := medians(make, functools.partial(fixed, capacity), seeds, actors, most)[0]) < best:
+            best, chosen = scorings, capacity
+    return [f"{own:,.0f}", f"{best:,.0f} (capacity {chosen})", f"{own / best:.2f}"]
+
+
+def ablated(make, seeds, actors):
+    own, *others = ABLATIONS.values()
+    scorings, seconds = medians(make, own, seeds, actors)
+    rest = [medians(make, each, seeds, actors, int(min(4 * scorings, MOST_SCORINGS)))[1] / seconds for each in others]
+    return [f"{seconds:,.0f}", *(f"{ratio:.1f}" if ratio < math.inf else "unsolved" for ratio in rest)]
+
+
+PARTS = {
+    "capacities": (against_capacities, "Median scorings to solve.", ["usual plan", "best fixed capacity", "ratio"]),
+    "ablation": (ablated, "Median time to solve, then its multiples, within four times the scorings.", [*ABLATIONS]),
+}
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=PARTS)
+    parser.add_argument("--half", choices=HALVES, default="held-out")
+    parser.add_argument("--runs", type=int, default=11, help="an odd number")
+    parser.add_argument("--actors", type=int, default=8)
+    options = parser.parse_args(arguments)
+    row_of, caption, columns = PARTS[options.part]
+    seeds = range(FIRST_SEEDS[options.half], FIRST_SEEDS[options.half] + options.runs)
+    print(f"{caption}\n\n| problem | {' | '.join(columns)} |\n{'|---' * (1 + len(columns))}|")
+    for name, make in HALVES[options.half].items():
+        print("|", " | ".join([name, *row_of(make, seeds, options.actors)]), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
