@@ -12,7 +12,7 @@ from asyncgp.engine.running._blocking import run
 from asyncgp.engine.running._options import usual_plan
 from asyncgp.engine.running._run import Run, evolve, open_run
 from asyncgp.engine.saving._files import CheckpointError
-from asyncgp.engine.scheduling._rules import Members, Newcomer
+from asyncgp.engine.scheduling._rules import Mating, Members, Newcomer
 from asyncgp.engine.workers._fitness import FitnessError
 from asyncgp.population._plans import Generational, Plan, Ramping, Restarts, SteadyState, VirtualRamping
 from asyncgp.problems._call import Call, StoppedEarly
@@ -50,6 +50,7 @@ __all__ = [
     "Generational",
     "Genome",
     "Integer",
+    "Mating",
     "Members",
     "Newcomer",
     "Objective",

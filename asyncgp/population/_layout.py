@@ -34,6 +34,7 @@ INDIVIDUAL = record_type(
     mother=np.int32,  # the parents' cells, good only until the next admission
     father=np.int32,
     mother_slot=np.int32,
+    father_slot=np.int32,  # only for users' rules
     origin=np.uint8,
     sample=np.uint8,
     ends_turn=np.bool_,

@@ -80,12 +80,15 @@ class Scheme(Plan):
         By default an `Objective` has 8, and for a table they add up to at most 5% of the capacity.
     order: children are admitted in order of "birth", which is repeatable, or of "arrival", which idles no worker.
     selection: parents are the winners of a "tournament", or of "lexicase" selection, which needs a loss for each
-        case. Or your own `selection(members, random)`, which gives a slot of the `Members`.
+        case. Or your own `selection(members, random)`, which gives a slot of the `Members`,
+        or "create" for a random child.
     tournament: how many members compete to be a parent.
     parsimony: whether a tie goes to the smaller individual.
     sweep: the share of the members whose constants are mutated in place after each round.
     learning: what an `Objective`'s breeders may spend on making each scoring count. "full" is the default under
         `Stop(scorings=)` and in `AskTell`, and "cheap" otherwise. "off" leaves the plain operators, for studies.
+    extra_founders: whether actors that outnumber the first members make more founders. If not, they all breed
+        from the first few to be scored.
     """
 
     capacity: int = attrs.field(default=1000, validator=whole(2, MAX_CAPACITY))
@@ -99,6 +102,7 @@ class Scheme(Plan):
     parsimony: bool = attrs.field(default=False, converter=bool)
     sweep: float = attrs.field(default=0.0, validator=real(0, 1))
     learning: str | None = attrs.field(default=None, validator=optional(one_of(LEARNINGS)))
+    extra_founders: bool = attrs.field(default=True, converter=bool)
 
     def __attrs_post_init__(self) -> None:
         if (in_flight := (self.actors or 1) * (self.brood or 1)) > MAX_IN_FLIGHT:

@@ -26,7 +26,7 @@ COMBINATIONS = {
     "constants in -1 to 1, w_e = 0": attrs.evolve(CLOSEST, constants=(-1, 1), numeric_share=0),
 }
 # The closest reading, and the combination that did best in `choose`.
-CONFIRMED = ("alone",)
+CONFIRMED = ("alone", "constants in -1 to 1")
 CHOOSING_SEED, CONFIRMING_SEED, DEFAULT_SEED = 6, 7, 8
 
 

@@ -44,6 +44,7 @@ def replay(
             actors=settings["workers"],
             brood=settings["brood"],
             learning=settings.get("learning", "off"),
+            extra_founders=settings.get("extra_founders", False),
         )
     )
     kind = problem._kind()

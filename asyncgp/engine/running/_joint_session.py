@@ -13,6 +13,7 @@ from asyncgp.engine.running._joint_results import JointReports, joint_best, join
 from asyncgp.engine.running._options import Request
 from asyncgp.engine.running._session import Session, Watched, first_error, in_this_trio
 from asyncgp.engine.saving._files import Place, beside
+from asyncgp.engine.scheduling._rules import Members
 from asyncgp.problems._breeding import OnHost
 from asyncgp.problems._kind import JointProblem
 
@@ -47,12 +48,11 @@ class JointSession(Watched):
             raise ValueError("a simulated clock or a birth log follows one search; use Regression(loss='logistic')")
         self._reports = JointReports(len(self.problem._parts))
         self._parts: list[Session] = []
-        hands_off = trio.Lock()
         for index in range(len(self.problem._parts)):
             part = Session(_request_for(request, self.problem, index), on_host)
             part.request.on_round = functools.partial(self._announce_part, index)
             # The lock is fair, so the parts get equal time, and together use no more threads than one would.
-            part.gate.hands_off, part.watchers = hands_off, self.watchers
+            part.gate.hands_off, part.watchers = self.hands_off, self.watchers
             self._parts.append(part)
 
     def _announce_part(self, index: int, report: Report) -> None:
@@ -68,6 +68,9 @@ class JointSession(Watched):
 
     def has_updated(self, number: int, *, wholly: bool) -> bool:
         return all(part.has_updated(number, wholly=wholly) for part in self._parts)
+
+    def populations(self) -> list[Members]:
+        return [members for part in self._parts for members in part.populations()]
 
     def stop(self) -> None:
         for part in self._parts:

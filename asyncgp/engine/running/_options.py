@@ -209,6 +209,6 @@ class Request:
             setup, log = evolution.setup, BirthLog._new(self.log_path)
             settings = {"seed": self.seed, "plan": repr(self.plan), "order": self.order, "brood": setup.brood}
             settings |= {"stop": self.stop and self.stop._as_json(), "clock": self.clock and repr(self.clock)}
-            settings |= {"learning": setup.scheme.learning}
+            settings |= {"learning": setup.scheme.learning, "extra_founders": setup.scheme.extra_founders}
             log._write(run={"format": FORMAT, "version": VERSION, **settings, "workers": setup.actors})
             evolution.recorder = Recorder(log, setup, evolution.ledger)

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
 from typing import Any, Protocol, Unpack
 
 import trio
@@ -10,6 +11,7 @@ from asyncgp.engine._results import Report, Result
 from asyncgp.engine.running._joint_session import AnySession, new_session
 from asyncgp.engine.running._options import Options, Request, check_type, with_usual_stop
 from asyncgp.engine.running._session import first_error
+from asyncgp.engine.scheduling._rules import Members
 from asyncgp.population._plans import Plan
 from asyncgp.problems._kind import Problem
 
@@ -53,6 +55,14 @@ class Run:
         A report is read once: several readers share the reports out between them.
         """
         return _Rounds(self)
+
+    async def populations(self) -> list[Members]:
+        """A copy of each population that is evolving now, or was when the run ended. Empty while it is preparing."""
+        answer: Future[list[Members]] = Future()
+        if not self.ended:
+            self._host.send(self._session.show_populations, answer)
+        await self._until(answer.done)
+        return answer.result() if answer.done() else self._session.populations()
 
     def stop(self) -> None:
         """Ends the run. Matings still in flight are dropped."""

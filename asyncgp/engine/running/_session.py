@@ -4,7 +4,9 @@ import collections
 import contextlib
 import math
 import time
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 import attrs
@@ -17,6 +19,8 @@ from asyncgp.engine.running._options import Request
 from asyncgp.engine.running._progress import Progress
 from asyncgp.engine.saving._checkpointer import Checkpointer
 from asyncgp.engine.scheduling._drivers import Means, choose_driver
+from asyncgp.engine.scheduling._rules import Members, Rules
+from asyncgp.engine.state._deme_arrays import copy_of
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.workers._handover import Gate
 from asyncgp.engine.workers._preparing import off_the_loop
@@ -40,7 +44,7 @@ def first_error(group: BaseExceptionGroup[BaseException]) -> BaseException:
     return first_error(error) if isinstance(error, BaseExceptionGroup) else error
 
 
-class Watched:
+class Watched(ABC):
     """What a run's holder reads and waits on: its reports, its end and its error."""
 
     def __init__(self, request: Request) -> None:
@@ -49,6 +53,7 @@ class Watched:
         self.unread: collections.deque[Report] = collections.deque(maxlen=_MOST_REPORTS_UNREAD)
         self.watchers: set[Callable[[], None]] = set()  # each is called once, at the next change
         self.has_ended = False
+        self.hands_off = trio.Lock()  # held while worker threads play the populations
         self._progress = Progress(request.stop) if request.shows_progress else None
         self.error: BaseException | None = None
 
@@ -56,6 +61,23 @@ class Watched:
         with contextlib.suppress(KeyError):  # another thread may take the last one away
             while self.watchers:
                 self.watchers.pop()()
+
+    @abstractmethod
+    def populations(self) -> list[Members]:
+        """Copies of those that are evolving. No worker may be playing them."""
+
+    def show_populations(self, answer: "Future[list[Members]]") -> None:
+        """Answers as soon as no worker is playing them."""
+
+        async def show() -> None:
+            async with self.hands_off:
+                try:
+                    answer.set_result(self.populations())
+                except Exception as error:
+                    answer.set_exception(error)
+            self._changed()
+
+        trio.lowlevel.spawn_system_task(show)
 
     def _announce(self, report: Report) -> None:
         if self._progress is not None:
@@ -86,6 +108,7 @@ class Session(Watched):
         self._updates_asked = self.updates_applied = self.updates_done = 0
         self._is_searching = False
         self.gate = Gate()
+        self.gate.hands_off = self.hands_off
         self._means = Means(
             request.threads, self.gate, on_host, request.clock, request.stop.seconds if request.stop else None
         )
@@ -140,6 +163,11 @@ class Session(Watched):
         self.problem = problem
         self._updates_asked += 1
         self._driving.cancel()
+
+    def populations(self) -> list[Members]:
+        if (evolution := self._evolution) is None:
+            return []
+        return [Members(copy_of(evolution.setup, deme), Rules(evolution.setup)) for deme in evolution.stage]
 
     def _elapsed(self) -> float:
         counted, since = self._time

@@ -11,6 +11,7 @@ from asyncgp._jit._compile import Array, record_type
 from asyncgp._support._columns import opaque
 from asyncgp.engine._results import Report
 from asyncgp.engine.saving._container import State
+from asyncgp.engine.saving._rule_state import packed_state
 from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._deme_arrays import copied_arrays, live_cells, live_genomes
 from asyncgp.engine.state._evolution import Evolution
@@ -72,6 +73,7 @@ def _population(evolution: Evolution, deme: Deme, genomes: _Genomes) -> State:
         "scalars": _scalars(deme),
         "account": account and _scalars(account),
         "arrays": arrays,
+        "rule_state": packed_state(deme.rule_state),
         "genomes": genomes.add(live),
         "backlog": genomes.add_each(genome for genome, _ in deme.backlog),
         "seats": np.array([seat for _, seat in deme.backlog], SEAT),

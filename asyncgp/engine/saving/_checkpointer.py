@@ -81,6 +81,7 @@ class Checkpointer:
                 "actors": setup.actors,
                 "brood": setup.brood,
                 "learning": setup.scheme.learning,
+                "extra_founders": setup.scheme.extra_founders,
             },
             "stop": stop and stop._as_json(),
             "seconds": self._saved_at,

@@ -24,6 +24,7 @@ def migrated(state: State) -> State:
         _rename(run["in_flight"], leg="batch")
         for population in run["populations"]:
             _rename(population, spell="epoch", counters="scalars")
+            population["rule_state"] = {"dict": []}
             _rename(arrays := population["arrays"], tally="counters", marked="twins")
             for fields in (arrays["counters"].dtype, arrays["individuals"].dtype):
                 fields.names = [{"basis": "sample", "mark": "fingerprint"}.get(name, name) for name in fields.names]

@@ -14,6 +14,7 @@ from asyncgp.engine.saving._audit import audit, settings_of
 from asyncgp.engine.saving._budget import charge
 from asyncgp.engine.saving._capture import FIND, REPORT, SEAT, scalars_of
 from asyncgp.engine.saving._container import State
+from asyncgp.engine.saving._rule_state import unpacked_state
 from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._deme_arrays import arrays_of, live_cells
 from asyncgp.engine.state._evolution import Evolution
@@ -81,6 +82,7 @@ def _population(evolution: Evolution, saved: State, epoch: Epoch, genomes: Array
     seats = as_column(saved["seats"], SEAT, "seats").tolist()
     deme.backlog.extend(zip(_stretch(genomes, saved["backlog"]), seats, strict=True))
     _set_scalars(deme, saved["scalars"])
+    deme.rule_state = dict(unpacked_state(saved["rule_state"]))
     if saved["account"] is not None:
         _set_scalars(evolution.ledger._accounts[deme], saved["account"])
     return deme

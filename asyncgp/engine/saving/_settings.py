@@ -56,6 +56,7 @@ def as_saved(path: Path, plan: Any, seed: int | None) -> tuple[Any, int, dict[st
         saved = read_state(path, with_arrays=False)["settings"]
         check_whole("the seed", saved["seed"], 0)
         crew = {name: saved[name] for name in ("actors", "brood")} | {"learning": saved.get("learning", "off")}
+        crew["extra_founders"] = saved.get("extra_founders", False)
         cells = math.prod(SteadyState(**crew)._crew(True))
         if plan is None:
             plan = _rebuilt(path, saved["plan"])

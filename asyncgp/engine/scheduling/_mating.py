@@ -45,7 +45,7 @@ def _conceive(population: Population, schedule: Schedule, origin: int) -> int:
     if origin == MATE:
         counters.bred += 1
         child.mother_slot, child.mother = pick_parent(population, child.stream)
-        child.father = pick_parent(population, child.stream)[1]
+        child.father_slot, child.father = pick_parent(population, child.stream)
     else:
         counters.chores_in_flight += 1
         counters.creates_due -= origin == CREATE and counters.creates_due > 0

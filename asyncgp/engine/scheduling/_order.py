@@ -10,6 +10,7 @@ from asyncgp.engine.scheduling._turns import breed_step
 from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood
+from asyncgp.population._layout import CREATE, MATE
 
 
 class Order(ABC):
@@ -28,9 +29,11 @@ class Order(ABC):
             self._breed_step = bind(breed_step, deme.population, deme.breeder, deme.genomes, deme.schedule.brood)
 
     def _breed(self, deme: Deme, cells: Array) -> None:
-        if self._rules.selects:
-            for cell in cells.tolist():
-                self._rules.choose_parents(deme, cell)
+        choose = self._rules.choose_parents
+        parentless = [cell for cell in cells.tolist() if not choose(deme, cell)] if self._rules.selects else []
+        # Each is made as a founder is, but still counts as a mating.
+        for cell in parentless:
+            deme.records[cell]["origin"] = CREATE
         if self._is_compiled:
             self._breed_step(deme.population, deme.breeder, deme.genomes, cells)
         else:
@@ -40,6 +43,8 @@ class Order(ABC):
         if self._recorder is not None:
             for cell in cells.tolist():
                 self._recorder.bred(deme, cell)
+        for cell in parentless:
+            deme.records[cell]["origin"] = MATE
 
     def _before_admitting(self, deme: Deme, cell: int) -> None:
         if self._rules.replaces:

@@ -4,7 +4,7 @@ import itertools
 import numbers
 import operator
 import weakref
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,12 +19,27 @@ from asyncgp.problems._scoring import Outcome
 _SELECTING, _REPLACING = 1, 2
 
 
-class Members:
-    """The standing population, as a rule of your own sees it. Index each array by slot."""
+class Mating(NamedTuple):
+    """The mating that a rule of your own is being asked about."""
 
-    def __init__(self, deme: Deme, rules: "Rules") -> None:
+    id: int  # counts up from 0 in each population
+    # The slots of the parents chosen so far, as they were at conception. None for one that was not a member here.
+    parents: tuple[int | None, ...]
+
+
+class Members:
+    """The standing population, as a rule of your own sees it. Index each array by slot.
+
+    population, capacity: its number in the run's reports, and how many members it has once it is full.
+    mating: the `Mating` in hand. None if the newcomer is a founder or was given.
+    state: a dict for your rules' own use. Each population starts with an empty one, and checkpoints hold it.
+    """
+
+    def __init__(self, deme: Deme, rules: "Rules", mating: Mating | None = None) -> None:
         self._deme, self._rules = deme, rules
         self._slots = deme.members
+        self.population, self.capacity = deme.epoch.population, deme.epoch.capacity
+        self.mating, self.state = mating, deme.rule_state
 
     def __len__(self) -> int:
         return len(self._slots)
@@ -37,6 +52,13 @@ class Members:
     @property
     def sizes(self) -> Array:
         return self._slots["size"].copy()
+
+    @property
+    def ages(self) -> Array:
+        """In rounds: the admissions since each was conceived, over the capacity."""
+        conceived_at = self._deme.individuals["conceived_at"][self._slots["cell"]]
+        ages: Array = (self._deme.counters["admissions"] - conceived_at) / self.capacity
+        return ages
 
     @property
     def cases(self) -> Array:
@@ -104,13 +126,29 @@ class Rules:
     def solution_in(self, deme: Deme, cell: int) -> Any:
         return self._kind.decode(deme.genomes[cell], float(deme.individuals[cell]["estimate"]))
 
-    def choose_parents(self, deme: Deme, cell: int) -> None:
+    def _own_parents(self, deme: Deme, child: Any) -> tuple[int, ...]:
+        """Empty if the rule asks for a random child."""
+        assert callable(self._selection)
+        members, random = Members(deme, self), self._streams.generator(child["stream"], _SELECTING)
+        parents: tuple[int, ...] = ()
+        for _ in range(2):
+            members.mating = Mating(int(child["matings_before"]), parents)
+            slot = self._selection(members, random)
+            if isinstance(slot, str) and slot == "create":
+                return ()
+            parents += (_slot("selection", slot, len(members)),)
+        return parents
+
+    def choose_parents(self, deme: Deme, cell: int) -> bool:
+        """False for a mating that is to have no parents."""
         child, slots = deme.individuals[cell], deme.population.slots
         if child["origin"] != MATE:
-            return
+            return True
         if callable(self._selection):
-            members, random = Members(deme, self), self._streams.generator(child["stream"], _SELECTING)
-            mother, father = (_slot("selection", self._selection(members, random), len(members)) for _ in range(2))
+            if not (parents := self._own_parents(deme, child)):
+                child["mother_slot"] = child["father_slot"] = NOWHERE
+                return False
+            mother, father = parents
         else:
             table = self.case_table(deme)
             costs, twins = table.costs, table.twins()
@@ -119,10 +157,16 @@ class Rules:
         child["mother_slot"], child["mother"], child["father"] = mother, slots[mother]["cell"], slots[father]["cell"]
         child["mother_cost"] = deme.individuals[child["mother"]]["estimate"]
         child["mother_birth"] = deme.individuals[child["mother"]]["birth"]
+        child["father_slot"] = father
+        return True
 
     def choose_loser(self, deme: Deme, cell: int) -> None:
         child, members = deme.individuals[cell], Members(deme, self)
         if len(members) == deme.epoch.capacity and (child["origin"] == MATE or child["mother_slot"] == NOWHERE):
+            if child["origin"] == MATE:
+                slots = (int(child["mother_slot"]), int(child["father_slot"]))
+                parents = tuple(None if slot == NOWHERE else slot for slot in slots)
+                members.mating = Mating(int(child["matings_before"]), parents)
             random = self._streams.generator(child["stream"], _REPLACING)
             slot = self._replacement(members, Newcomer(deme, cell, self), random)
             child["loser"] = NOWHERE if slot is None else _slot("replacement", slot, len(members))

@@ -45,7 +45,7 @@ class Deme:
             generational=isinstance(scheme, Generational),
             elites=scheme.elitism if isinstance(scheme, Generational) else 0,
             sweet=steady.sweet,
-            extra_founders=not kind.is_compiled and kind.learning != "off",
+            extra_founders=scheme.extra_founders,
             sweeps=round(scheme.sweep * capacity),
             breeding_limit=NO_LIMIT,
             node_limit=NO_LIMIT,
@@ -75,6 +75,7 @@ class Deme:
         self.successor: Deme | None = None  # set at a merge
         self.backlog: collections.deque[tuple[Any, tuple[int, int, int]]] = collections.deque()
         self._front_changes_seen = 0
+        self.rule_state: dict[Any, Any] = {}  # what users' rules remember
 
     @property
     def has_ended(self) -> bool:
@@ -171,7 +172,7 @@ class Deme:
         adopted = self.claim(len(cells))
         individuals = home.individuals[cells]
         individuals["holders"], individuals["mother_slot"] = 1, NOWHERE
-        individuals["place_in_flight"] = NOWHERE
+        individuals["place_in_flight"] = individuals["father_slot"] = NOWHERE
         individuals["conceived_at"] += self.counters["admissions"] - home.counters["admissions"]
         self.individuals[adopted] = individuals
         opaque(self.genomes)[adopted] = opaque(home.genomes)[cells]

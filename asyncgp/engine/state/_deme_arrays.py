@@ -1,5 +1,6 @@
 """A population as named arrays, for a checkpoint or for another process."""
 
+import copy
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._columns import opaque
-from asyncgp.engine.state._deme import Deme
+from asyncgp.engine.state._deme import Deme, Setup
 from asyncgp.population._census import CensusScratch
 
 
@@ -35,3 +36,13 @@ def live_cells(deme: Deme) -> Array:
 
 def live_genomes(deme: Deme) -> Array:
     return np.asarray(opaque(deme.genomes)[live_cells(deme)].view(deme.genomes.dtype))
+
+
+def copy_of(setup: Setup, deme: Deme) -> Deme:
+    """For reading while the run goes on."""
+    twin, cells = Deme(setup, deme.epoch, deme.extra_in_flight), live_cells(deme)
+    for own, original in zip(arrays_of(twin).values(), arrays_of(deme).values(), strict=True):
+        opaque(own)[...] = opaque(original)
+    opaque(twin.genomes)[cells] = opaque(deme.genomes)[cells]
+    twin.rule_state = copy.deepcopy(deme.rule_state)
+    return twin
