@@ -5,11 +5,13 @@ import logging
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 
 from asyncgp._support._columns import require
 from asyncgp.engine.saving._files import CheckpointError, Place, check_format, refusing_damage, replace_whole
 from asyncgp.engine.saving._lines import Appender, as_line, read_lines
+from asyncgp.engine.saving._migration import released_plan
 from asyncgp.engine.saving._settings import check_same
 from asyncgp.problems._identity import described
 from asyncgp.study._arm import TOTALS
@@ -18,6 +20,7 @@ from asyncgp.study._trial import ROUND_COLUMNS, Measurements, Replicate
 
 FORMAT = "asyncgp study"
 VERSION = 1
+_PLANS_VERSION = 2  # of what an Objective's plans mean; the first was not written down
 
 # These cannot change a run's result.
 _INCIDENTAL_OPTIONS = ("threads", "on_round", "log")
@@ -33,7 +36,14 @@ def _settings(first: Replicate) -> dict[str, Any]:
     options = {name: value for name, value in arm.options.items() if name not in _INCIDENTAL_OPTIONS}
     settings = {"plan": arm.plan, "stop": first.stop, "options": options, "measures": sorted(arm.measures)}
     # The seed comes first, since another one may also make other data.
-    return {"seed": first.seed, "problem": problem, **described(settings)}
+    return {"seed": first.seed, "problem": problem, **described(settings), "plans": _PLANS_VERSION}
+
+
+def _as_begun(trial: Replicate, settings: dict[str, Any] | None) -> Replicate:
+    """An arm's remaining runs follow the same plan as those that it has saved."""
+    if settings is None or "plans" in settings or (settings["problem"] or {}).get("type") != "Objective":
+        return trial
+    return attrs.evolve(trial, arm=attrs.evolve(trial.arm, plan=released_plan(trial.arm.plan)))
 
 
 def _entry(trial: Replicate, outcome: Measurements) -> dict[str, Any]:
@@ -87,7 +97,8 @@ class Saved:
             for name in known.keys() & settings.keys():
                 saved, given = known[name]["settings"], settings[name]
                 check_same(place.path, {name: {"type": "Arm", **saved}}, {name: {"type": "Arm", **given}})
-            keys = {trial: (trial.arm.name, trial.run) for trial in trials}
+            self.trials = [_as_begun(trial, known.get(trial.arm.name, {}).get("settings")) for trial in trials]
+            keys = {trial: (trial.arm.name, trial.run) for trial in self.trials}
             self.outcomes = {trial: _outcome(runs[key]) for trial, key in keys.items() if key in runs}
         arms = {name: {"arm": name, "settings": each} for name, each in settings.items()} | known
         lines = map(as_line, [{"format": FORMAT, "version": VERSION}, *arms.values(), *runs.values()])

@@ -98,7 +98,8 @@ class Study:
         outcomes: dict[Replicate, Measurements] = {}
         try:
             with open_saved(place, trials) as saved:
-                outcomes |= saved.outcomes if saved else {}
+                if saved is not None:
+                    trials, outcomes = saved.trials, dict(saved.outcomes)
                 left = [trial for trial in trials if trial not in outcomes]
                 finished = perform_on_cluster(left, scheduler) if scheduler and left else perform_all(left, workers)
                 bar = tqdm(finished, total=len(trials), initial=len(outcomes), unit="run", disable=not progress)

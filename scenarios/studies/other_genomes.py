@@ -43,11 +43,11 @@ PROBLEMS = {
     "sphere": (sphere, gp.RealVector(-5.12, 5.12, length=DIMENSIONS, cross_rate=0.9)),
     "Rastrigin": (rastrigin, gp.RealVector(-5.12, 5.12, length=DIMENSIONS, cross_rate=0.9)),
 }
-SMALL = gp.SteadyState(capacity=CAPACITY, actors=1)
+SMALL = gp.SteadyState(capacity=CAPACITY, actors=1, learning="off")
 PLANS = {
     "Virtual Ramping": gp.VirtualRamping(SMALL),
     "one small population": SMALL,
-    "one large population": gp.SteadyState(capacity=5 * CAPACITY, actors=1),
+    "one large population": gp.SteadyState(capacity=5 * CAPACITY, actors=1, learning="off"),
     "restarts": gp.Restarts(SMALL),
 }
 

@@ -13,11 +13,11 @@ from asyncgp.engine.lab._birth_log import BirthLog
 from asyncgp.engine.lab._playback import Playback
 from asyncgp.engine.running._options import Request, check_type
 from asyncgp.engine.saving._capture import capture
-from asyncgp.engine.saving._migration import arrivals_in
+from asyncgp.engine.saving._migration import arrivals_in, released_plan
 from asyncgp.engine.saving._restore import restore
 from asyncgp.engine.scheduling._drivers import new_order
 from asyncgp.engine.state._evolution import Evolution
-from asyncgp.population._plans import Plan, VirtualRamping
+from asyncgp.population._plans import Plan
 from asyncgp.problems._kind import SingleProblem
 
 
@@ -36,7 +36,7 @@ def replay(
     log = log if isinstance(log, BirthLog) else BirthLog(log)
     settings, ending = log.settings, log.ending
     if plan is None and problem._fitness and "learning" not in settings:
-        plan = VirtualRamping()  # the usual plan of the version that wrote the log
+        plan = released_plan(None)
     request = Request(problem, plan, seed=settings["seed"], initial=initial)
     plan = request.plan._with_scheme(
         attrs.evolve(

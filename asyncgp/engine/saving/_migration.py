@@ -4,14 +4,24 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
+import attrs
+
 from asyncgp.engine.lab._arrivals import Scored
 from asyncgp.engine.lab._birth_log import COLUMNS, BirthLog
 from asyncgp.engine.lab._playback import Playback
 from asyncgp.engine.saving._container import State
+from asyncgp.population._plans import Plan, VirtualRamping
 
 
 def _rename(holder: dict[str, Any], **names: str) -> None:
     holder.update({new: holder.pop(old) for old, new in names.items()})
+
+
+def released_plan(plan: Plan | None) -> Plan:
+    """What an `Objective`'s plan, or its having none, meant to version 0.1.0."""
+    plan = VirtualRamping() if plan is None else plan
+    actors, _ = plan._scheme._crew(scoring_is_quick=True)
+    return plan._with_scheme(attrs.evolve(plan._scheme, actors=actors, learning="off"))
 
 
 def migrated(state: State) -> State:
