@@ -14,7 +14,7 @@ from asyncgp.engine.saving._lines import Appender, as_line, read_lines
 from asyncgp.engine.saving._migration import released_plan
 from asyncgp.engine.saving._settings import check_same
 from asyncgp.problems._identity import described
-from asyncgp.study._arm import TOTALS
+from asyncgp.study._arm import TOTALS, Arm
 from asyncgp.study._direction import described_as_maximizing, mended_losses
 from asyncgp.study._trial import ROUND_COLUMNS, Measurements, Replicate
 
@@ -39,11 +39,12 @@ def _settings(first: Replicate) -> dict[str, Any]:
     return {"seed": first.seed, "problem": problem, **described(settings), "plans": _PLANS_VERSION}
 
 
-def _as_begun(trial: Replicate, settings: dict[str, Any] | None) -> Replicate:
+def _as_begun(arm: Arm, entry: dict[str, Any] | None) -> Arm:
     """An arm's remaining runs follow the same plan as those that it has saved."""
-    if settings is None or "plans" in settings or (settings["problem"] or {}).get("type") != "Objective":
-        return trial
-    return attrs.evolve(trial, arm=attrs.evolve(trial.arm, plan=released_plan(trial.arm.plan)))
+    settings = entry and entry["settings"]
+    if not settings or "plans" in settings or (settings["problem"] or {}).get("type") != "Objective":
+        return arm
+    return attrs.evolve(arm, plan=released_plan(arm.plan))
 
 
 def _entry(trial: Replicate, outcome: Measurements) -> dict[str, Any]:
@@ -97,7 +98,8 @@ class Saved:
             for name in known.keys() & settings.keys():
                 saved, given = known[name]["settings"], settings[name]
                 check_same(place.path, {name: {"type": "Arm", **saved}}, {name: {"type": "Arm", **given}})
-            self.trials = [_as_begun(trial, known.get(trial.arm.name, {}).get("settings")) for trial in trials]
+            begun = {trial.arm: _as_begun(trial.arm, known.get(trial.arm.name)) for trial in trials if trial.run == 0}
+            self.trials = [attrs.evolve(trial, arm=begun[trial.arm]) for trial in trials]
             keys = {trial: (trial.arm.name, trial.run) for trial in self.trials}
             self.outcomes = {trial: _outcome(runs[key]) for trial, key in keys.items() if key in runs}
         arms = {name: {"arm": name, "settings": each} for name, each in settings.items()} | known

@@ -30,7 +30,7 @@ TYPED = {
 
 def run_asyncgp(loss, genome, capacity, rounds, seed, processes, initial=()):
     problem = gp.Objective(loss, genome=genome, executor="processes" if processes else "threads")
-    plan = gp.SteadyState(capacity=capacity, actors=ACTORS, tournament=peers.TOURNAMENT)
+    plan = gp.SteadyState(capacity=capacity, actors=ACTORS, tournament=peers.TOURNAMENT, learning="off")
     result = gp.run(problem, plan, stop=gp.Stop(rounds=rounds), seed=seed, threads=processes or 1, initial=initial)
     first, *later = result.history
     rate = (later[-1].matings - first.matings) / (later[-1].seconds - first.seconds)

@@ -39,7 +39,7 @@ WAYS = {
 
 
 def microseconds(way: Callable[..., gp.Result], actors: int) -> float:
-    plan, stop = gp.SteadyState(capacity=CAPACITY, actors=actors), gp.Stop(matings=MATINGS)
+    plan, stop = gp.SteadyState(capacity=CAPACITY, actors=actors, learning="off"), gp.Stop(matings=MATINGS)
     seconds = statistics.median(way(plan, stop=stop, seed=seed, threads=2).seconds for seed in (1, 2, 3))
     return seconds / (CAPACITY + MATINGS) * 1e6
 

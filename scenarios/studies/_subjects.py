@@ -24,7 +24,7 @@ Setting = tuple[gp.Plan, gp.SimulatedClock]
 
 
 def steady(workers: int, **settings: Any) -> gp.SteadyState:
-    return gp.SteadyState(capacity=CAPACITY, actors=workers, **settings)
+    return gp.SteadyState(capacity=CAPACITY, actors=workers, learning="off", **settings)
 
 
 def fair_arms(workers: int) -> dict[str, gp.SteadyState | gp.Generational]:
@@ -32,7 +32,7 @@ def fair_arms(workers: int) -> dict[str, gp.SteadyState | gp.Generational]:
     return {
         ASYNCHRONOUS: steady(workers),
         BARRIER: steady(workers, barrier=True),
-        GENERATIONAL: gp.Generational(capacity=CAPACITY, actors=workers, elitism=1),
+        GENERATIONAL: gp.Generational(capacity=CAPACITY, actors=workers, elitism=1, learning="off"),
     }
 
 

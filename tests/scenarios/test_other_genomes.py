@@ -1,7 +1,10 @@
+import functools
+import itertools
+
 import numpy as np
 import pytest
 
-from scenarios.benchmarks import genomes
+from scenarios.benchmarks import bit_strings, genomes
 from scenarios.studies import other_genomes
 
 
@@ -22,3 +25,17 @@ def test_the_benchmarks_own_side_runs_without_the_peers(capsys):
     genomes.main(["calling", "--rounds", "3"])
     assert "| `3.4*x + 6.5/v` | 7 |" in capsys.readouterr().out
     assert genomes.run_asyncgp(*genomes.TASKS["multiplexer"], capacity=20, rounds=3, seed=1, processes=0).mean_size > 1
+
+
+@pytest.mark.parametrize("neighbours", [1, 3])
+def test_an_nk_landscape_has_its_least_loss_at_zero(neighbours):
+    loss, _ = bit_strings.nk(9, neighbours, np.random.default_rng(1))
+    assert min(loss(np.array(bits)) for bits in itertools.product([False, True], repeat=9)) == 0
+
+
+def test_the_usual_plan_keeps_up_with_a_tiny_population_and_solves_a_rugged_landscape():
+    easy, rugged = functools.partial(bit_strings.one_max, 50), functools.partial(bit_strings.nk, 24, 3)
+    tiny = functools.partial(bit_strings.fixed, 2)
+    usual, fixed = (bit_strings.medians(easy, plan, range(5), 8)[0] for plan in (bit_strings.usual, tiny))
+    assert usual < 2 * fixed
+    assert bit_strings.medians(rugged, bit_strings.usual, range(3), 8, most=5000)[0] <= 5000

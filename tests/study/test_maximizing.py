@@ -112,3 +112,10 @@ def test_the_files_of_the_first_release_give_right_answers(tmp_path):
         assert list(results.runs["lowest_loss"]) == list(saved["loss"])
         best = saved["loss"].max()
         assert list(study.work_to_reach(results, best)["reached"]) == [(saved["loss"] == best).sum(), 0]
+
+
+def test_an_arm_of_the_first_release_is_finished_with_its_own_operators(tmp_path):
+    lines = (RELEASED / "checkpoint").read_bytes().splitlines(keepends=True)
+    (tmp_path / "checkpoint").write_bytes(b"".join(lines[:5]))
+    results = perform(design(), checkpoint=tmp_path / "checkpoint", resume=True)
+    assert list(results.runs["nodes_evaluated"]) == list(read_csv(RELEASED / "runs.csv")["nodes_evaluated"])

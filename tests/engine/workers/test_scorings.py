@@ -136,3 +136,10 @@ def test_a_run_ends_when_there_is_nothing_left_to_score(caplog):
 def test_a_table_has_no_scorings_to_count():
     with pytest.raises(ValueError, match="count matings"):
         gp.run(gp.Regression([1, 2], [1, 2]), stop=gp.Stop(scorings=5))
+
+
+def test_the_progress_bar_does_not_flood_a_file(capsys):
+    gp.run(gp.Objective(Counted(), genome=BITS), stop=gp.Stop(scorings=500), progress=True)
+    shown = capsys.readouterr().err
+    assert "scorings, ramping step 0, best loss" in shown
+    assert shown.count("best loss") < 20
