@@ -6,6 +6,7 @@ from asyncgp.engine._stop import Stop
 from asyncgp.engine.cluster._connection import ClusterError
 from asyncgp.engine.lab._birth_log import BirthLog
 from asyncgp.engine.lab._clock import SimulatedClock
+from asyncgp.engine.lab._record import ScoringRecord
 from asyncgp.engine.lab._replay import replay
 from asyncgp.engine.running._ask_tell import AskTell, Trial
 from asyncgp.engine.running._blocking import run
@@ -69,6 +70,7 @@ __all__ = [
     "Result",
     "Run",
     "Score",
+    "ScoringRecord",
     "SimulatedClock",
     "Solution",
     "SteadyState",

@@ -4,9 +4,11 @@ from typing import Any
 
 import attrs
 
+from asyncgp._support._plain import Plain
+
 
 @attrs.frozen(eq=False, repr=False, slots=False, kw_only=True)
-class Assessed:
+class Assessed(Plain):
     """A solution, with whatever an `Objective`'s loss said of it besides one number."""
 
     losses: dict[str, float] | None = attrs.field(default=None, repr=False)  # by name, with `objectives=`

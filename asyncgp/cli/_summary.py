@@ -6,6 +6,7 @@ import shutil
 from typing import Any
 
 import asyncgp as gp
+from asyncgp._support._plain import plain
 from asyncgp._support._text import printable, shortened
 from asyncgp.problems.regression._classifier import equations_of
 from asyncgp.trees.formulas._printing import quote
@@ -13,17 +14,9 @@ from asyncgp.trees.formulas._printing import quote
 _MOST_SHOWN = 10
 
 
-def _without_infinities(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _without_infinities(each) for name, each in value.items()}
-    if isinstance(value, list):
-        return [_without_infinities(each) for each in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
 def as_json(fit: gp.Fit) -> str:
     """JSON has no infinity, so a loss that overflows is null."""
-    return json.dumps(_without_infinities(fit.summary()), indent=2)
+    return json.dumps(plain(fit.summary()), indent=2)
 
 
 def _aligned(table: list[list[str]]) -> list[str]:

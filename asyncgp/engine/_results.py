@@ -5,14 +5,16 @@ from typing import Any
 import attrs
 
 from asyncgp._support._html import html_table
+from asyncgp._support._plain import Plain
 from asyncgp._support._text import shortened
 from asyncgp.engine.lab._birth_log import BirthLog
+from asyncgp.engine.lab._record import ScoringRecord
 
 INTERIM = "interim"
 
 
 @attrs.frozen(kw_only=True)
-class Report:
+class Report(Plain):
     """One population at the end of one round, or with the phase "interim" in the middle of one."""
 
     round: int  # from 1, over all populations
@@ -34,7 +36,7 @@ class Report:
 
 
 @attrs.frozen(kw_only=True)
-class Result:
+class Result(Plain):
     """What a run found, and the work that it took."""
 
     best: Any  # a Formula for a table; None only if nothing fit has been scored
@@ -54,7 +56,12 @@ class Result:
     standard_error: float | None = None
     utilisation: float | None = attrs.field(default=None, eq=False)  # the share of simulated worker time in use
     log: BirthLog | None = attrs.field(default=None, eq=False, repr=False)
+    record: ScoringRecord | None = attrs.field(default=None, eq=False, repr=False)  # an Objective's, if it has a log
     checkpoint_error: str | None = attrs.field(default=None, eq=False, repr=False)  # why it holds an earlier state
+
+    def _as_fields(self) -> dict[str, Any]:
+        """The log and the record are files, of any length."""
+        return {name: value for name, value in Plain._as_fields(self).items() if name not in ("log", "record")}
 
     def _repr_html_(self) -> str:
         rows = [

@@ -9,6 +9,8 @@ from typing import Any
 import attrs
 import numpy as np
 
+from asyncgp._support._plain import Plain
+
 
 def as_numbers(name: str, value: Any) -> Any:
     """A float, or a list of them. A masked value becomes NaN, where numpy would use whatever lies under the mask."""
@@ -65,7 +67,7 @@ def _as_curve(curve: Any) -> tuple[tuple[float, float], ...]:
 
 
 @attrs.frozen
-class Score:
+class Score(Plain):
     """What a loss may return in place of a number.
 
     loss: a number or a number for each case. With `objectives=`, a dict with a number for each of them.

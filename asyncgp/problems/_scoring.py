@@ -5,7 +5,7 @@ import math
 import pickle
 import reprlib
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ import numpy as np
 from asyncgp._jit._annotations import signature_of
 from asyncgp._jit._compile import Array, Record
 from asyncgp._support._pickling import dumps
+from asyncgp._support._plain import plain
 from asyncgp.problems._call import Call
 from asyncgp.problems._score import Score
 from asyncgp.trees._tree import Tree
@@ -43,12 +44,30 @@ class Outcome(NamedTuple):
 UNFIT = Outcome(math.inf)
 
 
+class Attempt(NamedTuple):
+    """One call of the loss, or a breeding that failed, in plain values. The times are the run's seconds."""
+
+    start: float | None = None
+    finish: float | None = None
+    failure: str | None = None
+    error: str | None = None  # how it failed, in words
+    score: dict[str, Any] | None = None  # the fields of a `Score` whose loss was NaN
+
+    @classmethod
+    def answered(cls, start: float | None, finish: float | None, answer: Any, outcome: Outcome | None) -> "Attempt":
+        if outcome is not None:
+            return cls(start, finish)
+        score = answer._as_plain() if isinstance(answer, Score) else None
+        return cls(start, finish, "nan", "gave NaN or an infinitely good score", score)
+
+
 class Verdict(NamedTuple):
     """How one child's scoring went. There is no outcome if it failed, or if no call was needed."""
 
     outcome: Outcome | None = None
     calls: int = 0
     failure: str | None = None
+    attempts: Sequence[Attempt] = ()
 
 
 def takes_scoring(loss: Any) -> bool:
@@ -125,6 +144,10 @@ class Scorer:
     def call(self, child: Record, genome: Any) -> Call:
         """What the loss gets as `scoring`."""
         return Call(int(child["serial"]))
+
+    def as_plain(self, genome: Any) -> Any:
+        """The candidate, as JSON's values, for the record."""
+        return plain(genome)
 
     def checksum(self, genome: Any) -> int:
         """Keeps a score from the journal from going to another genome."""

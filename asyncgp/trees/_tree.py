@@ -1,3 +1,5 @@
+from typing import Any
+
 import attrs
 
 from asyncgp._jit._compile import Array
@@ -10,6 +12,9 @@ class Tree(Assessed):
     """What a `Formula` and a `Program` have in common."""
 
     _tree: Array
+
+    def _as_fields(self) -> dict[str, Any]:
+        return {"text": str(self), "size": self.size, **super()._as_fields()}
 
     @property
     def size(self) -> int:

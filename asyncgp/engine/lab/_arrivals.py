@@ -38,6 +38,21 @@ class Scored(NamedTuple):
     failure: str | None = None
     size: int | None = None
     score: dict[str, Any] | None = None  # the fields of a `Score`, if the loss gave one
+    attempts: Sequence[Sequence[Any]] = ()  # each an `Attempt`
+    subject: Sequence[Any] | None = None  # a `Subject`; only in the birth log, since recovery works it out again
+
+
+class Subject(NamedTuple):
+    """Who was scored, so that a reader of the arrivals needs nothing else."""
+
+    id: int
+    origin: str
+    operator: str | None
+    parents: list[int]
+    candidate: Any
+    loss: float | None
+    worker: int
+    conceived: float
 
 
 def scored(brood: Brood, verdicts: Sequence[Verdict], *, with_cases: bool, with_checksums: bool) -> list[Any]:
@@ -50,7 +65,7 @@ def scored(brood: Brood, verdicts: Sequence[Verdict], *, with_cases: bool, with_
             calls,
             failure,
             deme.records[cell]["size"],
-            *([outcome.score._as_plain()] if outcome and outcome.score else ()),
+            *(() if deme.kind.is_compiled else (outcome and outcome.score and outcome.score._as_plain(), attempts)),
         )
-        for cell, (outcome, calls, failure) in zip(brood.cells.tolist(), verdicts, strict=True)
+        for cell, (outcome, calls, failure, attempts) in zip(brood.cells.tolist(), verdicts, strict=True)
     ]

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+import logging
 import mmap
 import os
 import tempfile
+import threading
 import weakref
 import zlib
 from collections.abc import Iterator
@@ -20,30 +23,35 @@ COLUMNS = (
     *("worker", "start", "finish", "admitted", "lag"),
 )
 
-_LONGEST_IN_MEMORY = 8 << 20
+_LONGEST_IN_MEMORY, _BYTES_AT_A_TIME = 1 << 20, 1 << 16
+_as_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class BirthLog:
     """Who was born of whom, and when each was scored and admitted. A run with `log=` has one as `result.log`."""
 
-    _length = _checksum = 0  # of what a run has written
-
     def __init__(self, path: str | os.PathLike[str]) -> None:
         """Opens a log that a run wrote to `path`."""
-        self.path: Path | None = Path(path).absolute()
-        self._spool: IO[bytes] | None = None
+        self._begin(Path(path).absolute())
         self.settings  # noqa: B018 (refuses a file of another kind at once)
+
+    def _begin(self, path: Path | None) -> None:
+        self.path = path
+        self._length = self._checksum = 0  # of what a run has given it
+        self._unwritten = bytearray()  # the end of that, while the disk refuses it
+        self._may_be_torn = False
+        self._lock = threading.RLock()
+        if path is None:
+            self._spool = tempfile.SpooledTemporaryFile(_LONGEST_IN_MEMORY)  # noqa: SIM115
+            weakref.finalize(self, self._spool.close)
 
     @classmethod
     def _new(cls, path: Path | None, content: bytes = b"") -> BirthLog:
         log = cls.__new__(cls)
-        log.path, log._spool = path, None
-        if path is None:
-            log._spool = tempfile.SpooledTemporaryFile(_LONGEST_IN_MEMORY)  # noqa: SIM115
-            weakref.finalize(log, log._spool.close)
-            log._spool.write(content)
-        else:
+        log._begin(path)
+        if path is not None:
             path.touch(exist_ok=False)
+        log._append(content)
         return log
 
     @classmethod
@@ -59,41 +67,84 @@ class BirthLog:
         log._length, log._checksum = length, checksum
         return log
 
+    @contextlib.contextmanager
+    def _opened(self, mode: str = "rb") -> Iterator[IO[bytes]]:
+        """A temporary file has one position for the run and for all its readers, so they take turns."""
+        if self.path is None:
+            with self._lock:
+                yield self._spool
+        else:
+            with self.path.open(mode) as file:
+                yield file
+
+    def _size(self) -> int:
+        with self._opened() as file:
+            return file.seek(0, os.SEEK_END)
+
+    def _catch_up(self) -> None:
+        """After a failure it starts from the same place again, and so covers any torn line."""
+        with self._lock:
+            with self._opened("r+b") as file:
+                written = self._length - len(self._unwritten)
+                if file.seek(0, os.SEEK_END) != written and not self._may_be_torn:
+                    raise OSError("something else has changed it")
+                self._may_be_torn = True
+                file.seek(written)
+                file.write(self._unwritten)
+                file.flush()
+            self._unwritten.clear()
+            self._may_be_torn = False
+
     def _sync(self) -> None:
-        assert self.path is not None
-        with self.path.open("ab") as file:
+        self._catch_up()
+        with self._opened("r+b") as file:
             os.fsync(file.fileno())
 
-    def _write(self, **entry: Any) -> None:
-        line = json.dumps(entry, separators=(",", ":"), check_circular=False).encode() + b"\n"
-        if self._spool is not None:
-            self._spool.seek(0, os.SEEK_END)
-            self._spool.write(line)
-        elif self.path is not None:
-            with self.path.open("ab") as file:
-                file.write(line)
-            self._length, self._checksum = self._length + len(line), zlib.crc32(line, self._checksum)
+    def _append(self, content: bytes) -> None:
+        with self._lock:
+            was_behind = bool(self._unwritten)
+            self._unwritten += content
+            self._length, self._checksum = self._length + len(content), zlib.crc32(content, self._checksum)
+            try:
+                self._catch_up()
+            except OSError as error:
+                if not was_behind:
+                    logging.getLogger("asyncgp").warning(
+                        f"asyncgp cannot write {self!r}: {error.strerror or error}. "
+                        "The run goes on, and holds the rest in memory until it can."
+                    )
 
-    def _lines(self) -> Iterator[bytes]:
-        if self.path is not None:
-            with self.path.open("rb") as file:
-                yield from file
-        elif self._spool is not None:
-            self._spool.seek(0)
-            yield from iter(self._spool.readline, b"")  # not from the file, which an early exit would close
+    def _write(self, **entry: Any) -> None:
+        self._append(_as_json(entry).encode() + b"\n")
+
+    def _lines(self, start: int = 0) -> Iterator[bytes]:
+        """The whole lines that begin at `start` or after. A live run, or a killed one, may have left half of one."""
+        position, is_cut = max(0, start - 1), start > 0
+        while True:
+            with self._opened() as file:
+                file.seek(position)
+                lines = file.readlines(_BYTES_AT_A_TIME)
+            for line in lines:
+                if not line.endswith(b"\n"):
+                    return
+                if not is_cut:
+                    yield line
+                position, is_cut = position + len(line), False
+            if not lines:
+                return
 
     def _entries(self, kind: str) -> Iterator[Any]:
         return (line[kind] for line in self._read(kind))
 
-    def _read(self, *kinds: str) -> Iterator[dict[str, Any]]:
+    def _read(self, *kinds: str, start: int = 0) -> Iterator[dict[str, Any]]:
         opening = tuple(b'{"%s":' % kind.encode() for kind in kinds)
-        for number, line in enumerate(self._lines(), 1):
-            # A run that was killed may have left half a line at the end.
-            if line.startswith(opening) and line.endswith(b"\n"):
+        for number, line in enumerate(self._lines(start), 1):
+            if line.startswith(opening):
                 try:
                     yield json.loads(line)
                 except ValueError as error:
-                    raise ValueError(f"line {number} of the birth log {self.path} is damaged: {error}") from None
+                    where = "a line" if start else f"line {number}"
+                    raise ValueError(f"{where} of the birth log {self.path} is damaged: {error}") from None
 
     def _rows(self) -> Iterator[list[Any]]:
         for rows in self._entries("births"):

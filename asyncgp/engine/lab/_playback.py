@@ -10,7 +10,7 @@ from asyncgp.engine.scheduling._order import Order
 from asyncgp.engine.scheduling._turns import score_brood
 from asyncgp.engine.state._flights import Brood
 from asyncgp.problems._score import Score
-from asyncgp.problems._scoring import Verdict
+from asyncgp.problems._scoring import Attempt, Verdict
 
 
 class Playback:
@@ -68,4 +68,5 @@ class Playback:
             outcome = self._scorer.read(Score(**child.score))
         elif child.cost is not None:
             outcome = self._scorer.read(loss_of(child.cost) if child.cases is None else [*map(loss_of, child.cases)])
-        return Verdict(outcome, count(child.calls, 2**31), None if child.failure is None else str(child.failure))
+        failure, attempts = None if child.failure is None else str(child.failure), child.attempts
+        return Verdict(outcome, count(child.calls, 2**31), failure, [Attempt(*each) for each in attempts])

@@ -8,9 +8,10 @@ from typing import Any
 import attrs
 
 from asyncgp._support._columns import count
-from asyncgp.engine.lab._arrivals import Arrival, Delivery, Scored, scored
+from asyncgp.engine.lab._arrivals import Arrival, Delivery, Scored, Subject, scored
 from asyncgp.engine.lab._birth_log import COLUMNS, BirthLog
 from asyncgp.engine.lab._notes import Notes
+from asyncgp.engine.lab._record import ScoringRecord
 from asyncgp.engine.state._deme import Deme, Setup
 from asyncgp.engine.state._flights import Brood, Flights
 from asyncgp.engine.state._ledger import Ledger
@@ -27,7 +28,9 @@ _values_of = operator.attrgetter(*COLUMNS)
 class Recorder:
     """Turns what an order does into the lines of a `BirthLog`."""
 
-    def __init__(self, log: BirthLog, setup: Setup, ledger: Ledger) -> None:
+    def __init__(self, log: BirthLog, setup: Setup, ledger: Ledger, is_elsewhere: bool) -> None:
+        """`is_elsewhere` unless the log lies beside the checkpoint, where a resumed run would look for it."""
+        self._is_elsewhere, self.record = is_elsewhere, None if setup.kind.is_compiled else ScoringRecord._of(log)
         self.log, self.born, self._ledger, self._keeps_cases = log, 0, ledger, setup.scheme._has_python_rules
         self._arrivals: list[Arrival] = []
         self._free_workers = list(reversed(range(setup.actors)))
@@ -42,6 +45,7 @@ class Recorder:
         return {
             "length": self.log._length,
             "checksum": self.log._checksum,
+            "is_elsewhere": self._is_elsewhere,
             "born": self.born,
             "free_workers": [*self._free_workers],
             "open": list(map(_values_of, self._open.values())),
@@ -69,6 +73,7 @@ class Recorder:
         if row.mother is not None:
             self._descend(row, delivery["operator"], row.mother, row.father)
         self._arrivals.append((asks, self._ledger.clock(), brood.name, delivery))
+        self._flush_arrivals()
 
     def finished(self, brood: Brood, asks: int) -> None:
         now, deme = self._ledger.clock(), brood.deme
@@ -77,7 +82,20 @@ class Recorder:
             self._finish(row, now, child["size"], child["cost"], child["estimate"])
         verdicts = self.verdicts.pop(brood.name, None) or [Verdict()] * len(brood.cells)
         children = scored(brood, verdicts, with_cases=self._keeps_cases, with_checksums=False)
+        if self.record is not None:
+            each_child = zip(children, brood.cells.tolist(), verdicts, strict=True)
+            children = [(*child, self._subject(deme, cell, verdict)) for child, cell, verdict in each_child]
         self._end_turn(row, (asks, now, brood.name, children))
+        if self.record is not None:
+            self._flush_arrivals()  # it was paid for, so a reader sees it at once, and a killed run leaves it
+
+    def _subject(self, deme: Deme, cell: int, verdict: Verdict) -> Subject:
+        row, kind = self._row(deme, cell), deme.kind
+        # The row has a noisy candidate's mean, and this call's own loss is wanted.
+        loss = kind.loss_of(verdict.outcome.cost) if verdict.outcome else row.loss
+        parents = [parent for parent in (row.mother, row.father) if parent is not None]
+        candidate = kind.scorer().as_plain(deme.genomes[cell])
+        return Subject(row.id, row.origin, row.operator, parents, candidate, loss, row.worker, row.start)
 
     def admitting(self, deme: Deme, cell: int) -> None:
         child = deme.records[cell]
@@ -158,10 +176,13 @@ class Recorder:
         if len(self._done) >= _ROWS_A_LINE:
             self._flush()
 
-    def _flush(self) -> None:
+    def _flush_arrivals(self) -> None:
         if self._arrivals:
             self.log._write(arrivals=self._arrivals)
             self._arrivals = []
+
+    def _flush(self) -> None:
+        self._flush_arrivals()
         if self._done:
             self.log._write(births=list(map(_values_of, self._done)))
             self._done = []

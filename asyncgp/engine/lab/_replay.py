@@ -11,6 +11,7 @@ from asyncgp.engine._results import Result
 from asyncgp.engine._stop import Stop
 from asyncgp.engine.lab._birth_log import BirthLog
 from asyncgp.engine.lab._playback import Playback
+from asyncgp.engine.lab._record import ScoringRecord
 from asyncgp.engine.running._options import Request, check_type
 from asyncgp.engine.saving._capture import capture
 from asyncgp.engine.saving._migration import arrivals_in, released_plan
@@ -71,7 +72,9 @@ def replay(
         playback.ask_until(ending["asks"])
         playback.seconds, evolution.ledger.failures = ending["seconds"], collections.Counter(ending["failures"])
     evolution.close()
-    result = attrs.evolve(evolution.result(), log=log)
+    result = attrs.evolve(
+        evolution.result(), log=log, record=ScoringRecord._of(log) if settings.get("has_record") else None
+    )
     if ending and (result.matings, getattr(result.best, "loss", None)) != (ending["matings"], ending["loss"]):
         _diverged("in its result")
     return result

@@ -21,7 +21,7 @@ from asyncgp.engine.workers._fitness import seed_of
 from asyncgp.population._plans import USUAL_ACTORS, Plan
 from asyncgp.problems._call import Call
 from asyncgp.problems._kind import SingleProblem
-from asyncgp.problems._scoring import Scorer, Verdict
+from asyncgp.problems._scoring import Attempt, Scorer, Verdict
 
 _MOST_OUT = 1000
 
@@ -73,6 +73,7 @@ class AskTell:
         stop: Stop | None = None,
         seed: int | None = None,
         initial: Iterable[Any] = (),
+        log: bool | str | os.PathLike[str] | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
         resume: bool = False,
         overwrite: bool = False,
@@ -81,7 +82,7 @@ class AskTell:
             raise TypeError(f"problem must be an Objective, not {problem!r}")
         if problem._breeding_awaits:
             raise ValueError("AskTell has no event loop, so its Genome's operators must be plain, with no executor")
-        saving: dict[str, Any] = {"checkpoint": checkpoint, "resume": resume, "overwrite": overwrite}
+        saving: dict[str, Any] = {"log": log, "checkpoint": checkpoint, "resume": resume, "overwrite": overwrite}
         self._request = request = _Request(problem, plan, stop=stop, seed=seed, initial=initial, **saving)
         self._most_out = request.settle_crew()
         kind, self._present = problem._kind(), fitness.present
@@ -93,6 +94,7 @@ class AskTell:
             self._out: dict[int, Brood] = {}
         else:
             self._evolution, seconds, self._asked, self._out = self._saved.open(problem, kind)
+        request.start_log(self._evolution)
         self._order = new_order(self._evolution, request.order)
         if request.order == "arrival":
             self._most_out = self._order.actors
@@ -182,9 +184,9 @@ class AskTell:
         number = trial.number if isinstance(trial, Trial) else int(trial)
         if number not in self._out or (isinstance(trial, Trial) and trial.seed != self._trials[number].seed):
             raise ValueError(f"trial {number!r} is not waiting for an answer: it has had one, or was never asked")
-        outcome = self._scorer.read(self._trials[number].scoring._concluded(loss))
+        outcome = self._scorer.read(answer := self._trials[number].scoring._concluded(loss))
         del self._trials[number]
-        brood = self._out.pop(number)
-        self._evolution.record(brood, [Verdict(outcome, 1, None if outcome else "nan")])
+        brood, attempt = self._out.pop(number), Attempt.answered(None, None, answer, outcome)
+        self._evolution.record(brood, [Verdict(outcome, 1, attempt.failure, [attempt])])
         self._order.tell(brood)
         self._save()

@@ -44,7 +44,7 @@ class JointSession(Watched):
 
     def __init__(self, request: Request, on_host: OnHost) -> None:
         super().__init__(request)
-        if request.clock or request.keeps_log:
+        if request.clock or request.log.is_kept:
             raise ValueError("a simulated clock or a birth log follows one search; use Regression(loss='logistic')")
         self._reports = JointReports(len(self.problem._parts))
         self._parts: list[Session] = []

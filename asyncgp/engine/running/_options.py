@@ -5,7 +5,6 @@ import math
 import os
 import secrets
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any, TypedDict
 
 import attrs
@@ -15,10 +14,9 @@ from asyncgp._support._checks import check_real, check_whole
 from asyncgp.engine._results import Report
 from asyncgp.engine._stop import Stop
 from asyncgp.engine.cluster._connection import check_scheduler
-from asyncgp.engine.lab._birth_log import FORMAT, VERSION, BirthLog
 from asyncgp.engine.lab._clock import SimulatedClock
-from asyncgp.engine.lab._recorder import Recorder
-from asyncgp.engine.saving._files import Place, beside
+from asyncgp.engine.running._log_option import LogOption
+from asyncgp.engine.saving._files import Place
 from asyncgp.engine.saving._settings import as_saved
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.population._plans import USUAL_ACTORS, Plan, Ramping, Scheme, VirtualRamping
@@ -39,7 +37,7 @@ class Options(TypedDict, total=False):
     on_round: Callable[[Report], None] | None
     progress: bool
     clock: SimulatedClock | None
-    log: bool | str | os.PathLike[str]
+    log: bool | str | os.PathLike[str] | None
     checkpoint: str | os.PathLike[str] | None
     checkpoint_every: float | None
     resume: bool
@@ -74,18 +72,6 @@ def check_type(name: str, value: Any, wanted: Any, example: str) -> None:
         raise TypeError(f"{name} must be {example}, not {value!r}")
 
 
-def _log_path(log: Any, place: Place | None) -> Path | None:
-    if isinstance(log, bool):
-        return beside(place.path, "births") if log and place else None
-    check_type("log", log, (str, os.PathLike), "True or a path")
-    path = Path(log).absolute()
-    if place and path.resolve() in (place.path, *(beside(place.path, end) for end in ("journal", "lock", "partial"))):
-        raise ValueError(f"the log {log} is one of the checkpoint's own files")
-    if path.exists() and not (place and place.continues):
-        raise FileExistsError(f"the log {log} already exists, and a run never overwrites one")
-    return path
-
-
 def _simulated(plan: Plan) -> Plan:
     if (brood := plan._scheme.brood) not in (None, 1):
         raise ValueError(f"a simulated worker scores one child at a time, so brood must be 1, not {brood}")
@@ -113,7 +99,7 @@ class Request:
         on_round: Callable[[Report], None] | None = None,
         progress: bool = False,
         clock: SimulatedClock | None = None,
-        log: bool | str | os.PathLike[str] = False,
+        log: bool | str | os.PathLike[str] | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
         checkpoint_every: float | None = None,
         resume: bool = False,
@@ -122,9 +108,11 @@ class Request:
     ) -> None:
         self.problem, self.stop, self.on_round, self.clock, self.scheduler = problem, stop, on_round, clock, scheduler
         self.place, self.checkpoint_every = Place.of(checkpoint, resume, overwrite), checkpoint_every
-        self.keeps_log, self.log_path = log is not False, _log_path(log, self.place)
         self.shows_progress = bool(progress)
         self._check_options()
+        self.log = LogOption(
+            log, self.place, calls_a_loss=problem._fitness is not None, counts_scorings=self.counts_scorings
+        )
         self._settle_plan(plan, seed)
         scheme = self.named_plan._scheme
         threads = _usual_threads(problem, scheme) if threads is None else threads
@@ -195,20 +183,13 @@ class Request:
         if fitness := self.problem._fitness:
             if is_async(fitness.loss):
                 raise ValueError("an async loss runs on your own event loop, so it cannot go to a scheduler")
-        elif self.order != "birth" or self.plan._scheme._has_python_rules or self.keeps_log:
+        elif self.order != "birth" or self.plan._scheme._has_python_rules or self.log.is_kept:
             raise ValueError(
                 "a table's populations evolve whole on the workers, so scheduler= cannot go with order='arrival', "
                 "a rule of your own or a birth log"
             )
 
     def start_log(self, evolution: Evolution) -> None:
-        """Unless the run keeps none, or has taken up the one that it had."""
-        if self.keeps_log and evolution.recorder is None:
-            if self.place and self.log_path == (own := beside(self.place.path, "births")):
-                own.unlink(missing_ok=True)  # it goes with the checkpoint, which is new
-            setup, log = evolution.setup, BirthLog._new(self.log_path)
-            settings = {"seed": self.seed, "plan": repr(self.plan), "order": self.order, "brood": setup.brood}
-            settings |= {"stop": self.stop and self.stop._as_json(), "clock": self.clock and repr(self.clock)}
-            settings |= {"learning": setup.scheme.learning, "extra_founders": setup.scheme.extra_founders}
-            log._write(run={"format": FORMAT, "version": VERSION, **settings, "workers": setup.actors})
-            evolution.recorder = Recorder(log, setup, evolution.ledger)
+        settings = {"seed": self.seed, "plan": repr(self.plan), "order": self.order}
+        settings |= {"stop": self.stop and self.stop._as_json(), "clock": self.clock and repr(self.clock)}
+        self.log.start(evolution, settings)

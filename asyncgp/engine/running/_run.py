@@ -8,6 +8,7 @@ from typing import Any, Protocol, Unpack
 import trio
 
 from asyncgp.engine._results import Report, Result
+from asyncgp.engine.lab._record import ScoringRecord
 from asyncgp.engine.running._joint_session import AnySession, new_session
 from asyncgp.engine.running._options import Options, Request, check_type, with_usual_stop
 from asyncgp.engine.running._session import first_error
@@ -43,6 +44,11 @@ class Run:
     def result(self) -> Result:
         """The result so far. It is final once the run has `ended`."""
         return self._session.result
+
+    @property
+    def record(self) -> ScoringRecord | None:
+        """The calls of an `Objective`'s loss so far, if the run keeps a log. It grows with the run."""
+        return self._session.request.log.record
 
     @property
     def ended(self) -> bool:
@@ -169,7 +175,8 @@ async def open_run(problem: Problem, plan: Plan | None = None, **options: Unpack
     on_round: called with every `Report`. The run waits for it.
     progress: whether to show a progress bar on standard error.
     clock: a `SimulatedClock`, by which scorings take simulated time and `Stop(seconds=)` counts it.
-    log: True or a new file's path, to keep a `BirthLog` as `result.log`. It costs some 20 microseconds a mating.
+    log: True or a new file's path, to keep a `BirthLog` as `result.log`, and for an `Objective` a `ScoringRecord` as
+        `result.record`. They are kept by default under `Stop(scorings=)`, and False turns them off.
     checkpoint: a file to save the run in: at the start, every `checkpoint_every` seconds (5), and however it ends.
     resume: continues that checkpoint, if it exists. `stop` covers all sittings; the seed and plan may be left out.
     overwrite: replaces it with a fresh run. With neither, a file that exists is refused.

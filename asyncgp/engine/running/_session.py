@@ -131,7 +131,15 @@ class Session(Watched):
     def result(self) -> Result:
         if self._evolution is None:
             counts: dict[str, Any] = {"matings": 0, "rounds": 0, "nodes_evaluated": 0, "selection_lag": 0, "seconds": 0}
-            return Result(best=None, front=[], seed=self.request.seed, history=[], failures={}, **counts)
+            return Result(
+                best=None,
+                front=[],
+                seed=self.request.seed,
+                history=[],
+                failures={},
+                record=self.request.log.record,
+                **counts,
+            )
         checkpointer = self._checkpointer
         error = self._checkpoint_error if checkpointer is None else checkpointer.error
         return attrs.evolve(self._evolution.result(), best=self.best, checkpoint_error=error)

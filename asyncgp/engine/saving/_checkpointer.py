@@ -89,14 +89,18 @@ class Checkpointer:
             "journal": self.journal and self.journal.at_snapshot(evolution.flights),
         }
 
+    def write(self, evolution: Evolution, state: State) -> None:
+        """Blocks."""
+        if evolution.recorder is not None:
+            evolution.recorder.log._sync()  # the checkpoint must not outrun it
+        replace_whole(self._place.path, functools.partial(write_state, state))
+
     async def save(self, evolution: Evolution, gate: Gate) -> None:
         """The run waits only while its state is copied. Once that is done, cancelling waits for the file."""
 
         def write() -> float:
             started = time.thread_time()
-            if evolution.recorder is not None:
-                evolution.recorder.log._sync()  # the checkpoint must not outrun it
-            replace_whole(self._place.path, functools.partial(write_state, state))
+            self.write(evolution, state)
             return time.thread_time() - started
 
         async with gate.hands_off:

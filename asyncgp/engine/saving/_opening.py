@@ -5,16 +5,14 @@ import math
 from collections.abc import Callable
 
 from asyncgp._jit._compile import bind
-from asyncgp._support._columns import count, require
+from asyncgp._support._columns import require
 from asyncgp.engine._results import Report
 from asyncgp.engine._stop import Stop
-from asyncgp.engine.lab._birth_log import BirthLog
 from asyncgp.engine.lab._playback import Playback
-from asyncgp.engine.lab._recorder import Recorder
 from asyncgp.engine.running._options import Request
 from asyncgp.engine.saving._capture import capture
 from asyncgp.engine.saving._container import State, read_state
-from asyncgp.engine.saving._files import CheckpointError, Place, refusing_damage
+from asyncgp.engine.saving._files import Place, refusing_damage
 from asyncgp.engine.saving._journal import entries_after, recover
 from asyncgp.engine.saving._migration import migrated
 from asyncgp.engine.saving._restore import restore
@@ -38,16 +36,6 @@ def _finish_scoring(kind: Kind, flights: Flights) -> None:
         finished.clear()
 
 
-def _reopen_log(request: Request, evolution: Evolution, saved: State | None) -> None:
-    if saved is None:
-        raise CheckpointError("the checkpoint's run kept no birth log, and one cannot begin in the middle")
-    assert request.log_path is not None
-    if (log := BirthLog._cut_back(request.log_path, count(saved["length"]), saved["checksum"])) is None:
-        raise CheckpointError(f"{request.log_path} is not the birth log of the checkpoint's run")
-    evolution.recorder = Recorder(log, evolution.setup, evolution.ledger)
-    evolution.recorder.recall(saved)
-
-
 def open_evolution(
     request: Request,
     place: Place,
@@ -66,8 +54,7 @@ def open_evolution(
         if state is not None:
             with refusing_damage(path):
                 restore(evolution, state, request.order)
-                if request.keeps_log:
-                    _reopen_log(request, evolution, state["log"])
+                request.log.reopen(evolution, state["log"])
         return evolution
 
     if not place.continues:

@@ -1,6 +1,5 @@
 """An `AskTell`'s checkpoint: a run's, with the numbers of the trials that are out."""
 
-import functools
 import os
 from collections.abc import Callable
 
@@ -9,8 +8,8 @@ import attrs
 from asyncgp._support._columns import count, require
 from asyncgp.engine.running._options import Request
 from asyncgp.engine.saving._checkpointer import Checkpointer
-from asyncgp.engine.saving._container import read_state, write_state
-from asyncgp.engine.saving._files import CheckpointError, Place, refusing_damage, replace_whole
+from asyncgp.engine.saving._container import read_state
+from asyncgp.engine.saving._files import CheckpointError, Place, refusing_damage
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood
 from asyncgp.problems._kind import Kind, SingleProblem
@@ -53,7 +52,7 @@ class SavedTrials:
             if self._version() not in (self._last_seen, None):
                 raise CheckpointError(f"another search has written the checkpoint {path} since; resume from it")
             try:
-                replace_whole(path, functools.partial(write_state, state))
+                self._checkpointer.write(evolution, state)
             except OSError as error:
                 raise CheckpointError(self._place.cannot_write(error)) from error
             self._last_seen = self._version()

@@ -261,5 +261,6 @@ class Evolution:
             seed=self.setup.seed,
             utilisation=ledger.utilisation,
             log=self.recorder.log if self.recorder else None,
+            record=self.recorder.record if self.recorder else None,
             history=ledger.history.reports(),
         )

@@ -18,7 +18,7 @@ from asyncgp.engine.workers._allowance import MOST_PAID_REPEATS, MOST_REPEATS, A
 from asyncgp.engine.workers._breeding import BreedingCalls, BreedingFailed
 from asyncgp.engine.workers._callers import Caller
 from asyncgp.engine.workers._processes import Crashed, TimedOut
-from asyncgp.problems._scoring import UNFIT, Fitness, Scorer, Verdict, shown
+from asyncgp.problems._scoring import UNFIT, Attempt, Fitness, Scorer, Verdict, shown
 
 # A run stops once this many of the latest scorings have failed.
 _MOST_FAILURES, _LATEST = 196, 200
@@ -123,24 +123,25 @@ class Scoring:
         deme = brood.deme
         fitness, scorer, child = self._fitness, self._scorer, deme.records[cell]
         if self._breeding and reserved and deme.breeder.is_unfinished(deme.genomes[cell]):
-            self._begun += 1
+            self._begun, start = self._begun + 1, self._ledger.clock()
             try:
                 await self._breeding.finish(brood, cell)
             except BreedingFailed as failed:
                 self._fail(None, failed.cause, str(failed), failed.__cause__)
                 await trio.lowlevel.checkpoint()
-                return Verdict(None, 0, failed.cause)
+                return Verdict(None, 0, failed.cause, [Attempt(start, self._ledger.clock(), failed.cause, str(failed))])
             self._begun -= 1
         if not (scorer.needs_scoring(genome := deme.genomes[cell]) and reserved):
             await trio.lowlevel.checkpoint()
             return Verdict()
         argument, seed = scorer.argument(genome), (seed_of(child),) if fitness.noisy else ()
         self._begun += 1
+        attempts: list[Attempt] = []
         for calls in range(1, fitness.retries + 2):
-            error = None
+            error, start = None, self._ledger.clock()
             try:
                 scoring = (scorer.call(child, genome),) if fitness.takes_scoring else ()
-                outcome = scorer.read(await self._call(argument, *seed, *scoring))
+                outcome = scorer.read(answer := await self._call(argument, *seed, *scoring))
             except TimedOut:
                 cause, account = "timeout", f"took more than {fitness.timeout} s"
             except Crashed as crash:
@@ -150,18 +151,20 @@ class Scoring:
             except Exception as raised:
                 cause, account, error = "error", f"raised {raised!r}", raised
             else:
+                attempts.append(Attempt.answered(start, self._ledger.clock(), answer, outcome))
                 if outcome is not None:
                     self._scorings += 1
                     self._successes += 1
                     self._has_finite_score |= outcome.cost < UNFIT.cost
-                    return Verdict(outcome, calls)
-                cause, account = "nan", "gave NaN or an infinitely good score"
+                    return Verdict(outcome, calls, None, attempts)
+                cause, account = "nan", str(attempts[-1].error)
                 break
+            attempts.append(Attempt(start, self._ledger.clock(), cause, account))
             if reserved <= calls <= fitness.retries and not (self._allowance and self._allowance.take_spare()):
                 error = None  # a retry might have worked, so the end of the budget is no reason to raise
                 break
         self._fail(argument, cause, account, error)
-        return Verdict(None, calls, cause)
+        return Verdict(None, calls, cause, attempts)
 
     def _fail(self, argument: Any, cause: str, account: str, error: BaseException | None) -> None:
         """`argument` is None if breeding has failed."""

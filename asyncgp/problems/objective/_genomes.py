@@ -1,5 +1,6 @@
 """Genomes that are not trees."""
 
+import base64
 import contextlib
 import copy
 import pickle
@@ -138,6 +139,12 @@ class Genome:
         assert self._decode is not None
         return self._decode(content[1:].decode() if content.startswith(_TEXT) else content[1:])
 
+    def _as_plain(self, genome: Any) -> Any:
+        if not self._can_be_saved:
+            return repr(genome)
+        content = self._as_bytes(genome)
+        return content[1:].decode() if content.startswith(_TEXT) else {"base64": base64.b64encode(content[1:]).decode()}
+
     def _check_reads_back(self, content: bytes) -> None:
         # Only the lengths are compared, since a set need not come back in the same order.
         try:
@@ -189,6 +196,9 @@ class _Vector(Genome):
         values: Array = np.frombuffer(content, self._dtype)
         require(len(values) == self.length and np.isfinite(values).all(), "a vector is not of this problem")
         return _frozen(values != 0) if values.dtype == np.uint8 else values
+
+    def _as_plain(self, genome: Array) -> Any:
+        return genome.astype(self._dtype).tolist()
 
     _can_be_saved = True
 

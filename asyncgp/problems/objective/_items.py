@@ -86,6 +86,9 @@ class ItemScorer(Scorer):
     def argument(self, item: Item) -> Any:
         return item.genome
 
+    def as_plain(self, item: Item) -> Any:
+        return None if item.genome is None else self._variation.as_plain(item.genome)
+
     def checksum(self, item: Item) -> int:
         return 0 if item.genome is None else zlib.crc32(self._variation.as_bytes(item.genome))
 

@@ -11,6 +11,7 @@ import numpy as np
 from asyncgp._jit._compile import Array
 from asyncgp._support._checks import check_real, check_whole, unknown
 from asyncgp._support._columns import require
+from asyncgp._support._plain import plain
 from asyncgp.problems.objective._genomes import Genome, Random
 from asyncgp.problems.objective.learning._box import Axis, Box
 
@@ -194,6 +195,9 @@ class Parameters(Genome):
             if name in genome and not is_needed:
                 raise ValueError(f"the genome {genome!r} has {name!r}, which applies only when {each.when!r}")
         return values
+
+    def _as_plain(self, genome: Array) -> Any:
+        return plain(self._shown(genome))
 
     def _as_bytes(self, genome: Array) -> bytes:
         return genome.tobytes()

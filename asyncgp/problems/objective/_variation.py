@@ -62,6 +62,10 @@ class Variation(ABC):
     @abstractmethod
     def solution(self, genome: Any, loss: float | None) -> Any: ...
 
+    def as_plain(self, genome: Any) -> Any:
+        """As JSON's values, for the record."""
+        return str(self.solution(genome, None))
+
     def prepare(self, learning: str) -> None:  # noqa: B027
         """Takes the kind's `learning`, before any breeding. Only the first call counts."""
 
@@ -172,6 +176,9 @@ class GenomeVariation(Variation):
             self._space._check_reads_back(content)
             self._has_been_read_back = True
         return content
+
+    def as_plain(self, genome: Any) -> Any:
+        return self._space._as_plain(genome)
 
     def from_bytes(self, pieces: list[bytes]) -> list[Any]:
         return [self._space._from_bytes(piece) for piece in pieces]

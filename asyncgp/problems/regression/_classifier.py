@@ -5,6 +5,7 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
+from asyncgp._support._plain import Plain
 from asyncgp.trees.formulas._formula import Formula
 
 
@@ -26,7 +27,7 @@ def _as_tuple(items: Iterable[Any]) -> tuple[Any, ...]:
 
 
 @attrs.frozen(repr=False)
-class Classifier:
+class Classifier(Plain):
     """Formulas that tell classes apart.
 
     With two classes there is one formula: the log-odds of the second. With more, each class has a formula for its

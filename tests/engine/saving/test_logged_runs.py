@@ -53,7 +53,7 @@ def test_no_other_file_is_taken_for_the_log(tmp_path):
         with pytest.raises(gp.CheckpointError, match="is not the birth log"):
             gp.run(words(), log=path, **options)
     assert other.read_bytes() == content
-    gp.run(words(), **options)
+    gp.run(words(), log=False, **options)
     with pytest.raises(gp.CheckpointError, match="kept no birth log"):
         gp.run(words(), log=tmp_path / "log", **options)
 
