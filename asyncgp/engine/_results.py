@@ -33,6 +33,7 @@ class Report(Plain):
     nodes_evaluated: int
     seconds: float = attrs.field(eq=False)
     scorings: int = 0  # calls of an Objective's loss
+    hypervolume: float = 0.0  # of the run's front so far, with `objectives=`
 
 
 @attrs.frozen(kw_only=True)
@@ -40,7 +41,8 @@ class Result(Plain):
     """What a run found, and the work that it took."""
 
     best: Any  # a Formula for a table; None only if nothing fit has been scored
-    front: list[Any] = attrs.field(repr=False)  # smallest first, each with a lower loss than the one before
+    # Smallest first, each with a lower loss than the one before. With `objectives=`, the Pareto front, best last.
+    front: list[Any] = attrs.field(repr=False)
     matings: int
     # Calls of an Objective's loss that came back. How many beat a limit on the loss or the nodes depends on timing.
     scorings: int = attrs.field(default=0, eq=False)
@@ -54,6 +56,11 @@ class Result(Plain):
     # For a noisy loss: how many scorings `best.loss` is the mean of, and that mean's standard error.
     best_scorings: int | None = None
     standard_error: float | None = None
+    # With `objectives=`: those, and the volume that the front dominates as far as the reference point.
+    objectives: dict[str, str] | None = attrs.field(default=None, repr=False)
+    hypervolume: float = attrs.field(default=0.0, repr=False)
+    reference: dict[str, float] | None = attrs.field(default=None, repr=False)
+    niches: dict[Any, Any] = attrs.field(factory=dict, repr=False)  # the best solution in each that a `Score` has named
     utilisation: float | None = attrs.field(default=None, eq=False)  # the share of simulated worker time in use
     log: BirthLog | None = attrs.field(default=None, eq=False, repr=False)
     record: ScoringRecord | None = attrs.field(default=None, eq=False, repr=False)  # an Objective's, if it has a log
@@ -64,13 +71,16 @@ class Result(Plain):
         return {name: value for name, value in Plain._as_fields(self).items() if name not in ("log", "record")}
 
     def _repr_html_(self) -> str:
-        rows = [
-            (each.size, "" if each.loss is None else f"{each.loss:.6g}", shortened(str(each), 400))
-            for each in self.front
-        ]
+        def numbers(each: Any) -> list[Any]:
+            if self.objectives:
+                return [f"{value:.6g}" for value in each.losses.values()]
+            return [each.size, "" if each.loss is None else f"{each.loss:.6g}"]
+
+        headings = (*(self.objectives or ("size", "loss")), "solution")
+        rows = [(*numbers(each), shortened(str(each), 400)) for each in self.front]
         chosen = next((index for index, each in enumerate(self.front) if str(each) == str(self.best)), None)
         caption = f"{self.matings:,} matings in {self.seconds:.1f} s, seed {self.seed}. The best is in bold."
-        return f"{html_table(('size', 'loss', 'solution'), rows, chosen)}<p>{caption}</p>"
+        return f"{html_table(headings, rows, chosen)}<p>{caption}</p>"
 
 
 class History:

@@ -46,6 +46,15 @@ class Archive:
     def add(self, finds: list[Find]) -> None:
         self._keep_front_of([*self._entries, *(_Entry(*find) for find in finds)])
 
+    def offer(self, find: Find) -> bool:
+        """Is shown every child of a kind that `ranks_together`, and says whether it has kept this one."""
+        self.add([find])
+        return any(entry.genome is find[-1] for entry in self._entries)
+
+    @property
+    def hypervolume(self) -> float:
+        return 0.0
+
     def replace(self, finds: list[Find]) -> None:
         self._keep_front_of([_Entry(*find) for find in finds])
 

@@ -19,6 +19,7 @@ MAX_IN_FLIGHT = 1_000_000
 MAX_ISLANDS = 1024
 ORDERS = ("birth", "arrival")
 LEARNINGS = ("off", "cheap", "full")
+LEXICASES = ("lexicase", "epsilon-lexicase")
 USUAL_ACTORS = 8
 
 SAVED = 0
@@ -80,8 +81,8 @@ class Scheme(Plan):
         By default an `Objective` has 8, and for a table they add up to at most 5% of the capacity.
     order: children are admitted in order of "birth", which is repeatable, or of "arrival", which idles no worker.
     selection: parents are the winners of a "tournament", or of "lexicase" selection, which needs a loss for each
-        case. Or your own `selection(members, random)`, which gives a slot of the `Members`,
-        or "create" for a random child.
+        case. "epsilon-lexicase" is its form for real-valued losses. Or your own `selection(members, random)`, which
+        gives a slot of the `Members`, or "create" for a random child.
     tournament: how many members compete to be a parent.
     parsimony: whether a tie goes to the smaller individual.
     sweep: the share of the members whose constants are mutated in place after each round.
@@ -96,7 +97,7 @@ class Scheme(Plan):
     brood: int | None = attrs.field(default=None, validator=optional(whole(1)))
     order: str | None = attrs.field(default=None, validator=optional(one_of(ORDERS)))
     selection: str | Callable[..., int] = attrs.field(
-        default="tournament", validator=_rule(("tournament", "lexicase"), "members", "random")
+        default="tournament", validator=_rule(("tournament", *LEXICASES), "members", "random")
     )
     tournament: int = attrs.field(default=3, validator=whole(1, MAX_CAPACITY))
     parsimony: bool = attrs.field(default=False, converter=bool)

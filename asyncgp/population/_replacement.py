@@ -132,3 +132,13 @@ def seat_all(population: Population, cells: Array) -> None:
     """Fills free slots."""
     for cell in cells:
         _seat(population, population.book.members, as_int(cell))
+
+
+@entry
+def take_new_keys(population: Population) -> None:
+    """Brings the slots up to date, after the members' own keys have been changed."""
+    for slot in range(population.book.members):
+        population.slots[slot].key = population.individuals[population.slots[slot].cell].key
+    if population.book.replacement == WORST:
+        for slot in range(population.book.members):
+            _replay_bracket(population, slot)

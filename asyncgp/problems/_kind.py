@@ -5,11 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
+
 from asyncgp._jit._compile import Array, Record, by_first_argument
 from asyncgp._support._columns import opaque
 from asyncgp.population._archive import Archive
 from asyncgp.population._layout import Population
-from asyncgp.population._plans import Scheme, VirtualRamping
+from asyncgp.population._plans import LEXICASES, Scheme, VirtualRamping
 from asyncgp.problems._scoring import Fitness, Outcome, Scorer
 from asyncgp.trees.variation._breeding import OPERATORS
 
@@ -20,6 +22,8 @@ class Kind(ABC):
     Genomes live in an array that the engine indexes by cell and never looks into.
     """
 
+    ranks_together = False  # a key depends on the other members, so `standings` is asked before each admission
+    has_own_parents = False  # while it is set, `draw_parent` takes the place of the tournament
     is_compiled = False  # whether the breeder and the scorer run in kernels, as a `CompiledKind`'s do
     is_slow_to_compile = False  # so that a seldom-used loop is better played in Python
     largest_size: int  # larger individuals share one place on the front
@@ -97,6 +101,22 @@ class Kind(ABC):
         """A member's costs case by case, for lexicase selection and users' rules."""
         raise ValueError("only an Objective has a loss for each case")
 
+    def objectives_of(self, genome: Any) -> Array:
+        """A member's cost in each objective, for users' rules."""
+        raise ValueError("only an Objective with objectives= has several")
+
+    def standings(self, genomes: Array) -> Array:
+        """A key for each of these, among the others. Of equals the earlier should win, since newcomers come first."""
+        raise NotImplementedError
+
+    def draw_parent(self, random: np.random.Generator, genomes: Array, parent: Record, cell: int) -> None:
+        """Lends a genome from a store of its own: writes it in `cell`, and sets its `serial` and `estimate`."""
+        raise NotImplementedError
+
+    def findings(self) -> dict[str, Any]:
+        """Any more fields of the `Result`. It may be called from another thread."""
+        return {}
+
     def raise_any_error(self) -> None:  # noqa: B027
         """Raises what a user's code could not, because a kernel had called it."""
 
@@ -159,8 +179,8 @@ class Problem(ABC):
 
     def _check_plan(self, scheme: Scheme) -> None:
         """Raises a ValueError if its individuals cannot evolve in this way."""
-        if scheme.selection == "lexicase":
-            raise ValueError("selection='lexicase' needs an Objective that gives a loss for each case")
+        if scheme.selection in LEXICASES:
+            raise ValueError(f"selection={scheme.selection!r} needs an Objective that gives a loss for each case")
 
     def _check_saving(self) -> None:  # noqa: B027
         """Raises a ValueError if its genomes cannot go into a checkpoint."""

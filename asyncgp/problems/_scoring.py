@@ -36,6 +36,10 @@ class Outcome(NamedTuple):
         return self.score.violation if self.score else 0.0
 
     @property
+    def niche(self) -> Any:
+        return self.score.niche if self.score else None
+
+    @property
     def key(self) -> float:
         """One number that ranks the feasible by cost, and after them the others by violation."""
         return _INFEASIBLE * self.violation**_SQUEEZE if self.violation else self.cost

@@ -56,9 +56,9 @@ def _entry(trial: Replicate, outcome: Measurements) -> dict[str, Any]:
 
 def _outcome(entry: dict[str, Any]) -> Measurements:
     values = entry["values"]
-    # Older studies did not count scorings.
+    # Older studies did not count scorings, nor measure a hypervolume.
     saved = entry["rounds"] and {
-        "scorings": [np.nan] * len(entry["rounds"]["round"]),
+        **{name: [np.nan] * len(entry["rounds"]["round"]) for name in ("scorings", "hypervolume")},
         **entry["rounds"],
     }
     rounds = {name: np.array(saved[name]) for name in ROUND_COLUMNS if saved}

@@ -163,7 +163,9 @@ class AskTell:
                 return brood
             self._evolution.record(brood, [Verdict()])
             self._order.tell(brood)
-        raise RuntimeError(f"{MOST_REPEATS:,} children in a row were in the cache, so there is nothing new to ask")
+        raise RuntimeError(
+            f"{MOST_REPEATS:,} children in a row were in the cache or failed feasible=, so there is nothing new to ask"
+        )
 
     def ask(self) -> Trial | None:
         """The next candidate. None if the search has `finished`, or if it needs an answer before it can go on."""

@@ -5,12 +5,14 @@ from typing import Any
 
 from asyncgp._jit._compile import Array, bind
 from asyncgp.engine.lab._arrivals import Delivery
+from asyncgp.engine.scheduling._company import Ranking, draw_outside_parents
 from asyncgp.engine.scheduling._rules import Rules
 from asyncgp.engine.scheduling._turns import breed_step
 from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood
 from asyncgp.population._layout import CREATE, MATE
+from asyncgp.problems._breeding import Streams
 
 
 class Order(ABC):
@@ -24,7 +26,8 @@ class Order(ABC):
         kind, deme = evolution.setup.kind, evolution.stage[0]
         self._recorder = evolution.recorder
         self._rules = Rules(evolution.setup)
-        self._is_compiled = kind.is_compiled
+        self._is_compiled, self._streams = kind.is_compiled, Streams()
+        self._ranking = Ranking(deme) if kind.ranks_together else None
         if kind.is_compiled:
             self._breed_step = bind(breed_step, deme.population, deme.breeder, deme.genomes, deme.schedule.brood)
 
@@ -34,6 +37,8 @@ class Order(ABC):
         # Each is made as a founder is, but still counts as a mating.
         for cell in parentless:
             deme.records[cell]["origin"] = CREATE
+        if deme.kind.has_own_parents and not self._rules.selects:
+            draw_outside_parents(deme, cells, self._streams)
         if self._is_compiled:
             self._breed_step(deme.population, deme.breeder, deme.genomes, cells)
         else:
@@ -47,6 +52,10 @@ class Order(ABC):
             deme.records[cell]["origin"] = MATE
 
     def _before_admitting(self, deme: Deme, cell: int) -> None:
+        if self._ranking is not None:
+            self._ranking.rank(deme, cell)
+            if self.evolution.archive.offer(deme.find(cell)):
+                deme.note_gain()
         if self._rules.replaces:
             self._rules.choose_loser(deme, cell)
         if not self._is_compiled:

@@ -12,9 +12,10 @@ from asyncgp._jit._compile import Array, bind, new_record
 from asyncgp._jit._random import STREAM
 from asyncgp.engine.state._deme import Deme, Setup
 from asyncgp.population._layout import MATE, NOWHERE
-from asyncgp.population._lexicase import lexicase
+from asyncgp.population._lexicase import lexicase, median_deviations
+from asyncgp.population._plans import LEXICASES
 from asyncgp.problems._breeding import Streams
-from asyncgp.problems._scoring import Outcome
+from asyncgp.problems._scoring import UNFIT, Outcome
 
 _SELECTING, _REPLACING = 1, 2
 
@@ -65,6 +66,15 @@ class Members:
         """Slots by cases. Lower is better here too."""
         return self._rules.case_table(self._deme).costs.T.copy()
 
+    @property
+    def objectives(self) -> Array:
+        """Slots by objectives, in the order that they were named. Lower is better; the infeasible have infinity."""
+        return np.array(list(map(self._deme.kind.objectives_of, self._deme.genomes[self._slots["cell"]])))
+
+    @property
+    def violations(self) -> Array:
+        return np.array([_outcome_in(self._deme, cell).violation for cell in self._slots["cell"].tolist()])
+
     def solution(self, slot: int) -> Any:
         return self._rules.solution_in(self._deme, int(self._slots[slot]["cell"]))
 
@@ -113,9 +123,11 @@ class Rules:
         self.selects, self.replaces = self._selection != "tournament", callable(self._replacement)
         self._streams = Streams()
         self._tables: weakref.WeakKeyDictionary[Deme, _CaseTable] = weakref.WeakKeyDictionary()
-        if self._selection == "lexicase":
+        if self._selection in LEXICASES:
             scratch = np.zeros(1, np.int64)
-            self._lexicase = bind(lexicase, np.zeros((2, 3))[:, :2], scratch, new_record(STREAM), scratch, scratch)
+            self._lexicase = bind(
+                lexicase, np.zeros((2, 3))[:, :2], np.zeros(2), scratch, new_record(STREAM), scratch, scratch
+            )
 
     def case_table(self, deme: Deme) -> _CaseTable:
         if deme not in self._tables:
@@ -153,7 +165,8 @@ class Rules:
             table = self.case_table(deme)
             costs, twins = table.costs, table.twins()
             pool, order = np.empty(costs.shape[1], np.int64), np.empty(len(costs), np.int64)
-            mother, father = (self._lexicase(costs, twins, child["stream"], pool, order) for _ in range(2))
+            margins = np.zeros(len(costs)) if self._selection == "lexicase" else median_deviations(costs)
+            mother, father = (self._lexicase(costs, margins, twins, child["stream"], pool, order) for _ in range(2))
         child["mother_slot"], child["mother"], child["father"] = mother, slots[mother]["cell"], slots[father]["cell"]
         child["mother_cost"] = deme.individuals[child["mother"]]["estimate"]
         child["mother_birth"] = deme.individuals[child["mother"]]["birth"]
@@ -179,8 +192,27 @@ class Newcomer:
         self._deme, self._cell, self._rules = deme, cell, rules
         self.key, self.size = float(deme.individuals[cell]["key"]), int(deme.individuals[cell]["size"])
 
+    @property
+    def cases(self) -> Array:
+        """As a row of `Members.cases`."""
+        cases = _outcome_in(self._deme, self._cell).cases
+        return np.full(len(self._rules.case_table(self._deme).costs), np.inf) if cases is None else cases.copy()
+
+    @property
+    def objectives(self) -> Array:
+        """As a row of `Members.objectives`."""
+        return self._deme.kind.objectives_of(self._deme.genomes[self._cell]).copy()
+
+    @property
+    def violation(self) -> float:
+        return _outcome_in(self._deme, self._cell).violation
+
     def solution(self) -> Any:
         return self._rules.solution_in(self._deme, self._cell)
+
+
+def _outcome_in(deme: Deme, cell: int) -> Outcome:
+    return deme.kind.outcome_of(deme.genomes[cell]) or UNFIT
 
 
 def _slot(rule: str, slot: Any, members: int) -> int:

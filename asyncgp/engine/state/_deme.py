@@ -221,6 +221,10 @@ class Deme:
             self._watch_for_stall()
         return records
 
+    def note_gain(self) -> None:
+        """Puts off a stall. Keys that depend on the other members cannot show whether a population is advancing."""
+        self._improved_in_round = int(self.counters["matings"]) // self.epoch.capacity
+
     def _watch_for_stall(self) -> None:
         matings, capacity = int(self.counters["matings"]), self.epoch.capacity
         if (leader := float(self.members["key"].min())) < self._lowest_key:

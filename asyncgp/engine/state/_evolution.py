@@ -250,7 +250,9 @@ class Evolution:
         return Result(
             best=self.archive.best(),
             front=self.archive.front(),
+            hypervolume=self.archive.hypervolume,
             **self.archive.evidence(),
+            **self.setup.kind.findings(),
             matings=ledger.matings,
             scorings=ledger.scorings,
             rounds=ledger.rounds,

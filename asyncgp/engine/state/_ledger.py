@@ -105,7 +105,11 @@ class Ledger:
         seconds, lowest = self.clock(), self.archive.lowest_cost
         if not (is_last or lowest < cost or seconds - since >= _INTERIM_SECONDS):
             return
-        keys, epoch, loss_of = np.sort(deme.members["key"]), deme.epoch, self.kind.loss_of
+        keys, epoch, loss_of = (
+            np.sort(deme.individuals["estimate"][deme.members["cell"]]),
+            deme.epoch,
+            self.kind.loss_of,
+        )
         report = Report(
             round=self.rounds,
             population=epoch.population,
@@ -123,6 +127,7 @@ class Ledger:
             nodes_evaluated=self.nodes,
             seconds=seconds,
             scorings=self.scorings,
+            hypervolume=self.archive.hypervolume,
         )
         self._announce(report)
 
@@ -151,5 +156,6 @@ class Ledger:
             matings=self._matings_reported,
             nodes_evaluated=self._nodes_reported,
             scorings=self.scorings,
+            hypervolume=self.archive.hypervolume,
             seconds=seconds,
         )

@@ -42,7 +42,8 @@ class Allowance:
         self._repeats = 0 if made else self._repeats + 1
         if self._repeats == self._most_repeats:
             logging.getLogger("asyncgp").warning(
-                f"The run ends short of its scorings: {self._repeats:,} children in a row had been scored before."
+                f"The run ends short of its scorings: {self._repeats:,} children in a row had been scored before, "
+                "or were turned away by feasible=."
             )
         if self._repeats >= self._most_repeats:
             self._left = 0

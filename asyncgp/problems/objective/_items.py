@@ -3,6 +3,7 @@
 import collections
 import math
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -10,9 +11,12 @@ import attrs
 from asyncgp._jit._compile import Array, Record
 from asyncgp.population._layout import CREATE, GIVEN
 from asyncgp.problems._breeding import Breeder
+from asyncgp.problems._call import Call
+from asyncgp.problems._score import Score
 from asyncgp.problems._scoring import UNFIT, Outcome, Scorer, Verdict
 from asyncgp.problems.objective._novelty import Novelty
 from asyncgp.problems.objective._variation import Variation
+from asyncgp.problems.objective.trade_offs._pacing import Pacer
 
 
 @attrs.define(eq=False)
@@ -36,6 +40,8 @@ class ItemBreeder(Breeder):
         self._variation, self._cache_size = variation, cache_size
         self.cache: collections.OrderedDict[bytes, Outcome] = collections.OrderedDict()
         self.novelty, self.avoids_repeats = Novelty(variation), False
+        self.take_in: Callable[[Record, Item], None]  # the kind's, which learns from each genome's first score
+        self.pacer: Pacer
 
     def breed(self, genomes: Array, child: Record, cell: int) -> None:
         origin, variation = child["origin"], self._variation
@@ -55,6 +61,8 @@ class ItemBreeder(Breeder):
 
     def _take_measure(self, child: Record, item: Item, *, is_looked_up: bool) -> None:
         child["size"] = item.size
+        if not item.scorings:
+            self.pacer.start(child["serial"])
         # Looked up at conception and stored at admission, so that who finishes first cannot matter in birth order.
         if self._cache_size and is_looked_up:
             item.cache_key = self._variation.key(item.genome)
@@ -63,7 +71,7 @@ class ItemBreeder(Breeder):
     def learn(self, genomes: Array, child: Record, cell: int) -> None:
         item = genomes[cell]
         if item.scorings <= 1:
-            self._variation.learn(item.genome, (item.outcome or UNFIT).cost)
+            self.take_in(child, item)
         if item.cache_key is not None and item.outcome is not None:
             self.cache[item.cache_key] = item.outcome
             self.cache.move_to_end(item.cache_key)
@@ -79,9 +87,19 @@ class ItemScorer(Scorer):
         super().__init__(maximize)
         self._variation, self._noisy = variation, noisy
         self.squared_noise, self.repeats = 0.0, 0
+        self.pacer = Pacer(self.sign)
+        self.is_feasible: Callable[[Any], bool] = lambda genome: True
 
     def needs_scoring(self, item: Item) -> bool:
-        return item.genome is not None and (item.outcome is None or self._noisy)
+        return item.genome is not None and (item.outcome is None or self._noisy) and self.is_feasible(item.genome)
+
+    def call(self, child: Record, genome: Item) -> Call:
+        return Call(serial := int(child["serial"]), self.pacer.given.get(serial, ()), self.sign)
+
+    def read(self, value: Any) -> Outcome | None:
+        if self._noisy and isinstance(value, Score) and value.niche is not None:
+            raise ValueError("a noisy loss cannot name a niche, which would keep one lucky score for ever")
+        return super().read(value)
 
     def argument(self, item: Item) -> Any:
         return item.genome

@@ -42,11 +42,12 @@ class LearningVariation(GenomeVariation):
 
     def prepare(self, learning: str) -> None:
         if not self._is_prepared:
-            model, hops, restarts = (name in self._learners for name in LEARNERS[1:])
-            self._learner = Learner(
-                self._box, model=model and learning == "full", hops=hops, restarts=restarts, noisy=self._noisy
-            )
+            self._learner = self._new_learner(learning)
             self._is_prepared, self.learns = True, learning != "off"
+
+    def _new_learner(self, learning: str) -> Any:
+        model, hops, restarts = (name in self._learners for name in LEARNERS[1:])
+        return Learner(self._box, model=model and learning == "full", hops=hops, restarts=restarts, noisy=self._noisy)
 
     def breed(self, child: Record, mother: Any, father: Any, loss: float) -> Any:
         if not self.learns:

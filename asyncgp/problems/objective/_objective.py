@@ -1,7 +1,9 @@
 import functools
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import Executor
 from typing import Any
+
+import numpy as np
 
 from asyncgp._support._callables import check_callable, is_async
 from asyncgp._support._checks import check_choice, check_real, check_whole, unknown
@@ -15,6 +17,9 @@ from asyncgp.problems.objective._learning import LEARNERS, LearningVariation, ch
 from asyncgp.problems.objective._objective_kind import ObjectiveKind
 from asyncgp.problems.objective._variation import GenomeVariation, Space, TreeVariation, Variation, present
 from asyncgp.problems.objective.learning._learner import MOST_DIMENSIONS
+from asyncgp.problems.objective.trade_offs._front_variation import FrontVariation
+from asyncgp.problems.objective.trade_offs._objectives import Objectives, checked_objectives
+from asyncgp.problems.objective.trade_offs._pareto_kind import ParetoKind
 from asyncgp.trees._inputs import checked_names
 from asyncgp.trees.formulas._space import USUAL_CONSTANTS, USUAL_MAX_SIZE, USUAL_PRIMITIVES, FormulaSpace
 from asyncgp.trees.programs._programs import Programs
@@ -58,6 +63,10 @@ class Objective(SingleProblem):
     learners: for studies, what breeds `Parameters` or a `RealVector`: "covariance" with any of "model", "hops" and
         "restarts". By default all do, as far as the plan's `learning` allows.
     maximize: higher is better.
+    objectives: two or more, as in {"cost": "min", "strength": "max"}. The loss returns a dict of them, and the
+        result's `front` is their Pareto front. The run fills in "size" itself. The first of the others is the `loss`.
+    reference: the worst value of each objective that adds to the hypervolume. By default the first scores set it.
+    feasible: a quick test of a candidate. One that fails it is unfit, and the loss is not called.
     executor: where a plain function runs: on "threads", on "processes", or on your own `Executor`.
     timeout: seconds for one call of the loss, or of breeding that awaits, after which the candidate is unfit.
     retries: further calls after an exception, a timeout or a dead process.
@@ -75,6 +84,9 @@ class Objective(SingleProblem):
         genome: Genome | Programs | None = None,
         learners: Collection[str] | None = None,
         maximize: bool = False,
+        objectives: Mapping[str, str] | None = None,
+        reference: Mapping[str, float] | None = None,
+        feasible: Callable[[Any], bool] | None = None,
         executor: str | Executor = "threads",
         timeout: float | None = None,
         retries: int = 0,
@@ -87,6 +99,13 @@ class Objective(SingleProblem):
         self._space = _space_of(variables, genome, formula_settings)
         self._breeding_awaits = isinstance(self._space, Genome) and self._space._awaits
         self.learners = checked_learners(learners, self._space)
+        self.objectives, self.reference = checked_objectives(objectives, reference)
+        for name, setting in {"maximize": maximize, "noisy": noisy, "learners": learners}.items():
+            if setting and objectives:
+                raise ValueError(f"{name}= is for a single loss, so it cannot go with objectives=")
+        if feasible is not None:
+            check_callable("feasible", feasible, "candidate")
+        self.feasible = feasible
         if loss is not None:
             keywords = {"scoring": None} if takes_scoring(loss) else {}
             check_callable("loss", loss, *(("candidate", "seed") if noisy else ("candidate",)), **keywords)
@@ -107,6 +126,8 @@ class Objective(SingleProblem):
             if not noisy:
                 raise ValueError(f"rescores={rescores} needs noisy=True")
         self.loss, self.maximize, self.executor, self.timeout = loss, bool(maximize), executor, timeout
+        if self.objectives:
+            self.maximize = self.objectives[Objectives(self.objectives).asked[0]] == "max"
         self.retries, self.on_error, self.cache, self.noisy, self.rescores = retries, on_error, cache, noisy, rescores
 
     def _checked(self, solution: Any) -> Any:
@@ -121,6 +142,9 @@ class Objective(SingleProblem):
 
     def _usual_plan(self) -> Ramping:
         """A small population gets furthest on few scorings, so the plan grows only when one has stalled."""
+        if self.objectives:  # a front needs more members than an optimum does
+            scheme = SteadyState(capacity=32, replacement="worst", only_if_better=True, tournament=2)
+            return Ramping(scheme, max_capacity=256, overlap=False, patience=20)
         scheme = SteadyState(capacity=10, replacement="worst", only_if_better=True, tournament=8)
         if self.noisy:  # members that stayed until they were beaten would be the luckiest
             scheme = SteadyState(capacity=10, replacement="oldest")
@@ -147,12 +171,22 @@ class Objective(SingleProblem):
             return BitVariation(space)
         if (box := space._box(MOST_DIMENSIONS)) is None:
             return GenomeVariation(space)
+        if self.objectives:
+            return FrontVariation(space, box, len(self.objectives))
         return LearningVariation(space, box, self.learners or LEARNERS, self.noisy)
 
     def _kind(self) -> Kind:
-        return ObjectiveKind(
-            self._variation(), maximize=self.maximize, cache=self.cache, noisy=self.noisy, rescores=self.rescores
-        )
+        settings = {name: getattr(self, name) for name in ("maximize", "cache", "noisy", "rescores")}
+        settings["is_feasible"] = self.feasible and self._is_feasible
+        if self.objectives:
+            return ParetoKind(self._variation(), self.objectives, self.reference, **settings)
+        return ObjectiveKind(self._variation(), **settings)
+
+    def _is_feasible(self, genome: Any) -> bool:
+        assert self.feasible is not None
+        if not isinstance(answer := self.feasible(present(self._space, genome)), bool | np.bool_):
+            raise TypeError(f"feasible must return True or False, not {answer!r}; a Score takes a graded violation")
+        return bool(answer)
 
     def _identity(self) -> dict[str, Any]:
         """The loss is code, which cannot be compared. Where it runs and how it fails may change between sittings."""
@@ -169,6 +203,8 @@ class Objective(SingleProblem):
             settings = {name: each for name, each in public_settings(space).items() if not callable(each)}
             space = {"type": type(space).__name__, **settings}
         settings = {name: getattr(self, name) for name in ("learners", "maximize", "cache", "noisy", "rescores")}
+        # As a list, since the order of the objectives matters.
+        settings |= {"objectives": self.objectives and list(self.objectives.items()), "reference": self.reference}
         return described({"type": type(self).__name__, "genome": space, **settings})
 
     def __repr__(self) -> str:

@@ -2,32 +2,48 @@
 
 import collections
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import attrs
 import numpy as np
 
-from asyncgp._jit._compile import Array
+from asyncgp._jit._compile import Array, Record
 from asyncgp.population._archive import Archive
 from asyncgp.problems._kind import Kind
-from asyncgp.problems._scoring import Outcome
+from asyncgp.problems._scoring import UNFIT, Outcome
 from asyncgp.problems.objective._items import Item, ItemBreeder, ItemScorer
 from asyncgp.problems.objective._noise import NoisyArchive
 from asyncgp.problems.objective._own_breeding import OwnBreeder
 from asyncgp.problems.objective._racing import RacingArchive
 from asyncgp.problems.objective._saved_items import pack_cache, pack_items, unpack_cache, unpack_items
 from asyncgp.problems.objective._variation import GenomeVariation, Variation
+from asyncgp.problems.objective.trade_offs._niches import Niches
 
 
 class ObjectiveKind(Kind):
     """Individuals that are Python objects, each held in an `Item`."""
 
-    def __init__(self, variation: Variation, *, maximize: bool, cache: int, noisy: bool, rescores: int | None) -> None:
+    _scorer_type = ItemScorer
+
+    def __init__(
+        self,
+        variation: Variation,
+        *,
+        maximize: bool,
+        cache: int,
+        noisy: bool,
+        rescores: int | None,
+        is_feasible: Callable[[Any], bool] | None = None,
+    ) -> None:
         self._variation, self.operators = variation, variation.operators
-        self._breeder, self._scorer = ItemBreeder(variation, cache), ItemScorer(variation, maximize, noisy)
+        self._breeder, self._scorer = ItemBreeder(variation, cache), self._scorer_type(variation, maximize, noisy)
         if isinstance(variation, GenomeVariation) and variation.needs_own_breeder:
             self._breeder, self.crossovers = OwnBreeder(variation, cache, self.decode), ("crossover", "breed")
         self._noisy, self._rescores, self.largest_size = noisy, rescores, variation.largest_size
+        self._niches, self._breeder.take_in, self._breeder.pacer = Niches(), self._take_in, self._scorer.pacer
+        if is_feasible is not None:
+            self._scorer.is_feasible = is_feasible
 
     def storage(self, cells: int) -> Array:
         return np.empty(cells, object)
@@ -40,6 +56,25 @@ class ObjectiveKind(Kind):
         # A learner takes no notice of parents.
         self._variation.prepare("off" if self.has_own_selection else self.learning)
         self._breeder.avoids_repeats = self.learning != "off"
+
+    def _take_in(self, child: Record, item: Item) -> None:
+        self._scorer.pacer.finish(child["serial"], item.outcome)
+        self._keep_in_niche(item)
+        self._variation.learn(item.genome, (item.outcome or UNFIT).key)
+
+    def _keep_in_niche(self, item: Item) -> None:
+        self._niches.offer(item)
+        if self._niches.elites and not self.has_own_parents:
+            self.has_own_parents = True
+            self._variation.stand_aside()
+
+    def draw_parent(self, random: np.random.Generator, genomes: Array, parent: Record, cell: int) -> None:
+        genomes[cell] = item = self._niches.draw(random)
+        parent["serial"], parent["estimate"] = item.serial, (item.outcome or UNFIT).cost
+
+    def findings(self) -> dict[str, Any]:
+        elites = [self.decode(item, (item.outcome or UNFIT).cost) for item in self._niches.elites.copy()]
+        return {"niches": {each.niche: each for each in elites}}
 
     def scorer(self) -> ItemScorer:
         return self._scorer
@@ -77,6 +112,8 @@ class ObjectiveKind(Kind):
             "cache": pack_cache(self._breeder.cache),
             "variation": self._variation.memory(),
             "seen": self._breeder.novelty.memory(),
+            "niches": pack_items(self._variation, self._niches.elites),
+            "pacer": self._scorer.pacer.memory(),
             **learnt,
         }
 
@@ -89,6 +126,11 @@ class ObjectiveKind(Kind):
         if self._breeder.avoids_repeats:
             self._breeder.novelty.recall(memory["seen"])
         self._variation.recall(memory.get("variation"))
+        self._niches, self.has_own_parents = Niches(), False
+        if "niches" in memory:
+            scorer.pacer.recall(memory["pacer"])
+            for item in unpack_items(self._variation, memory["niches"], scorer.case_count):
+                self._keep_in_niche(item)
 
     def loss_of(self, cost: float) -> float:
         return self._scorer.sign * cost

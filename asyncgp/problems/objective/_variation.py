@@ -72,6 +72,13 @@ class Variation(ABC):
     def learn(self, genome: Any, cost: float) -> None:  # noqa: B027
         """Sees each genome's first score, which is infinite if scoring failed."""
 
+    def learn_objectives(self, genome: Any, costs: Array, violation: float) -> None:  # noqa: B027
+        """Is called in place of `learn` when there are several objectives."""
+
+    def stand_aside(self) -> None:
+        """From now on the run keeps niches, so children must come from the parents given, and not from a learner."""
+        self.learns = False
+
     def memory(self) -> dict[str, Any] | None:
         return None
 

@@ -55,3 +55,12 @@ def test_a_score_holds_plain_values():
 def test_a_bad_score_names_its_fault(fields, message):
     with pytest.raises(TypeError, match=message):
         gp.Score(1.0, **fields)
+
+
+@pytest.mark.parametrize("genome", [BITS, gp.RealVector(0, 1, length=24)])
+def test_a_child_that_fails_the_cheap_test_costs_no_scoring(genome):
+    scored = []
+    problem = gp.Objective(lambda x: scored.append(x) or -x.sum(), genome=genome, feasible=lambda x: x[:8].sum() <= 3)
+    result = gp.run(problem, stop=gp.Stop(scorings=100), seed=1)
+    assert len(scored) == result.scorings == 100 < result.matings
+    assert max(x[:8].sum() for x in scored) <= 3

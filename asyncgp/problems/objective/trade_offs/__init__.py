@@ -1,0 +1,1 @@
+"""More than one number to go by: several objectives, niches, and losses that report as they go."""

@@ -1,0 +1,140 @@
+"""Proposes children for several objectives, and learns from their scores in whatever order they come."""
+
+import contextlib
+from typing import Any
+
+import attrs
+import numpy as np
+
+from asyncgp._jit._compile import Array
+from asyncgp._support._columns import require
+from asyncgp.problems.objective.learning._blas import one_blas_thread
+from asyncgp.problems.objective.learning._box import Box
+from asyncgp.problems.objective.learning._learner import _MOST_MODELLED, _MOST_REMEMBERED, _MOST_TRIES, _digest, _put
+from asyncgp.problems.objective.learning._state import Rows, restore, state_of
+from asyncgp.problems.objective.learning._surrogate import Hyperparameters
+from asyncgp.problems.objective.trade_offs._dominance import standings
+from asyncgp.problems.objective.trade_offs._moves import MOVES, Random
+from asyncgp.problems.objective.trade_offs._screening import Models, leads, most_promising, seem_feasible
+
+ORIGINS = (*MOVES, "model", "random")
+_MODEL, _RANDOM = len(MOVES), len(MOVES) + 1
+
+_FOUNDERS = 12
+# A small pool advances quickest, and a large one covers the front best, so it grows with the scorings.
+_FIRST_POOL, _LAST_POOL, _SCORINGS_A_PLACE = 12, 200, 100
+_MODELLED, _CANDIDATES, _PICKED = 100, 40, 6  # the latest points; for each move; at each fit
+_LEAST_SHARE, _MEMORY = 0.08, 30
+_LARGEST_COST = 1e150
+
+
+@attrs.define(eq=False)
+class _Knowledge:
+    """A row of `pool` or `latest` is a point, its costs and its violation."""
+
+    pool: Rows  # best first
+    latest: Rows
+    picked: Rows  # points that the models chose, and that are yet to be proposed
+    gains: Array  # for each origin, a running mean of how far its children pushed the front
+    answered: int = 0
+
+
+class FrontLearner:
+    """A steady-state NSGA-II on a pool of its own, which favours whichever moves have lately advanced the front.
+
+    With `model`, one of those moves breeds many candidates and lets a model of each objective pick among them.
+    Its course depends only on the generators that it is given and on the order of calls.
+    """
+
+    def __init__(self, box: Box, objectives: int, *, model: bool) -> None:
+        self._box, self._arms = box, len(MOVES) + (model and box.dimensions <= _MOST_MODELLED)
+        width = box.dimensions + objectives + 1
+        self._known = _Knowledge(Rows(width), Rows(width), Rows(box.dimensions), np.full(self._arms, 1e-3))
+        self._tuned = [Hyperparameters() for _ in range(objectives)]
+        self._flying: dict[int, Array] = {}  # by the digest of its values, each child's origin and point
+        self._tried: dict[int, None] = {}
+
+    def _parts(self, rows: Array) -> tuple[Array, Array, Array]:
+        return rows[:, : self._box.dimensions], rows[:, self._box.dimensions : -1], rows[:, -1]
+
+    def propose(self, random: Random) -> tuple[Array, int]:
+        """A child's values, and its origin. It has not been proposed lately, if any such can be found."""
+        for tries in range(_MOST_TRIES):
+            origin, point = self._draw(random, is_stuck=2 * tries > _MOST_TRIES)
+            if (digest := _digest(values := self._box.values(point))) not in self._tried:
+                break
+        _put(self._flying, digest, np.append(origin, self._box.points(values)), _MOST_REMEMBERED)
+        _put(self._tried, digest, None, _MOST_REMEMBERED)
+        return values, origin
+
+    def _draw(self, random: Random, is_stuck: bool) -> tuple[int, Array]:
+        known = self._known
+        if is_stuck or len(self._tried) < _FOUNDERS or len(known.pool) < _FOUNDERS // 3:
+            return _RANDOM, random.random(self._box.dimensions)
+        shares = np.cumsum(_LEAST_SHARE + known.gains / (known.gains.sum() or 1))
+        if (origin := int(shares.searchsorted(shares[-1] * random.random()))) == _MODEL:
+            if not len(known.picked):
+                with one_blas_thread(), contextlib.suppress(np.linalg.LinAlgError):
+                    self._consult_models(random)
+            if len(known.picked):
+                return origin, known.picked.pop()
+            origin = int(random.integers(len(MOVES)))
+        return origin, [*MOVES.values()][origin](self._parts(known.pool.all)[0], 1, random)[0]
+
+    def _consult_models(self, random: Random) -> None:
+        (pool, pool_costs, _), (points, costs, _) = map(self._parts, (self._known.pool.all, self._known.latest.all))
+        if (is_feasible := np.isfinite(costs[:, 0])).sum() < _FOUNDERS:
+            return
+        models = Models(points[is_feasible], costs[is_feasible], self._tuned)
+        # Children in flight count as part of the front, so that no two go to the same gap.
+        flying = [ticket[1:] for ticket in list(self._flying.values())[-_MODELLED:] if ticket[0] == _MODEL]
+        front = models.predict(np.vstack([pool[np.isfinite(pool_costs[:, 0])], *flying]))
+        candidates = self._box.snapped(np.vstack([move(pool, _CANDIDATES, random) for move in MOVES.values()]))
+        if not is_feasible.all():
+            candidates = candidates[seem_feasible(candidates, points, is_feasible)]
+        if len(candidates):
+            self._known.picked.replace(candidates[most_promising(models.predict(candidates), front, _PICKED)[::-1]])
+
+    def learn(self, values: Array, costs: Array, violation: float) -> None:
+        """Takes the score of any values in the box, proposed or not. The costs of the unfit are infinite."""
+        known, ticket = self._known, self._flying.pop(digest := _digest(values), None)
+        _put(self._tried, digest, None, _MOST_REMEMBERED)
+        costs = costs.clip(-_LARGEST_COST, _LARGEST_COST) if np.isfinite(costs[0]) else costs
+        row = np.concatenate([self._box.points(values), costs, [violation]])
+        if ticket is not None and 0 <= (origin := int(ticket[0])) < self._arms:
+            known.gains[origin] += (self._gain(costs) - known.gains[origin]) / _MEMORY
+        known.answered += 1
+        known.latest.replace(np.vstack([known.latest.all[1 - _MODELLED :], row]))
+        rows = np.vstack([row, known.pool.all])
+        keys = standings(*self._parts(rows)[1:])
+        places = min(_FIRST_POOL + known.answered // _SCORINGS_A_PLACE, _LAST_POOL, np.isfinite(keys).sum())
+        known.pool.replace(rows[keys.argsort(kind="stable")[:places]])
+
+    def _gain(self, costs: Array) -> float:
+        """How far a child is ahead of the pool, as a share of the pool's own range."""
+        pool = self._parts(self._known.pool.all)[1]
+        if not (np.isfinite(costs[0]) and len(pool := pool[np.isfinite(pool[:, 0])])):
+            return 0.0
+        spans = np.ptp(np.vstack([pool, costs]), axis=0)
+        spans[spans == 0] = 1
+        return max(0.0, float(leads(costs[None] / spans, pool / spans)[0]))
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "known": state_of(self._known),
+            "tuned": list(map(state_of, self._tuned)),
+            "flying": np.array(list(self._flying), np.int64),
+            "tickets": np.array(list(self._flying.values())).reshape(-1, 1 + self._box.dimensions),
+            "tried": np.array(list(self._tried), np.int64),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Takes back the `state` of a learner on the same box. Raises a ValueError if it cannot be one."""
+        restore(self._known, state["known"])
+        for settings, saved in zip(self._tuned, state["tuned"], strict=True):
+            restore(settings, saved)
+            settings.check()
+        tickets = state["tickets"].astype(float)
+        require(tickets.shape[1:] == (1 + self._box.dimensions,) and np.isfinite(tickets), "a child in flight is wrong")
+        self._flying = dict(zip(state["flying"].tolist(), tickets, strict=True))
+        self._tried = dict.fromkeys(state["tried"].tolist())

@@ -1,0 +1,57 @@
+"""Decides how far behind a call's reports may fall before it is stopped."""
+
+import math
+from typing import Any
+
+from asyncgp.problems._scoring import Outcome
+
+Curve = list[tuple[float, float]]  # steps and costs
+
+_LEADERS, _FINISHERS_NEEDED = 5, 8
+# One call in so many always runs to its end, so that a slow starter can become a leader and loosen the bars.
+_UNPACED_EVERY = 10
+
+
+class Pacer:
+    """Sets a bar at each step, from the curves of the calls that ended best.
+
+    A call is clearly behind when it trails the last of those by more than that one trails the first. Where early
+    losses say little about the end, the leaders' curves lie far apart there, and so the bar is loose.
+    A child's bars are fixed when it is bred, so it does not matter who finishes while it is being scored.
+    """
+
+    def __init__(self, sign: float) -> None:
+        self._sign, self._finishers = sign, 0
+        self._leaders: list[tuple[float, Curve]] = []
+        self._bars: Curve = []
+        self.given: dict[int, Curve] = {}  # by the serials of the children in flight
+
+    def start(self, serial: int) -> None:
+        if self._bars and serial % _UNPACED_EVERY:
+            self.given[serial] = self._bars
+
+    def finish(self, serial: int, outcome: Outcome | None) -> None:
+        self.given.pop(serial, None)
+        if outcome and outcome.score and outcome.score.curve and outcome.cost < math.inf:
+            curve = [(step, self._sign * loss) for step, loss in outcome.score.curve if math.isfinite(loss)]
+            self._finishers += 1
+            self._leaders = sorted([*self._leaders, (outcome.cost, curve)])[:_LEADERS]
+            self._set_bars()
+
+    def _set_bars(self) -> None:
+        curves = [dict(curve) for _, curve in self._leaders]
+        steps = set(curves[0]).intersection(*curves) if self._finishers >= _FINISHERS_NEEDED else ()
+        columns = {step: [curve[step] for curve in curves] for step in sorted(steps)}
+        self._bars = [(step, 2 * max(costs) - min(costs)) for step, costs in columns.items()]
+
+    def memory(self) -> dict[str, Any]:
+        return {"finishers": self._finishers, "leaders": self._leaders, "given": list(self.given.items())}
+
+    def recall(self, memory: dict[str, Any]) -> None:
+        def as_curve(pairs: Any) -> Curve:
+            return [(float(step), float(cost)) for step, cost in pairs]
+
+        self._finishers = int(memory["finishers"])
+        self._leaders = [(float(cost), as_curve(curve)) for cost, curve in memory["leaders"]]
+        self.given = {int(serial): as_curve(bars) for serial, bars in memory["given"]}
+        self._set_bars()
