@@ -8,6 +8,7 @@ tuned on one half of the problems, and the other is held out.
 
 import argparse
 import functools
+import itertools
 import math
 import statistics
 
@@ -89,14 +90,16 @@ FIRST_SEEDS = {"tuning": 0, "held-out": 1000}
 def solve(make, plan_from, seed, actors, most):
     """The scorings and the simulated time to solve it, which are infinite if it takes more than `most` scorings."""
     loss, genome = make(np.random.default_rng(seed))
+    calls = itertools.count()  # those still under way at the end are paid for too
 
     async def on_the_loop(candidate):  # these losses are quicker than a trip to a thread
+        next(calls)
         return loss(candidate)
 
     problem = gp.Objective(on_the_loop, genome=genome)
     plan = plan_from(gp.usual_plan(problem, actors=actors))
     result = gp.run(problem, plan, stop=gp.Stop(loss=0, scorings=most), seed=seed, clock=CLOCK)
-    return (result.scorings, result.seconds) if result.best.loss <= 0 else (math.inf, math.inf)
+    return (next(calls), result.seconds) if result.best.loss <= 0 else (math.inf, math.inf)
 
 
 def medians(make, plan_from, seeds, actors, most=MOST_SCORINGS):

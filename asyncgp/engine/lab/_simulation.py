@@ -3,7 +3,7 @@
 import math
 import numbers
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 import numpy as np
 import trio
@@ -18,8 +18,9 @@ from asyncgp.engine.scheduling._order import Order
 from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._flights import Brood
 from asyncgp.engine.workers._handover import Gate
-from asyncgp.population._layout import GIVEN
+from asyncgp.population._layout import GIVEN, NOWHERE
 from asyncgp.problems._breeding import Streams
+from asyncgp.problems._scoring import UNFIT, Verdict
 
 # The simulation runs on the host's loop, and lets it have a turn this often.
 _SLICE_SECONDS = 0.005
@@ -51,6 +52,7 @@ class Simulation:
         self._state = state = self._timeline.state
         state["now"], state["busy"] = evolution.ledger.follow(state)
         self._homes: dict[int, Deme] = {}
+        self._answers: dict[tuple[int, int, int], tuple[Sequence[Verdict], bool]] = {}
 
         deme = evolution.stage[0]
         self._start = bind(start_step, self._timeline, np.uint64(0), deme.records[0], 0, 0, 1.0, 0.0)
@@ -87,6 +89,17 @@ class Simulation:
             elif order.finished or not state["in_flight"] or not self._hand_back_soonest():
                 return
 
+    def hold(self, brood: Brood, verdicts: Sequence[Verdict]) -> None:
+        """Keeps a fitness's answer from the run until its time is up. The clock may need the loss now."""
+        (deme, (cell,)), (verdict,) = brood, verdicts
+        child = deme.records[cell]
+        is_written = child["origin"] != GIVEN or child["mother_slot"] == NOWHERE
+        if is_written:
+            deme.kind.scorer().record(child, deme.genomes[cell], verdict)
+        else:  # it is being scored again, so others can see its mean
+            child["estimate"] = (verdict.outcome or UNFIT).cost
+        self._answers[brood.name] = verdicts, is_written
+
     def _put_on_worker(self, brood: Brood) -> None:
         deme, cell = brood.deme, int(brood.cells[0])
         child, seed, breeding = deme.records[cell], deme.counters["seed"], 0.0
@@ -117,7 +130,10 @@ class Simulation:
             state["now"] = state["end"]
             return False
         self._finish(self._timeline)
-        self._order.tell(Brood(self._homes[home], np.array([cell], np.int32)))
+        brood = Brood(self._homes[home], np.array([cell], np.int32))
+        if answer := self._answers.pop(brood.name, None):
+            self._evolution.record(brood, *answer)
+        self._order.tell(brood)
         return True
 
     def _home_of(self, deme: Deme) -> int:

@@ -132,6 +132,8 @@ def _calling_driver(fitness: Fitness, order: Order, means: Means, breeding_await
             trio.open_nursery() as nursery,
         ):
             scoring = Scoring(fitness, evolution, call, breeding, means.journal, isinstance(order, BirthOrder))
+            if simulation:
+                scoring.record = simulation.hold
             evolution.last_check = scoring.check_something_worked
             nursery.start_soon(scoring.warn_of_silence)
             await (

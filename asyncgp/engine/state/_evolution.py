@@ -206,11 +206,12 @@ class Evolution:
             if genome is not None:
                 deme.rescore(genome)
 
-    def record(self, brood: Brood, verdicts: Sequence[Verdict]) -> None:
-        """Writes what a fitness answered into the children."""
+    def record(self, brood: Brood, verdicts: Sequence[Verdict], is_written: bool = False) -> None:
+        """Counts what a fitness answered, and writes it into the children unless that has been done."""
         deme, scorer = brood.deme, self.setup.kind.scorer()
         for cell, verdict in zip(brood.cells.tolist(), verdicts, strict=True):
-            scorer.record(deme.records[cell], deme.genomes[cell], verdict)
+            if not is_written:
+                scorer.record(deme.records[cell], deme.genomes[cell], verdict)
             self.ledger.scorings += verdict.calls
             if verdict.failure:
                 self.ledger.failures[verdict.failure] += 1

@@ -3,7 +3,7 @@
 import collections
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import trio
@@ -59,7 +59,8 @@ class Scoring:
         self._allowance = None if left is None else Allowance(left, MOST_PAID_REPEATS if breeding else MOST_REPEATS)
         self._fitness, self._call, self._breeding, self._journal = fitness, call, breeding, journal
         self._called = "breeding or the loss" if breeding else "the loss"
-        self._record, self._flights, self._ledger = evolution.record, evolution.flights, evolution.ledger
+        self.record: Callable[[Brood, Sequence[Verdict]], None] = evolution.record
+        self._flights, self._ledger = evolution.flights, evolution.ledger
         self._scorer: Scorer = evolution.setup.kind.scorer()
         self._last_out: dict[Any, trio.Event] = {}
         self._has_finite_score = False
@@ -99,7 +100,7 @@ class Scoring:
         if self._journal is not None and self._journal.is_keeping_up:
             self._journal.add(self._flights, brood, verdicts, time.monotonic() - started)
         # Recorded together, so that a noisy member's mean changes at the moment that a birth log says.
-        self._record(brood, verdicts)
+        self.record(brood, verdicts)
         for verdict in verdicts:
             if verdict.failure:
                 self._ledger.failures_in_flight[verdict.failure] -= 1

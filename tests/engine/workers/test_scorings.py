@@ -108,9 +108,11 @@ def test_a_run_that_is_given_more_equals_an_unbroken_one(tmp_path, settings, noi
     assert (result, result.scorings) == (whole, 900)
 
 
-def test_a_log_replays():
-    problem = gp.Objective(Counted(flaky=True), genome=BITS, retries=1)
-    result = gp.run(problem, stop=gp.Stop(scorings=700), log=True)
+@pytest.mark.parametrize("clock", [None, gp.SimulatedClock.lognormal(1, 1.5)])
+@pytest.mark.parametrize("noisy", [False, True])
+def test_a_log_replays(clock, noisy):
+    problem = gp.Objective(Counted(flaky=True), genome=BITS, retries=1, noisy=noisy)
+    result = gp.run(problem, stop=gp.Stop(scorings=700), log=True, clock=clock)
     again = gp.replay(problem, None, result.log)
     assert (again, again.scorings) == (result, 700)
 
