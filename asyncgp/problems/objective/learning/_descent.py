@@ -99,7 +99,7 @@ class Descent:
     def advance(self, random: np.random.Generator, lag: float, record: float) -> None:
         """Acts on what has been learnt. `lag` is how many children are in flight, and `record` the best loss ever."""
         count = self._box.dimensions
-        size = int(self.growth * max(4 + int(3 * math.log(count)), lag / 4))
+        size = int(self.growth * max((4 + int(3 * math.log(count))) * (1 + self._noisy), lag / 4))
         fresh = self.scorings - self.fitted_at
         has_moved = False
         if self.has_model and self.scorings > count + 2 and fresh >= max(2, _REFIT_EVERY * count, size / 3):
@@ -157,7 +157,7 @@ class Descent:
         if len(losses) < 3 or losses.min() / 2 == losses.max() / 2:
             return False
         try:
-            model = Surrogate(points, losses, centre, gaussian, self.tuned)
+            model = Surrogate(points, losses, centre, gaussian, self.tuned, self._noisy)
         except np.linalg.LinAlgError:
             return False
         has_moved = self._play_generations(model, random, fresh)

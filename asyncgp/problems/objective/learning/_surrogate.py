@@ -19,6 +19,7 @@ _SHARPNESS = 2.0  # the data's radius over the smooth part's length scale
 _NOISE_AT_BEST, _MOST_RELATIVE_NOISE = 0.01, 0.03
 # Box-Cox powers by which losses may be warped, so that a few terrible ones do not hide the differences among the good.
 _POWERS = np.array([2, 1.4, 1, 0.7, 0.5, 0.25, 0.01, -0.4])
+_OUTLIER = 2.5  # deviations
 _UNWARPED, _WARP_SHIFT = 2, 0.1
 _LEAD_TO_WARP = 5.0  # in log likelihood
 _DAMPINGS = 2.0 ** np.array([2, 1, 0, -1, -2, -3, -5, -8, -14, -30])
@@ -47,9 +48,18 @@ class Surrogate:
     """Fitted in the coordinates of a search distribution. It predicts warped losses: 0 is the best, and 1 the median.
 
     Raises LinAlgError if the points cannot be fitted. The losses must be finite, and not all equal.
+    If they are `noisy`, it fits again with less trust in the outliers.
     """
 
-    def __init__(self, points: Array, losses: Array, centre: Array, gaussian: Gaussian, tuned: Hyperparameters) -> None:
+    def __init__(
+        self,
+        points: Array,
+        losses: Array,
+        centre: Array,
+        gaussian: Gaussian,
+        tuned: Hyperparameters,
+        noisy: bool = False,
+    ) -> None:
         self._centre = centre
         self._radius = (
             math.sqrt(_median(squared_lengths((points - centre) @ gaussian.whitener.T))) or gaussian.step_size
@@ -58,17 +68,23 @@ class Surrogate:
         self._deviations = np.sqrt(squared_lengths(self._factor))
         self._known = self._features(points)
         kernels, (warped, log_slopes) = _kernels(self._known, self._known), _warps(losses)
-        for _ in range(3 if len(points) <= 6 * len(centre) else 1):
-            self._fit(kernels, warped[tuned.warp], tuned)
+        doubts = np.zeros(len(points))
+        for _ in range(3 if len(points) <= 6 * len(centre) else 1 + noisy):
+            precisions = self._fit(kernels, warped[tuned.warp], doubts, tuned)
+            if noisy:  # by how far each loss is from what all the others predict for it
+                doubts = np.maximum(
+                    0, (self._weights / precisions) ** 2 - _OUTLIER**2 * np.abs(1 / precisions - doubts)
+                )
         likelihoods = log_slopes - len(points) / 2 * np.log(squared_lengths(warped @ self._root.T))
         likelihoods[_UNWARPED] += _LEAD_TO_WARP
         tuned.warp += int(np.sign(likelihoods.argmax() - tuned.warp))
 
-    def _fit(self, kernels: Array, targets: Array, tuned: Hyperparameters) -> None:
+    def _fit(self, kernels: Array, targets: Array, doubts: Array, tuned: Hyperparameters) -> Array:
+        """`doubts` add to each point's noise. Gives the diagonal of the covariance's inverse."""
         self._variances, count = tuned.variances, len(targets)
         noises = np.array([np.ones(count), _NOISE_AT_BEST + targets**2])
         covariance = self._summed(kernels)
-        covariance.flat[:: count + 1] = covariance.diagonal() * (1 + 1e-12) + self._variances[_NOISE:] @ noises
+        covariance.flat[:: count + 1] = covariance.diagonal() * (1 + 1e-12) + self._variances[_NOISE:] @ noises + doubts
         triangle, has_failed = lapack.dpotrf(covariance.T, lower=1, overwrite_a=1)
         if has_failed:
             tuned.variances = Hyperparameters().variances
@@ -82,6 +98,7 @@ class Surrogate:
         expected = np.concatenate([kernels.reshape(_NOISE, -1) @ precision.ravel(), noises @ precision.diagonal()])
         ratios = np.abs(explained) / np.maximum(np.abs(expected), 1e-300)
         tuned.variances = _kept_alive(self._variances * ratios.clip(0.03, 10))
+        return precision.diagonal()
 
     def _features(self, points: Array) -> _Features:
         offsets = points - self._centre

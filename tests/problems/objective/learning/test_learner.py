@@ -133,6 +133,20 @@ def test_it_finds_an_optimum_at_the_edge_of_a_region_that_fails(failure):
     assert lowest(play(Learner(cube(3)), loss, range(1000))) < 1.01
 
 
+def test_wild_outliers_in_a_noisy_loss_do_not_mislead_it():
+    def closest(noisy):
+        random = np.random.default_rng(2)
+        learner = Learner(cube(5), noisy=noisy)
+        answers = play(
+            learner,
+            lambda values: np.sum((values - 1) ** 2) + (random.random() < 0.1) * random.normal(0, 9),
+            range(600),
+        )
+        return np.median([np.sum((values - 1) ** 2) for _, values in answers[-100:]])
+
+    assert closest(noisy=True) < 0.5 * closest(noisy=False)
+
+
 def test_children_that_are_never_answered_do_no_harm():
     learner = Learner(cube(5))
     for number in range(600):
