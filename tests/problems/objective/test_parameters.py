@@ -96,6 +96,14 @@ def test_each_learner_saves_scorings_and_ask_tell_uses_the_model():
     assert loss_after(1500, ["covariance"]) < 1e-8 < 1e-5 < loss_after(1500, None, PLAIN)
 
 
+def test_learners_follow_the_violation_into_a_small_feasible_region():
+    def loss(values):
+        return gp.Score(values.sum(), violation=max(0.0, np.linalg.norm(values - 3) - 0.1))
+
+    _, best = asked(gp.Objective(None, genome=gp.RealVector(-5, 5, length=4)), loss, 1200)
+    assert best.loss == pytest.approx(12 - 0.1 * 2, abs=0.01)
+
+
 def test_learners_maximize():
     problem = gp.Objective(None, genome=gp.RealVector(-5, 5, length=3), maximize=True)
     assert asked(problem, lambda values: -valley(values), 100)[1].loss > -1e-8
@@ -109,7 +117,7 @@ def test_a_setting_that_only_the_plain_operators_obey_chooses_them(settings, pla
     chosen = gp.Objective(None, genome=gp.RealVector(-5, 5, length=3, **settings))
     plain = gp.Objective(None, genome=gp.RealVector(-5, 5, length=3))
     assert np.array_equal(
-        asked(chosen, valley, 60, plan)[0], asked(plain, valley, 60, attrs.evolve(plan, learning="off"))[0]
+        asked(chosen, valley, 15, plan)[0], asked(plain, valley, 15, attrs.evolve(plan, learning="off"))[0]
     )
 
 

@@ -24,12 +24,16 @@ _WIDEST = 0.3  # no coordinate's deviation grows past this share of its range
 _NARROWEST_IN_CELL = 0.3  # nor falls below this share of a whole number's cell
 _SETTLED, _FINEST = 1e-3, 1e-11  # deviations
 
-_REFIT_EVERY = 0.4  # scorings for each dimension
+_REFIT_EVERY = 0.3  # scorings for each dimension
 _SCREENED = 8  # samples that the model sees for each that is paid for
 _MODEL_GENERATION = 14
 _LEAST_SIGNAL = 2.0  # the variance of the model's predictions over that of its errors
 _MODEL_SHRINKING, _NOISY_SHRINKING = 0.5, 0.1  # the model's optimum is not quite the true one, so close in slowly
 _HESSIAN_RATE = 0.3
+_NEWTON_STEPS = 4
+_MOST_IDLE_FITS = 8  # after which the hyperparameters start afresh, since they can settle on a poor account
+# A loss this high is a penalty, such as for breaking a constraint. It can be ranked, but not modelled.
+_PENALTY = 1e290
 
 
 @attrs.define(eq=False)
@@ -52,6 +56,8 @@ class Descent:
     scorings: int = 0
     improved_at: int = 0
     fitted_at: int = 0
+    idle_fits: int = 0  # in a row, on which no generation could be played
+    has_hit: bool = False  # since the last fit, the model's optimum has proved the best point yet
     has_settled: bool = False  # it has chosen its optimum, and is slow in closing on it
     has_ended: bool = False
     scored: Rows = attrs.field(init=False)  # the latest children: loss, snapped point
@@ -93,7 +99,10 @@ class Descent:
         if origin == SAMPLE:
             self.generation.append(np.concatenate([[loss], point, birth_step]))
         elif is_best and not self._noisy:
-            self.gaussian.mean = point.copy()
+            if origin == OPTIMUM:
+                self.has_hit = True
+            else:
+                self.gaussian.mean = point.copy()
             self.generation.append(np.concatenate([[loss], point, np.zeros(len(point))]))
 
     def advance(self, random: np.random.Generator, lag: float, record: float) -> None:
@@ -142,33 +151,50 @@ class Descent:
         best, middle = float(recent[0]), float(recent[len(recent) // 2])
         is_rounding = middle - best < 1e-13 * abs(best) and bool(deviations.max() < _SETTLED)
         # What is left to gain here could not make up the gap to an earlier descent.
-        return is_rounding or 0 < middle - best < 0.01 * (self.best_loss - record)
+        return is_rounding or 0 < middle - best < 0.01 * (self.best_loss - record) < 0.01 * _PENALTY
 
     def _consult_model(self, random: np.random.Generator, fresh: int) -> bool:
         """Plays generations on the model, and picks the next children. Says whether the distribution has moved."""
         self.screened.clear()
         gaussian, box, rows = self.gaussian, self._box, self.scored.all
-        # The model knows nothing of failures, so where they are common it would only lead to more.
-        if np.isinf(rows[-_RECENT:, 0]).mean() > 0.3:
-            return False
-        rows, centre = rows[np.isfinite(rows[:, 0])], box.snapped(gaussian.mean)
+        rows, centre = rows[rows[:, 0] < _PENALTY], box.snapped(gaussian.mean)
         rows = rows[squared_lengths((rows[:, 1:] - centre) @ gaussian.whitener.T).argsort()[: self._model_size]]
         losses, points = rows[:, 0], rows[:, 1:]
-        if len(losses) < 3 or losses.min() / 2 == losses.max() / 2:
+        if len(losses) <= box.dimensions + 2 or losses.min() / 2 == losses.max() / 2:
             return False
         try:
             model = Surrogate(points, losses, centre, gaussian, self.tuned, self._noisy)
         except np.linalg.LinAlgError:
             return False
+        if self._leads_to_failure(model):
+            self.has_hit = False
+            return False
+        best = points[losses.argmin()]
+        if self.has_hit:
+            # That child is stale by now, and the mean may already have gone past it.
+            steps = _NEWTON_STEPS if self.reach >= 2 else 0
+            gaussian.mean, self.has_hit = self._optimum(model, best, steps), False
         has_moved = self._play_generations(model, random, fresh)
+        self.idle_fits = 0 if has_moved else self.idle_fits + 1
+        if self.idle_fits == _MOST_IDLE_FITS:
+            self.tuned, self.idle_fits = Hyperparameters(), 0
 
         samples = gaussian.sample(random, (fresh + 1) * _SCREENED)
         winners = model.predict(box.snapped(samples)).reshape(fresh + 1, -1).argmin(axis=1)
         for point in samples[winners + _SCREENED * np.arange(fresh + 1)]:
             self.screened.append(np.concatenate([[SAMPLE], point]))
-        optimum = self._optimum(model, np.array([points[losses.argmin()], box.snapped(gaussian.mean)]))
-        self.screened.append(np.concatenate([[OPTIMUM], optimum]))
+        self.screened.append(np.concatenate([[OPTIMUM], self._optimum(model, best, _NEWTON_STEPS)]))
         return has_moved
+
+    def _leads_to_failure(self, model: Surrogate) -> bool:
+        """The model knows nothing of failures. That does no harm unless they lie where it expects the best."""
+        rows = self.scored.all[-3 * _RECENT :]
+        failed = rows[:, 0] >= _PENALTY
+        if not failed.any() or failed.all():
+            return bool(failed.all())
+        ranks = model.predict(rows[:, 1:]).argsort().argsort()
+        # A rank-sum test, so that failures which strike anywhere alike seldom count.
+        return bool(np.corrcoef(ranks, failed)[0, 1] * math.sqrt(len(rows)) < -0.7)
 
     def _play_generations(self, model: Surrogate, random: np.random.Generator, most: int) -> bool:
         """Stops when the differences that the model predicts are no longer well above its own errors."""
@@ -192,14 +218,17 @@ class Descent:
             self.generation.clear()
         return played > 0
 
-    def _optimum(self, model: Surrogate, starts: Array) -> Array:
-        """The model's best point within the trust region."""
-        box, point = self._box, starts[model.predict(starts).argmin()]
-        for _ in range(2):
+    def _optimum(self, model: Surrogate, best: Array, steps: int) -> Array:
+        """The model's best point within the trust region, starting from the mean or from the best child."""
+        box, starts = self._box, np.array([best, self._box.snapped(self.gaussian.mean)])
+        point = starts[model.predict(starts).argmin()]
+        for _ in range(steps):
             rivals = [point[None], model.newton_steps(point, self.reach)]
             if box.has_cells:  # a rounded Newton step may miss the best cell nearby
                 moves = np.diag(box.cell_widths(point))[box.is_whole]
                 rivals += [point + 1.01 * moves, point - moves]
             candidates = box.snapped(np.concatenate(rivals))
-            point = candidates[model.predict(candidates).argmin()]
+            if (winner := model.predict(candidates).argmin()) == 0:
+                break
+            point = candidates[winner]
         return point

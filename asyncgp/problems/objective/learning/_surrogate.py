@@ -14,14 +14,14 @@ from asyncgp.problems.objective.learning._gaussian import Gaussian, squared_leng
 # The parts of the model. Each has a variance, so the data decide how much of each there is.
 _LINEAR, _SPHERE, _DIAGONAL, _QUADRATIC, _SMOOTH, _NOISE, _RELATIVE_NOISE = range(7)
 _OFFSET_VARIANCE = 10.0
-_SHARPNESS = 2.0  # the data's radius over the smooth part's length scale
+_SHARPNESS = 1.2  # the data's radius over the smooth part's length scale
 # Relative noise grows with the square of the loss, so that the model is most exact near the best points.
 _NOISE_AT_BEST, _MOST_RELATIVE_NOISE = 0.01, 0.03
 # Box-Cox powers by which losses may be warped, so that a few terrible ones do not hide the differences among the good.
 _POWERS = np.array([2, 1.4, 1, 0.7, 0.5, 0.25, 0.01, -0.4])
 _OUTLIER = 2.5  # deviations
 _UNWARPED, _WARP_SHIFT = 2, 0.1
-_LEAD_TO_WARP = 5.0  # in log likelihood
+_LEAD_TO_WARP = 10.0  # in log likelihood
 _DAMPINGS = 2.0 ** np.array([2, 1, 0, -1, -2, -3, -5, -8, -14, -30])
 
 

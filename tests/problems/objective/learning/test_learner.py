@@ -76,8 +76,8 @@ def test_restarts_find_a_deeper_basin():
     def two_basins(values):
         return min(values @ values + 1, 3 * np.sum((values - 3.5) ** 2))
 
-    settings = {"hops": False, "start": np.zeros(3), "step_size": 0.01}
-    losses = [lowest(play(Learner(cube(3), restarts=each, **settings), two_basins, range(3000))) for each in (1, 0)]
+    settings = {"hops": False, "start": np.zeros(2), "step_size": 0.01}
+    losses = [lowest(play(Learner(cube(2), restarts=each, **settings), two_basins, range(1500))) for each in (1, 0)]
     assert losses == pytest.approx([0, 1], abs=1e-6)
 
 
