@@ -9,6 +9,10 @@ import numpy as np
 from scipy.linalg import lapack
 
 from asyncgp._jit._compile import Array
+from asyncgp.problems.objective.learning._box import Box
+
+_WIDEST = 0.3  # no coordinate's deviation grows past this share of its range
+_NARROWEST_IN_CELL = 0.3  # nor falls below this share of a whole number's cell
 
 
 class _Rates(NamedTuple):
@@ -70,10 +74,17 @@ class Gaussian:
     def steps_to(self, points: Array) -> Array:
         return (points - self.mean) / self.step_size
 
-    def stretch(self, factors: Array) -> None:
-        """Multiplies each coordinate's deviation."""
-        self.factor *= factors[:, None]
-        self.whitener /= factors
+    def keep_within(self, box: Box) -> None:
+        """The mean may lie just outside, so that an optimum on a bound is hit exactly. No cell may trap the search."""
+        deviations = self.deviations()
+        margins = np.minimum(2 * deviations, 0.1)
+        lowest, highest, allowed = -margins, 1 + margins, np.minimum(deviations, _WIDEST)
+        if box.has_cells:
+            lowest, highest = np.where(box.is_whole, box.end_cells, (lowest, highest))
+            allowed = np.maximum(allowed, _NARROWEST_IN_CELL * box.cell_widths(self.mean))
+        self.mean = np.minimum(np.maximum(self.mean, lowest), highest)
+        self.factor *= (stretches := allowed / deviations)[:, None]
+        self.whitener /= stretches
 
     def reshape(self, covariance: Array) -> None:
         """Takes a new covariance, given in the coordinates in which the present one is the identity."""
