@@ -49,7 +49,8 @@ class Result(Plain):
     rounds: int
     nodes_evaluated: int
     selection_lag: float
-    failures: dict[str, int]  # an Objective's unfit children by cause: "nan", "timeout", "error" or "crash"
+    # An Objective's failures by cause: "nan", "timeout", "error", "crash", "breeding timeout" or "breeding error".
+    failures: dict[str, int]
     seconds: float = attrs.field(eq=False)
     seed: int  # repeats the run, if none was given
     history: list[Report] = attrs.field(repr=False)  # evenly thinned in a long run, so memory stays flat
@@ -67,8 +68,9 @@ class Result(Plain):
     checkpoint_error: str | None = attrs.field(default=None, eq=False, repr=False)  # why it holds an earlier state
 
     def _as_fields(self) -> dict[str, Any]:
-        """The log and the record are files, of any length."""
-        return {name: value for name, value in Plain._as_fields(self).items() if name not in ("log", "record")}
+        """The log and the record are files, of any length. JSON's keys are only text, so the niches are a list."""
+        fields = {name: value for name, value in Plain._as_fields(self).items() if name not in ("log", "record")}
+        return {**fields, "niches": list(self.niches.values())}
 
     def _repr_html_(self) -> str:
         def numbers(each: Any) -> list[Any]:

@@ -25,7 +25,7 @@ from asyncgp.problems._scoring import UNFIT, Verdict
 # The simulation runs on the host's loop, and lets it have a turn this often.
 _SLICE_SECONDS = 0.005
 _NOTES_A_SLICE = 1000
-_TIMING, _TIMING_OF_BREEDING = 3, 5
+_TIMING, _TIMING_OF_BREEDING = 3, 6
 
 
 class Child:

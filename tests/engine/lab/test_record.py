@@ -17,7 +17,7 @@ import pytest
 import trio
 
 import asyncgp as gp
-from tests.engine.saving.subjects import plans
+from tests.engine.saving.subjects import PROBLEMS, plans
 
 SPACE = gp.Parameters(x=gp.Real(-1, 1), kind=gp.Choice("a", "<b>"))
 
@@ -122,6 +122,14 @@ def test_children_that_cost_no_call_are_there_when_asked_for():
 def test_on_a_simulated_clock_the_times_are_simulated():
     frame = counted(40, clock=gp.SimulatedClock.constant(60)).record.to_frame()
     assert set(frame.finish - frame.start) == {60}
+
+
+@pytest.mark.parametrize("name", ["bits", "noisy vectors"])
+def test_a_simulated_scoring_counts_only_once_its_time_is_up(name):
+    problem, plan = PROBLEMS[name](), gp.SteadyState(capacity=10, actors=6, sweep=0.2)
+    clock = gp.SimulatedClock.lognormal(1, 1.5)
+    result = gp.run(problem, plan, stop=gp.Stop(seconds=150), clock=clock, seed=1, log=True)
+    assert len(result.record) == result.scorings > 100
 
 
 def test_the_tail_is_the_end_of_the_rows_and_a_copy_has_them_all():

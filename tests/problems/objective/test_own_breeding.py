@@ -6,6 +6,7 @@ import functools
 import math
 import shutil
 import threading
+import zlib
 
 import attrs
 import numpy as np
@@ -47,7 +48,7 @@ def breed(parents, random):
 def slowly(operator, longest=1.0, calls=None):
     async def slow(*arguments):
         genome = str(operator(*arguments))
-        await trio.sleep(longest * (hash(genome) % 100) / 100)
+        await trio.sleep(longest * (zlib.crc32(genome.encode()) % 100) / 100)
         if calls is not None:
             calls.append(genome)
         return genome
@@ -144,6 +145,49 @@ def test_a_plain_breed_sees_losses_in_the_users_own_terms_even_through_ask_and_t
     while trial := search.ask():
         search.tell(trial, -mistakes(trial.candidate))
     assert search.best.genome == TARGET
+
+
+@pytest.mark.parametrize("with_niches", [False, True])
+async def test_feedback_from_scoring_reaches_the_next_child(with_niches, autojump_clock, tmp_path):
+    async def loss(word):
+        wrong = [(place, wanted) for place, wanted in enumerate(TARGET) if word[place] != wanted]
+        losses = {"mistakes": len(wrong), "first": ord(word[0])}
+        return gp.Score(losses, niche=(word[1], 0) if with_niches else None, info=wrong[:1])
+
+    def follow_advice(parents, random):
+        assert [each.losses["mistakes"] for each in parents] == [mistakes(each.genome) for each in parents]
+        letters = list((best := min(parents, key=lambda each: each.loss)).genome)
+        for place, wanted in best.info:
+            letters[place] = wanted
+        return "".join(letters)
+
+    settings = {"objectives": {"mistakes": "min", "first": "max"}}
+    advised = problem(loss, settings, breed=slowly(follow_advice))
+    for scorings in (30, 150):
+        options = {"stop": gp.Stop(scorings=scorings), "checkpoint": tmp_path / "run", "resume": True}
+        result = await gp.evolve(advised, gp.usual_plan(advised, actors=3), seed=1, **options)
+    assert result.best.genome == TARGET
+    rows = {row["id"]: row for row in result.record}
+    for row in (row for row in rows.values() if row["operator"] == "breed"):
+        assert row["loss"] == max(0, min(rows[parent]["loss"] for parent in row["parents"]) - 1)
+    assert [each["niche"] for each in result.to_dict()["niches"]] == list(map(list, result.niches))
+
+
+async def test_in_birth_order_the_time_that_breeding_takes_changes_nothing(autojump_clock):
+    async def loss(word, *, scoring):
+        for step in range(3):
+            scoring.report(step, mistakes(word) + 1 / (1 + step))
+        return mistakes(word)
+
+    plan, options = gp.SteadyState(capacity=10, actors=5, order="birth"), {"stop": gp.Stop(scorings=150), "seed": 1}
+    problems = [problem(loss, {"cache": True}, breed=slowly(breed, longest)) for longest in (0, 1)]
+    one, other = [(await gp.evolve(each, plan, **options)).record.to_frame() for each in problems]
+    assert one.stopped.any()
+    assert (
+        one.set_index("id")
+        .sort_index()[["candidate", "stopped"]]
+        .equals(other.set_index("id").sort_index()[["candidate", "stopped"]])
+    )
 
 
 async def test_a_retry_gets_new_randomness_and_whole_parents(autojump_clock):
