@@ -1,11 +1,8 @@
-"""Evolves a formula that balances a pole on a cart, against a simulator that runs in worker processes.
+"""Evolves a formula that balances a pole on a cart, against a simulator in worker processes.
 
 A poor controller drops the pole at once and a good one is simulated to the end, so scoring times are very uneven.
-
-python -m scenarios.embedding.controller
 """
 
-import argparse
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -13,6 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 import asyncgp as gp
+from scenarios.command import Command, save_history
+
+CPU_SECONDS = 30
 
 GRAVITY, CART_MASS, POLE_MASS, HALF_POLE = 9.8, 1.0, 0.1, 0.5  # SI units
 MOST_FORCE, TRACK, MOST_ANGLE = 10.0, 2.4, 0.5
@@ -71,16 +71,17 @@ def unseen_starts_survived(controller: Callable[..., float]) -> int:
     return sum(simulate(controller, start).stayed_up for start in random_starts(100, seed=1))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--rounds", type=int, default=40)
-    parser.add_argument("--seed", type=int, default=1)
-    result = evolve(**vars(parser.parse_args()))
+def main(arguments=None) -> None:
+    command = Command(__doc__)
+    command.add_argument("--rounds", type=int, default=40)
+    options = command.parse(arguments)
+    result = evolve(1 if options.quick else options.rounds, options.seed)
     print(f"push = {result.best}")
     print(f"loss {result.best.loss:.4f} after {result.matings:,} matings in {result.seconds:.1f} s")
     print(
         f"It keeps the pole up for {TICK * TICKS:.0f} s from {unseen_starts_survived(result.best)} of 100 new starts."
     )
+    save_history(result, options.out / "controller.csv")
 
 
 if __name__ == "__main__":

@@ -1,17 +1,16 @@
-"""Finds a formula when each score is a call, through httpx, to a local HTTP service with a rate limit.
+"""Finds a formula when each score is a call to a local HTTP service with a rate limit."""
 
-python -m scenarios.embedding.service
-"""
-
-import argparse
 import asyncio
 import math
 
 import httpx
 
 import asyncgp as gp
+from scenarios.command import Command, save_history
 from scenarios.embedding._scoring_service import ScoringService
 from scenarios.embedding._serving import serving
+
+CPU_SECONDS = 5
 
 
 class RemoteLoss:
@@ -43,21 +42,23 @@ async def search(address: str, stop: gp.Stop, *, capacity: int = 200, seed: int 
         return await gp.asyncio.evolve(problem, gp.SteadyState(capacity=capacity, actors=8), stop=stop, seed=seed)
 
 
-async def main(limit: int, rounds: int, seed: int) -> None:
+async def main(arguments=None) -> None:
+    command = Command(__doc__)
+    command.add_argument("--limit", type=int, default=200, help="calls a second")
+    command.add_argument("--rounds", type=int, default=30)
+    options = command.parse(arguments)
+    if (limit := options.limit) < 1:
+        command.error(f"--limit must be at least 1, not {limit}")
     service = ScoringService(limit)
     async with serving(service.app) as address:
-        result = await search(address, gp.Stop(rounds=rounds, loss=1e-9), seed=seed)
+        result = await search(
+            address, gp.Stop(rounds=1 if options.quick else options.rounds, loss=1e-9), seed=options.seed
+        )
     print(f"{result.best}, with a mean error of {result.best.loss:.3g}")
     print(f"{result.matings:,} matings in {result.seconds:.1f} s")
     print(f"The service answered {service.answered:,} calls and refused {service.refused}, at {limit} a second.")
+    save_history(result, options.out / "service.csv")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--limit", type=int, default=200, help="calls a second")
-    parser.add_argument("--rounds", type=int, default=30)
-    parser.add_argument("--seed", type=int, default=1)
-    options = parser.parse_args()
-    if options.limit < 1:
-        parser.error(f"--limit must be at least 1, not {options.limit}")
-    asyncio.run(main(**vars(options)))
+    asyncio.run(main())

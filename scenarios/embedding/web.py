@@ -1,9 +1,9 @@
-"""A web app on loopback that starts, streams and cancels runs. Its page draws convergence and the ramping phases.
+"""A web app on loopback that starts, streams and cancels runs.
 
-python -m scenarios.embedding.web
+For a table its page draws convergence and the ramping phases, and for a design a Pareto front and the scorings.
+The page has a seed of its own, and nothing is written. With --quick it fetches the page once, and ends.
 """
 
-import argparse
 import asyncio
 import contextlib
 import itertools
@@ -11,6 +11,7 @@ import json
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+import httpx
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
@@ -21,16 +22,31 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 import asyncgp as gp
-from scenarios.embedding._search import Search
+from scenarios.command import Command
+from scenarios.embedding._beam import BeamSearch
+from scenarios.embedding._search import Followed, LawSearch
 from scenarios.embedding._serving import LOOPBACK, serving
+
+CPU_SECONDS = 2
 
 MOST_RUNNING, MOST_KEPT = 4, 12
 _FRAME_SECONDS = 0.2
 
 
+def _search_for(settings: object) -> Followed:
+    if isinstance(settings, dict):
+        if {"law"} <= settings.keys() <= {"law", "seconds", "seed"}:
+            return LawSearch(**settings)
+        if {"note"} <= settings.keys() <= {"note", "scorings", "seed"}:
+            return BeamSearch(**settings)
+    raise ValueError("send an object with a law and perhaps seconds, or a note and perhaps scorings, and any seed")
+
+
 class Site:
+    """The routes, and the runs that they have started."""
+
     def __init__(self) -> None:
-        self.searches: dict[int, Search] = {}
+        self.searches: dict[int, Followed] = {}
         self._numbers = itertools.count(1)
         routes = [
             Route("/runs", self._list),
@@ -42,7 +58,7 @@ class Site:
         only_local = Middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"])
         self.app = Starlette(routes=routes, middleware=[only_local])
 
-    def _search(self, request: Request) -> Search:
+    def _search(self, request: Request) -> Followed:
         if (number := request.path_params["number"]) not in self.searches:
             raise HTTPException(404, f"there is no run {number}")
         return self.searches[number]
@@ -59,10 +75,7 @@ class Site:
         if len(self.searches) - len(ended) >= MOST_RUNNING:
             raise HTTPException(429, f"{MOST_RUNNING} runs are going already; cancel one first")
         try:
-            settings = json.loads(body)
-            if not isinstance(settings, dict) or not {"law"} <= settings.keys() <= {"law", "seconds", "seed"}:
-                raise ValueError("send an object with a law, and perhaps seconds and a seed")
-            search = Search(**settings)
+            search = _search_for(json.loads(body))
         except ValueError as error:
             raise HTTPException(400, str(error)) from None
         if len(self.searches) == MOST_KEPT:
@@ -99,20 +112,31 @@ async def open_site(port: int = 0) -> AsyncIterator[str]:
             await asyncio.gather(*(search.cancel() for search in site.searches.values()))
 
 
-async def main(port: int) -> None:
+async def serve(port: int, is_quick: bool) -> None:
     # Checking a law calls `predict` on the server's loop, which must not have to compile.
     gp.Formula.parse("x").predict([1.0])
     async with open_site(port) as address:
+        if is_quick:
+            async with httpx.AsyncClient(trust_env=False) as client:
+                print(
+                    f"{address} served a page of {len((await client.get(address)).raise_for_status().text)} characters."
+                )
+            return
         print(f"Open {address}. Ctrl-C ends it.", flush=True)
         await asyncio.Future()
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--port", type=int, default=8000, help="0 takes any free one")
+def main(arguments=None) -> None:
+    command = Command(__doc__)
+    command.add_argument("--port", type=int, default=8000, help="0 takes any free one, as --quick does")
+    options = command.parse(arguments)
     try:
-        asyncio.run(main(parser.parse_args().port))
+        asyncio.run(serve(0 if options.quick else options.port, options.quick))
     except KeyboardInterrupt:
         pass
     except (OSError, OverflowError) as error:
-        parser.error(f"cannot listen on that --port: {error}")
+        command.error(f"cannot listen on that --port: {error}")
+
+
+if __name__ == "__main__":
+    main()

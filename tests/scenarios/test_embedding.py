@@ -8,6 +8,7 @@ import pytest
 
 import asyncgp as gp
 from scenarios.embedding import controller, service, web
+from scenarios.embedding._beam import assess
 from scenarios.embedding._scoring_service import ScoringService
 from scenarios.embedding._serving import serving
 
@@ -71,9 +72,24 @@ def test_the_site_starts_streams_and_cancels_runs():
         losses = [loss for _, loss in view["best"]]
         assert losses == sorted(losses, reverse=True)
         assert losses[-1] < losses[0]
-        assert gp.Formula.parse(view["formula"], variables=["x", "y"]).size > 1
+        assert gp.Formula.parse(view["formula"]["text"], variables=["x", "y"]).size > 1
         assert [view async for view in views(client, brief)][-1]["state"] == "finished"
         assert (await client.get("/runs")).json() == [1, 2]
+
+    visit(visitor)
+
+
+def test_the_site_streams_a_front_and_the_latest_scorings():
+    async def visitor(client):
+        number = (await client.post("/runs", json={"note": "<b>mine</b>", "scorings": 40})).json()
+        last = [view async for view in views(client, f"/runs/{number}")][-1]
+        assert (last["state"], last["scorings"], len(last["rows"])) == ("finished", 40, 8)
+        for row in last["rows"]:
+            score = assess(row["candidate"], "<b>mine</b>")
+            assert (row["losses"], row["violation"], row["info"]) == (score.loss, score.violation, score.info)
+        masses, sags = np.array(sorted((beam["losses"]["mass"], beam["losses"]["sag"]) for beam in last["front"])).T
+        assert len(masses) > 2
+        assert (np.diff(sags) < 0).all()
 
     visit(visitor)
 
@@ -86,6 +102,8 @@ def test_the_site_refuses_what_it_cannot_do_and_ends_its_runs_when_it_closes():
             ({"law": 3}, "law"),
             ({"law": "x", "seconds": 1e9}, "seconds"),
             ({"law": "x", "seed": -1}, "seed"),
+            ({"note": 3}, "note"),
+            ({"note": "", "scorings": 0}, "scorings"),
             ([], "object"),
         ]:
             reply = await client.post("/runs", json=settings)
@@ -104,7 +122,7 @@ def test_the_site_refuses_what_it_cannot_do_and_ends_its_runs_when_it_closes():
 
 def test_the_page_needs_no_network():
     async def visitor(client):
-        for path in ("/", "/runs.js", "/chart.js", "/style.css"):
+        for path in ("/", "/runs.js", "/chart.js", "/front.js", "/style.css"):
             assert "://" not in (await client.get(path)).raise_for_status().text
 
     visit(visitor)

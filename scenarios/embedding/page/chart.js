@@ -1,14 +1,14 @@
 // Both axes are logarithmic: each step of the ramping is twice as long as the one before, so they look alike.
 const LEFT = 52, RIGHT = 14, TOP = 22, BOTTOM = 220, LANE = 18, SAVED_LANE = 232, FRESH_LANE = 253, AXIS = 288;
 
-function add(svg, tag, attributes, text = "") {
+export function add(svg, tag, attributes, text = "") {
   const element = document.createElementNS(svg.namespaceURI, tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   element.textContent = text;
   return svg.appendChild(element);
 }
 
-function scale(low, high, from, to) {
+export function scale(low, high, from, to) {
   return (value) => from + ((to - from) * Math.log(Math.max(value, low) / low)) / Math.log(high / low);
 }
 

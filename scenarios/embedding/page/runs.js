@@ -1,6 +1,6 @@
 import { draw } from "./chart.js";
+import { drawFront, fillTable } from "./front.js";
 
-const form = document.querySelector("form");
 const error = document.querySelector("#error");
 
 // Gives the reply, or shows what went wrong and gives nothing.
@@ -14,43 +14,60 @@ async function ask(path, options) {
   }
 }
 
+function showLaw(part, view) {
+  part(".counts").textContent = `${view.matings.toLocaleString("en")} matings in ${view.seconds.toFixed(1)} s`;
+  const loss = view.formula?.loss ?? null;
+  if (loss !== null) part(".counts").append(`; the formula below has loss ${loss && loss.toPrecision(3)}`);
+  part("code").textContent = view.formula?.text;
+  draw(part("svg"), view);
+}
+
+function showBeam(part, view) {
+  const scorings = `${view.scorings.toLocaleString("en")} scorings in ${view.seconds.toFixed(1)} s`;
+  part(".counts").textContent = `${scorings}; ${view.front.length} designs on the Pareto front`;
+  drawFront(part("svg"), view);
+  fillTable(part("tbody"), view);
+}
+
 function follow(number) {
-  const card = document.querySelector("template").content.firstElementChild.cloneNode(true);
-  const part = (selector) => card.querySelector(selector);
-  document.querySelector("main").prepend(card);
-  part("button").onclick = () => ask(`runs/${number}`, { method: "DELETE" });
+  const place = document.createElement("div"), events = new EventSource(`runs/${number}`);
+  const part = (selector) => place.querySelector(selector);
+  document.querySelector("main").prepend(place);
 
   let view;
-  const redraw = () => view && draw(part("svg"), view);
-  new ResizeObserver(redraw).observe(card);
+  const redraw = () => view && (view.front ? showBeam : showLaw)(part, view);
+  new ResizeObserver(redraw).observe(place);
 
-  const events = new EventSource(`runs/${number}`);
   const end = () => {
     events.close();
-    part("button").hidden = true;
+    if (view) part("button").hidden = true;
   };
   events.onerror = () => {
-    part(".state").textContent = "connection lost";
+    (part(".state") ?? error).textContent = "connection lost";
     end();
   };
   events.onmessage = (event) => {
     view = JSON.parse(event.data);
-    part("h2").textContent = `${number}. ${view.law}`;
+    if (!place.firstChild) {
+      place.append(document.querySelector(view.front ? "#beam" : "#law").content.cloneNode(true));
+      part("h2").textContent = `${number}. ${view.title}`;
+      part("button").onclick = () => ask(`runs/${number}`, { method: "DELETE" });
+    }
     part(".state").textContent = view.state;
-    part(".counts").textContent = `${view.matings.toLocaleString("en")} matings in ${view.seconds.toFixed(1)} s`;
-    if (view.loss !== null) part(".counts").append(`; the formula below has loss ${view.loss && view.loss.toPrecision(3)}`);
-    part("code").textContent = view.formula;
     redraw();
     if (view.ended) end();
   };
 }
 
-form.onsubmit = async (event) => {
-  event.preventDefault();
-  const { law, seconds, seed } = form.elements;
-  const body = JSON.stringify({ law: law.value, seconds: seconds.valueAsNumber, seed: seed.valueAsNumber });
-  const reply = await ask("runs", { method: "POST", headers: { "Content-Type": "application/json" }, body });
-  if (reply) follow(await reply.json());
-};
+for (const form of document.forms) {
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    const value = (input) => (input.type === "number" ? input.valueAsNumber : input.value);
+    const settings = [...form.querySelectorAll("input")].map((input) => [input.name, value(input)]);
+    const body = JSON.stringify(Object.fromEntries(settings));
+    const reply = await ask("runs", { method: "POST", headers: { "Content-Type": "application/json" }, body });
+    if (reply) follow(await reply.json());
+  };
+}
 
 (await (await ask("runs"))?.json())?.forEach(follow);
