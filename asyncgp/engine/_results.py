@@ -65,6 +65,7 @@ class Result(Plain):
     utilisation: float | None = attrs.field(default=None, eq=False)  # the share of simulated worker time in use
     log: BirthLog | None = attrs.field(default=None, eq=False, repr=False)
     record: ScoringRecord | None = attrs.field(default=None, eq=False, repr=False)  # an Objective's, if it has a log
+    evidence: Any = attrs.field(default=None, eq=False, repr=False)  # for a table: the noise, and the best's rivals
     checkpoint_error: str | None = attrs.field(default=None, eq=False, repr=False)  # why it holds an earlier state
 
     def _as_fields(self) -> dict[str, Any]:

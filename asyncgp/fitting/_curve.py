@@ -5,6 +5,7 @@ from scipy import linalg
 
 from asyncgp._jit._compile import Array
 from asyncgp.trees._nodes import CONSTANT, VARIABLE
+from asyncgp.trees._vocabulary import Vocabulary
 from asyncgp.trees.evaluation._evaluate import evaluate
 from asyncgp.trees.formulas._formula import Formula
 
@@ -43,6 +44,15 @@ class Curve:
                 break
         return derivative
 
+    def jacobian(self, constants: Array, rows: slice = slice(None)) -> Array:
+        """Rows by constants."""
+        values = self(constants, rows)
+        return (
+            np.array([self._derivative(constants, at, rows, values) for at in range(len(constants))])
+            .reshape(-1, len(values))
+            .T
+        )
+
     def triangle(self, constants: Array, first: Array, slopes: Array) -> Array:
         """R of the QR decomposition of `first` beside the Jacobian, whose rows are multiplied by `slopes`.
 
@@ -50,8 +60,7 @@ class Curve:
         """
         triangle = np.zeros((len(constants) + 1,) * 2)
         for start in range(0, len(first), _BLOCK):
-            values = self(constants, rows := slice(start, start + _BLOCK))
-            columns = [self._derivative(constants, at, rows, values) * slopes[rows] for at in range(len(constants))]
+            columns = self.jacobian(constants, rows := slice(start, start + _BLOCK)).T * slopes[rows]
             stacked = np.hstack([triangle.T, [first[rows], *columns]]).T
             triangle = linalg.qr(stacked, mode="raw", overwrite_a=True, check_finite=False)[1]
         return np.nan_to_num(triangle, posinf=0, neginf=0) * np.copysign(1, triangle[0, 0])
@@ -63,9 +72,18 @@ def unit_steps(jacobian: Array) -> tuple[Array, Array]:
     Also gives a mask of the constants that the values leave undetermined.
     """
     lengths = column_lengths(jacobian := np.nan_to_num(jacobian))
-    _, sizes, directions = linalg.svd(jacobian / lengths)
+    _, sizes, directions = linalg.svd(jacobian / lengths, full_matrices=False)
     is_felt = sizes > 1e-8
     return (directions[is_felt] / sizes[is_felt, None] / lengths).T, (abs(directions[~is_felt]) > 1e-4).any(axis=0)
+
+
+def leverages(tree: Array, X: Array, vocabulary: Vocabulary) -> Array:
+    """How far each row's fitted value follows its own target, from 0 to 1: the diagonal of the hat matrix."""
+    curve = Curve(Formula(tree, (), None, vocabulary), X)
+    if not len(curve.start):
+        return np.zeros(len(X))
+    jacobian = np.nan_to_num(curve.jacobian(curve.start), posinf=0, neginf=0)
+    return np.asarray(np.square(jacobian @ unit_steps(jacobian)[0]).sum(axis=1))
 
 
 def column_lengths(matrix: Array) -> Array:

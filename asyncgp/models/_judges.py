@@ -15,6 +15,8 @@ Rows = Array | slice
 
 
 class Judge(ABC):
+    """Scores predictions for the rows of one table."""
+
     # Each score's key and its heading. The first is the main one, and is 1 at best.
     headings: ClassVar[dict[str, str]]
     rival: ClassVar[str] = ""
@@ -52,6 +54,8 @@ class Judge(ABC):
 
 
 class NumberJudge(Judge):
+    """For a target of numbers."""
+
     headings: ClassVar = {"r2": "R^2", "rmse": "RMS error"}
     rival = "linear model"
 
@@ -72,6 +76,8 @@ class NumberJudge(Judge):
 
 
 class IntervalJudge(Judge):
+    """For a target of ranges."""
+
     headings: ClassVar = {"inside": "share inside"}
 
     def __init__(self, data: Dataset) -> None:
@@ -96,6 +102,8 @@ class CensoredJudge(NumberJudge):
 
 
 class ClassJudge(Judge):
+    """For a target of classes."""
+
     headings: ClassVar = {"accuracy": "accuracy", "log_loss": "log loss"}
     rival = "logistic regression"
 

@@ -21,8 +21,10 @@ from asyncgp.problems.regression._classification import Classification
 from asyncgp.problems.regression._classifier import Predictor
 from asyncgp.problems.regression._refitter import FROM_A_SEARCH, Refitter
 from asyncgp.problems.regression._regression import Regression
+from asyncgp.problems.regression.evidence._weighing import front_through
 from asyncgp.tables._dataset import Columns, select
 from asyncgp.tables._reading import as_table
+from asyncgp.trees.formulas._formula import Formula
 
 
 class TableSearch:
@@ -84,11 +86,11 @@ class TableSearch:
         has_numbers = np.any(outputs.get("lower", -np.inf) == outputs.get("upper", np.inf))
         return CensoredJudge(self._data) if has_numbers else IntervalJudge(self._data)
 
-    def _refitted(self, front: Iterable[Any]) -> dict[Predictor, Predictor]:
+    def _refitted(self, front: Iterable[Any], likeliest: Formula | None) -> dict[Predictor, Predictor]:
         whole = self._whole
         if isinstance(whole, Regression):
             refitter = Refitter(whole, FROM_A_SEARCH)
-            return {each: refitter.refit(each) for each in front}
+            return {each: (refitter.refit_to_noise if each == likeliest else refitter.refit)(each) for each in front}
         # Neighbours on a front differ in one formula.
         once = [functools.cache(Refitter(part, FROM_A_SEARCH).refit) for part in whole._parts]
         return {each: whole._joined(map(operator.call, once, each.formulas)) for each in front}
@@ -98,12 +100,14 @@ class TableSearch:
         if result.best is None:
             raise ValueError("no formula tried was finite on every row; allow more time or other primitives")
         data, judge, notes = self._data, self._judge(), list(self.notes)
-        found = Model.of(result)
+        found, noise = Model.of(result), result.evidence and result.evidence.noise
+        notes += [str(noise)] * bool(noise)
         best, front, unseen = found.best, found.front, {}
         if self._held_out.any():
             X = data.X[self._held_out]
             tried = {each: judge.predictions(each, X) for each in front}
-            refitted = self._refitted(each for each in front if np.isfinite(tried[each]).all())
+            finite = [each for each in front if np.isfinite(tried[each]).all()]
+            refitted = self._refitted(finite, result.best if noise and not noise.suits_least_squares else None)
             if not refitted:
                 raise ValueError("no formula found is finite on the held-out rows; allow more time, or --holdout 0")
             if best not in refitted:
@@ -111,22 +115,13 @@ class TableSearch:
                     f"The search's choice, of size {best.size}, is not finite on every held-out row. A smaller "
                     "one takes its place, so the held-out scores may flatter it."
                 )
-            front, size = _unbeaten(refitted.values()), refitted.get(best, best).size
-            best = [front[0], *(each for each in front if each.size <= size)][-1]
+            best = refitted[[finite[0], *(each for each in finite if each.size <= best.size)][-1]]
+            front = tuple(front_through(best, refitted.values()))
             unseen = {new.size: tried[old] for old, new in refitted.items() if any(new is each for each in front)}
-        loss = getattr(self._whole.loss, "__name__", str(self._whole.loss))
+        loss = "squared" if self._whole.loss == "auto" else getattr(self._whole.loss, "__name__", str(self._whole.loss))
         return Fit(
             Model(best, front, data.target, data.preparation), result, notes, loss, judge, self._held_out, unseen
         )
-
-
-def _unbeaten(formulas: Iterable[Any]) -> tuple[Any, ...]:
-    """After refitting, a larger formula may no longer beat a smaller one."""
-    front: list[Any] = []
-    for each in sorted(formulas, key=lambda each: (each.size, each.loss)):
-        if not front or each.loss < front[-1].loss:
-            front.append(each)
-    return tuple(front)
 
 
 def fit_table(table: Any, target: str | int | None = None, *, plan: Plan | None = None, **options: Any) -> Fit:

@@ -88,8 +88,11 @@ class Archive:
         """A genome to score again, or None. Those that are `busy` are being scored already."""
 
     def evidence(self) -> dict[str, Any]:
-        """What the result says of how well the best's loss is known."""
+        """Further fields of the result, which say how sure it is of the best."""
         return {}
+
+    def harvest(self, population: Population, genomes: Array) -> None:
+        """Called when a population is merged or dropped."""
 
     def best_reported(self, cost: float, size: int) -> tuple[float, int]:
         """The run's best as of a round that ended with this best. Other threads may have found better since."""

@@ -131,7 +131,7 @@ def test_a_target_with_a_detection_limit_is_scored_by_its_distance_from_what_is_
     x = np.linspace(0, 10, 100)
     y = 0.5 * x - 3.5 + np.random.default_rng(0).normal(0, 0.02, 100)
     fit = concluded(
-        gp.TableSearch({"x": x, "y": ["<0.01" if each < 0.01 else str(each) for each in y]}, "y"), "0.4*x - 3"
+        gp.TableSearch({"x": x, "y": ["<0.01" if each < 0.01 else str(each) for each in y]}, "y"), "0.5*x - 3.5"
     )
     errors = np.where(y < 0.01, np.maximum(0, fit.best(x) - 0.01), fit.best(x) - y)
     assert fit.scores["rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)))

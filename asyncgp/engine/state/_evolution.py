@@ -118,6 +118,7 @@ class Evolution:
     def _retire(self, population: int) -> Deme:
         deme = self._alive.pop(population)
         self.ledger.close(deme)
+        self.archive.harvest(deme.population, deme.genomes)
         return deme
 
     @property

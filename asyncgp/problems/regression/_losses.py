@@ -45,6 +45,8 @@ _INSIDE_WEIGHT = 0.003
 
 @attrs.frozen
 class Loss:
+    """A function of each row's error, whose mean is to be made small."""
+
     name: str
     of_error: Callable[[Lanes], Lanes] | None  # None for a user's own
     # The loss grows as the error to this power. None for the exponential loss, whose cost is log2(1 + loss).

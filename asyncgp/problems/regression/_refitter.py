@@ -12,6 +12,8 @@ from asyncgp.fitting._least_squares import fit_constants
 from asyncgp.problems.regression._measuring import Meter, measure_tree
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression._views import Views
+from asyncgp.problems.regression.evidence._candidates import Candidate, Data
+from asyncgp.problems.regression.evidence._likelihood import refit_to_noise
 from asyncgp.trees.evaluation._evaluate import Workspace
 from asyncgp.trees.formulas._formula import Formula
 from asyncgp.trees.simplifying._digits import is_simple
@@ -90,7 +92,7 @@ class Refitter:
             steps = int(np.clip(effort.work / (len(problem.X) * len(tree) * len(free)), *effort.steps))
             starts = [curve.start] if effort.trusts_start else [curve.start, self._weights_first(formula, curve)]
             found += [fit_constants(curve, self._residuals, each, steps, effort.tolerance).constants for each in starts]
-            if problem.loss != "squared" or problem._targets.lower is not None:  # least squares was only a start
+            if problem._loss.name != "squared" or problem._targets.lower is not None:  # least squares was only a start
                 starts = [min(found, key=cost)] if effort.trusts_start else [curve.start, min(found[1:], key=cost)]
                 found += [minimize_loss(curve, cost, each, self._aims, steps) for each in starts]
             found = [self._shortened(min(found, key=cost), curve, cost)]
@@ -109,6 +111,13 @@ class Refitter:
             ):
                 return shorter
         return constants
+
+    @np.errstate(all="ignore")
+    def refit_to_noise(self, formula: Formula) -> Formula:
+        """By the likelihood of the noise that suits it best, in place of the problem's loss."""
+        problem = self._problem
+        data = Data(problem.X, self._views.profile, problem._space, 0.0, False, most_rows=len(problem.X))
+        return problem._scored(problem._space.present(refit_to_noise(Candidate(data, formula._tree)).tree))
 
     @np.errstate(all="ignore")
     def refit(self, formula: Formula | str) -> Formula:

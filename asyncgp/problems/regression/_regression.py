@@ -12,15 +12,16 @@ from asyncgp.problems.regression._table_kind import Task
 from asyncgp.problems.regression._targets import Targets, checked_inputs
 from asyncgp.problems.regression._tree_kind import TreeKind
 from asyncgp.problems.regression._views import Views
-from asyncgp.problems.regression.terms._kind import MODEL_MAX_SIZE, MODEL_PRIMITIVES, ModelSpace, TermKind
+from asyncgp.problems.regression.terms._kind import TermKind
 from asyncgp.problems.regression.terms._settings import SearchSettings
+from asyncgp.problems.regression.terms._space import HINGES, MODEL_MAX_SIZE, MODEL_PRIMITIVES, ModelSpace
 from asyncgp.trees._custom import Primitive
 from asyncgp.trees.evaluation._evaluate import Workspace
 from asyncgp.trees.formulas._formula import Formula
 from asyncgp.trees.formulas._space import USUAL_CONSTANTS, USUAL_MAX_SIZE, USUAL_PRIMITIVES, FormulaSpace
 from asyncgp.trees.variation._breeding import Breeding
 
-_NAMED_LOSSES = {**LOSSES, LOGISTIC.name: LOGISTIC}
+_NAMED_LOSSES = {**LOSSES, LOGISTIC.name: LOGISTIC, "auto": LOSSES["squared"]}
 
 
 class Regression(SingleProblem):
@@ -32,7 +33,9 @@ class Regression(SingleProblem):
     relax: widens each target both ways by this share of the targets' range.
     distance: a prediction's error is 0 inside its interval, and otherwise is measured to the nearest "edge"
         or to the "midpoint".
-    loss: the mean of the "squared" or "absolute" error, or "exponential", the mean of 2**|error| - 1.
+    loss: "auto" finds out whether errors are even or grow with the value, and whether there are outliers, and
+        chooses and fits `best` by that. The loss that it reports is the mean squared error.
+        Or the mean of the "squared" or "absolute" error, or "exponential", the mean of 2**|error| - 1.
         "logistic" is the log loss of a formula for the log-odds that y is 1 and not 0.
         Or the mean of your own function of (prediction, target), which numba must be able to compile.
     variables: names for the columns, if X has none or others are wanted.
@@ -55,7 +58,7 @@ class Regression(SingleProblem):
         weights: Any = None,
         relax: float = 0.0,
         distance: str = "edge",
-        loss: str | Callable[[float, float], float] = "squared",
+        loss: str | Callable[[float, float], float] = "auto",
         variables: Iterable[str] | None = None,
         primitives: Iterable[str | Primitive] | None = None,
         max_size: int | None = None,
@@ -83,12 +86,15 @@ class Regression(SingleProblem):
         self._space = FormulaSpace(**space, max_size=USUAL_MAX_SIZE if max_size is None else max_size)
         # Without these there are no weights to solve for.
         if not classic and "mul" in self._space.primitives and self._space.has_constants:
-            space["primitives"] = MODEL_PRIMITIVES if primitives is None else self._space.primitives
+            space["only_in_families"] = hinges = HINGES * (primitives is None)
+            space["primitives"] = (*MODEL_PRIMITIVES, *hinges) if primitives is None else self._space.primitives
             self._space = ModelSpace(**space, max_size=MODEL_MAX_SIZE if max_size is None else max_size)
         self.primitives, self.max_size = self._space.primitives, int(self._space.max_size)
         self.max_depth, self.constants, self.breeding, self.relax = max_depth, constants, self._space.breeding, relax
         if callable(loss) and self._targets.lower is not None:
             raise ValueError("a loss of your own takes one target for each row, so it cannot go with intervals")
+        if loss == "auto" and not (self._fits_constants and self._targets.lower is None):
+            self.loss = "squared"
         self._own_loss = OwnLoss.of(loss) if callable(loss) else None
 
     @property
@@ -123,11 +129,16 @@ class Regression(SingleProblem):
 
     def _kind(self) -> Kind:
         task = Task(self.X, self._targets, self._loss, self.distance, self._space)
-        return TermKind(task, self._search) if self._fits_constants else TreeKind(task, self.classic)
+        if not self._fits_constants:
+            return TreeKind(task, self.classic)
+        return TermKind(task, self._search, weighs_noise=self.loss == "auto")
 
     def _identity(self) -> dict[str, Any]:
-        loss = answers_of(self.loss, 2) if callable(self.loss) else self.loss
-        return described({"type": type(self).__name__, **public_settings(self), "loss": loss, "targets": self._targets})
+        """Runs that hold the same costs, and draw the same primitives, can go on from each other."""
+        loss = answers_of(self.loss, 2) if callable(self.loss) else self._loss.name
+        drawn = [each for each in self.primitives if each not in getattr(self._space, "only_in_families", ())]
+        settings = {**public_settings(self), "loss": loss, "primitives": drawn, "targets": self._targets}
+        return described({"type": type(self).__name__, **settings})
 
     def __repr__(self) -> str:
         return f"<Regression on {len(self.X):,} rows of {', '.join(self.variables)}, {self.loss} loss>"

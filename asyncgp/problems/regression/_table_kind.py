@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 from asyncgp._jit._compile import Array
 from asyncgp.problems._kind import CompiledKind
-from asyncgp.problems.regression._choosing import Chooser
 from asyncgp.problems.regression._losses import LOGISTIC, Loss
 from asyncgp.problems.regression._targets import Targets
 from asyncgp.problems.regression._views import Views
+from asyncgp.problems.regression.evidence._candidates import Data
+from asyncgp.problems.regression.evidence._choosing import Chooser
 from asyncgp.trees.formulas._space import FormulaSpace
 
 
@@ -39,4 +40,4 @@ class TableKind(CompiledKind):
         return self._loss.to_cost(loss, self._views.error_unit)
 
     def _chooser_for(self, floor: float) -> Chooser:
-        return Chooser(self._inputs, self._views.profile, self._space.vocabulary, floor, self._loss is LOGISTIC)
+        return Chooser(Data(self._inputs, self._views.profile, self._space, floor, self._loss is LOGISTIC))

@@ -47,6 +47,8 @@ def _checked_column(what: str, values: Any, rows: int) -> Array:
 
 @attrs.frozen(eq=False)
 class Targets:
+    """What each row's prediction should be, and how much it counts."""
+
     aim: Array  # each row's target; for an interval its midpoint, or its only bound
     lower: Array | None = None
     upper: Array | None = None

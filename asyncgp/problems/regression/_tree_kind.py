@@ -67,4 +67,5 @@ class TreeKind(TableKind):
     def choose(self, sizes: Sequence[int], costs: Sequence[float], genomes: Sequence[Any]) -> int:
         if self._chooser is None:
             return super().choose(sizes, costs, genomes)
-        return self._chooser.choose([genome[: genome[0]["span"]] for genome in genomes], costs)
+        trees = [genome[: genome[0]["span"]] for genome in genomes]
+        return self._chooser.choose(self._chooser.candidates(trees, [0.0] * len(trees)), costs)

@@ -25,6 +25,8 @@ FACTS = record_type(
 
 
 class TreeBreeder(NamedTuple):
+    """Breeds single trees, inside kernels."""
+
     grammar: Grammar
     facts: Record
 
@@ -47,6 +49,8 @@ class TreeBreeder(NamedTuple):
 
 
 class TreeScorer(NamedTuple):
+    """Scores single trees, inside kernels."""
+
     rough: Record
     exact: Record
     workspace: Workspace

@@ -21,7 +21,7 @@ from asyncgp.trees.simd._lanes import DOUBLE, aligned_zeros
 _POINTS = DOUBLE.lanes
 _AT_ZERO = -1.0
 # A faster wave can fit any few distinct values, and says as little about those between them as a pole does.
-_MOST_RADIANS = 60.0
+MOST_RADIANS = 60.0
 
 
 def _grid_shares() -> Array:
@@ -42,16 +42,19 @@ class Box(Bundle):
     """The range of each input, and room to work out a tree's range over them."""
 
     sides: Array  # a low and a high end for each input
+    most_radians: Array  # that a wave may go through
     stack: Array  # scratch from here on
     grid: Array
     table: Record
     call: Array
 
     @classmethod
-    def of(cls, sides: Array, room: int) -> "Box":
+    def of(cls, sides: Array, room: int, most_radians: float = MOST_RADIANS) -> "Box":
         grid = aligned_zeros((MOST_ARGUMENTS + 1, _POINTS), np.float64)
         call = np.array([(VARIABLE, 1, max(0, place - 1), 0, 0, 0) for place in range(MOST_ARGUMENTS + 1)], NODE)
-        return cls(sides, np.zeros((room, 2)), grid, table_of(grid, _POINTS, DOUBLE), call)
+        return cls(
+            sides, np.array([most_radians], float), np.zeros((room, 2)), grid, table_of(grid, _POINTS, DOUBLE), call
+        )
 
 
 @subroutine
@@ -68,7 +71,7 @@ def bounds_of(tree: Array, box: Box, workspace: Workspace) -> tuple[float, float
             for argument in range(node.arity):
                 low, high = stack[top, 0], stack[top, 1]
                 top -= 1
-                if (node.op == SIN or node.op == COS) and high - low > _MOST_RADIANS:
+                if (node.op == SIN or node.op == COS) and high - low > box.most_radians[0]:
                     return -math.inf, math.inf
                 for point in range(_POINTS):
                     share = _SHARES[node.arity - 1, argument, point]

@@ -78,6 +78,17 @@ class FormulaSpace(TreeLimits):
     def present(self, tree: Array, loss: float | None = None) -> Formula:
         return Formula(tree, self.variables, loss, self.vocabulary)
 
+    def allows(self, tree: Array) -> bool:
+        """Whether the tree keeps to the primitives and the limits."""
+        is_known = set(tree["op"][tree["arity"] > 0].tolist()) <= self._opcodes
+        return (
+            is_known and len(tree) <= self.max_size and (self.max_depth is None or tree_depth(tree) <= self.max_depth)
+        )
+
+    @functools.cached_property
+    def _opcodes(self) -> set[int]:
+        return set(map(self.vocabulary.opcode, self.primitives))
+
     def tree_of(self, formula: Formula | str) -> Array:
         """A user's formula as a tree of this space."""
         tree, _ = parse(str(formula) if isinstance(formula, Formula) else formula, self.variables, self.vocabulary)

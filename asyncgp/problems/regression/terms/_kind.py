@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
-import attrs
 import numpy as np
 
-from asyncgp._jit._compile import Array, entry, new_record
+from asyncgp._jit._compile import Array, bind, entry, new_record
 from asyncgp.problems.regression._losses import LOGISTIC
 from asyncgp.problems.regression._measuring import Meter
 from asyncgp.problems.regression._table_kind import TableKind, Task
+from asyncgp.problems.regression.evidence._candidates import MOST_ROWS, Candidate
+from asyncgp.problems.regression.terms._archive import ContenderArchive
 from asyncgp.problems.regression.terms._assembly import Assembler, assemble
 from asyncgp.problems.regression.terms._constraints import Constraints
 from asyncgp.problems.regression.terms._finishing import FINISH
@@ -30,6 +31,7 @@ from asyncgp.problems.regression.terms._samples import Samples
 from asyncgp.problems.regression.terms._saving import check_models, pack_models, unpack_models
 from asyncgp.problems.regression.terms._scoring import TermScorer
 from asyncgp.problems.regression.terms._settings import FINAL, MAIN, SearchSettings
+from asyncgp.problems.regression.terms._space import ModelSpace
 from asyncgp.problems.regression.terms._survey import box_around, favourites
 from asyncgp.problems.regression.terms.breeding._breeder import TermBreeder
 from asyncgp.problems.regression.terms.breeding._growing import OPERATORS
@@ -39,22 +41,12 @@ from asyncgp.problems.regression.terms.links import LINKS, SUM
 from asyncgp.problems.regression.terms.solving._risk import risks_of_an_answer
 from asyncgp.problems.regression.terms.solving._workspace import MOST_CONSTANTS, FitWorkspace
 from asyncgp.trees._nodes import CONSTANT, NODE, Node, as_tree
-from asyncgp.trees.evaluation._bounds import Box
+from asyncgp.trees.evaluation._bounds import MOST_RADIANS, Box
 from asyncgp.trees.evaluation._evaluate import Workspace
 from asyncgp.trees.formulas._formula import Formula
-from asyncgp.trees.formulas._space import USUAL_PRIMITIVES, FormulaSpace
 from asyncgp.trees.simd._lanes import DOUBLE, aligned_zeros
 
-MODEL_PRIMITIVES = (*USUAL_PRIMITIVES, "neg", "pow", "tanh", "asin", "atan")
-MODEL_MAX_SIZE = 120
-
-
 _assemble = entry(assemble)
-
-
-@attrs.frozen(kw_only=True, slots=False)
-class ModelSpace(FormulaSpace):
-    """The same formulas, held as models. Its genomes cannot be exchanged with single trees."""
 
 
 class TermKind(TableKind):
@@ -64,13 +56,17 @@ class TermKind(TableKind):
     crossovers = ("change", "sprout", "invent", "borrow", "multiply")
     is_slow_to_compile = True
 
-    def __init__(self, task: Task, settings: SearchSettings) -> None:
+    def __init__(self, task: Task, settings: SearchSettings, weighs_noise: bool) -> None:
         super().__init__(task)
-        space, self._settings = task.space, settings
+        space = cast(ModelSpace, task.space)
+        self._settings = settings = settings.for_table(*task.inputs.shape)
+        self.weighs_noise = weighs_noise and len(task.inputs) <= MOST_ROWS
         self._length, self._room = genome_length(self.largest_size), scratch_length(self.largest_size)
         self._printed_at = printed_at(self._length)
         most_terms = min((space.max_size - 1) // 4, (space.max_depth or space.max_size) - 1)
         self._samples = Samples(task.inputs, self._views, self._loss, settings, max(0, most_terms))
+        # Along a single input, the rows can show a wave of up to about a radian each.
+        self._most_radians = max(MOST_RADIANS, len(np.unique(task.inputs[:MOST_ROWS])) * (task.inputs.shape[1] == 1))
         self._sides = box_around(task.inputs)
         records, profile = self._samples.records, self._views.profile
         if "add" not in space.primitives:
@@ -86,6 +82,20 @@ class TermKind(TableKind):
         self.effort = 2.0 + records[MAIN]["rows"] / 400
         if not profile.is_flat and self._loss is not LOGISTIC and profile.has_lowest_points:
             self.exact_cost = profile.baseline + float(records[FINAL]["floor"])
+
+    def archive(self, cost_limit: float) -> ContenderArchive:
+        if self.weighs_noise:
+            bind(_assemble, self._assembler(), self.storage(1)[0], True)
+        return ContenderArchive(self, cost_limit)
+
+    def memory(self) -> dict[str, Any]:
+        return {"weighs_noise": self.weighs_noise}
+
+    def recall(self, memory: dict[str, Any]) -> None:
+        self.weighs_noise &= bool(memory.get("weighs_noise"))
+
+    def _assembler(self) -> Assembler:
+        return Assembler.for_models(self._room, self._portfolio.primitives)
 
     def storage(self, cells: int) -> Array:
         return np.zeros((cells, self._length), NODE)
@@ -107,12 +117,13 @@ class TermKind(TableKind):
 
     def breeder(self, population: int) -> TermBreeder:
         strategy, portfolio = self._settings.strategy_of(population), self._portfolio
-        assembler = Assembler.for_models(self._room, portfolio.primitives)
+        assembler = self._assembler()
         mutator = Mutator(
             portfolio.rates(strategy),
             portfolio.grammar(strategy.left_out, strategy.term_size).copy(),
             assembler.product,
             Workspace.for_trees(self._room, self._space.vocabulary),
+            portfolio.families(strategy.left_out),
             aligned_zeros((DOUBLE.lanes,), np.float64),
             *self._scratch_trees(2),
         )
@@ -125,7 +136,7 @@ class TermKind(TableKind):
             self._room,
             self._space.vocabulary,
             Meter.of(views),
-            Box.of(self._sides, self._room),
+            Box.of(self._sides, self._room, self._most_radians),
             max_size=space.max_size,
             has_offset="add" in space.primitives,
             is_least_squares=samples.is_least_squares,
@@ -137,7 +148,7 @@ class TermKind(TableKind):
             baseline=views.profile.baseline,
             sampling_error=4 / math.sqrt(self._final_rows) * (self._final_rows < views.rows),
         )
-        assembler = Assembler.for_models(self._room, self._portfolio.primitives)
+        assembler = self._assembler()
         (trial, spare), constraints = self._scratch_trees(2), Constraints.of(self._space, assembler, self._room)
         return TermScorer(
             workspace, samples.records, samples.frames, views.exact, finish, assembler, trial, spare, constraints
@@ -167,7 +178,7 @@ class TermKind(TableKind):
 
     def _assembled(self, genome: Array) -> Array:
         """A member that has never come near the front has no formula yet."""
-        assembler = Assembler.for_models(self._room, self._portfolio.primitives)
+        assembler = self._assembler()
         tree = assembler.tree[_assemble(assembler, genome.copy(), True) :]
         return tree if len(tree) else as_tree([Node(CONSTANT, value=math.nan)])
 
@@ -177,7 +188,22 @@ class TermKind(TableKind):
         ).copy()
         return self._space.present(tree, self.loss_of(cost))
 
-    def choose(self, sizes: Sequence[int], costs: Sequence[float], genomes: Sequence[Any]) -> int:
+    def candidates_on_front(self, genomes: Sequence[Array]) -> list[Candidate]:
         risks = np.array([records_at(genome, self._printed_at, APPRAISAL)["risk"] for genome in genomes])
         weighed = risks_of_an_answer(risks, self._samples.records[FINAL], self._views.rows)
-        return self._chooser.choose(list(map(self._printed, genomes)), costs, weighed)
+        return self._chooser.candidates(list(map(self._printed, genomes)), weighed)
+
+    def candidate_of_model(self, genome: Array) -> Candidate:
+        tree = self._assembled(genome).copy()
+        if not self._space.allows(tree):
+            tree = as_tree([Node(CONSTANT, value=math.nan)])
+        return Candidate(self._chooser.data, tree)
+
+    def present(self, candidate: Candidate) -> Formula:
+        squares = (candidate.errors * self._views.error_unit) ** 2
+        return self._space.present(
+            candidate.tree, self.loss_of(float(np.average(squares, weights=candidate.data.weights)))
+        )
+
+    def choose(self, sizes: Sequence[int], costs: Sequence[float], genomes: Sequence[Any]) -> int:
+        return self._chooser.choose(self.candidates_on_front(genomes), costs)

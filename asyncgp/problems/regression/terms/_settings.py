@@ -98,6 +98,9 @@ class Strategy:
     comparable: float = 30.0  # values within this factor of each other may meet without a constant between them
     plain: float = 0.7  # how often they do
     centred: float = 0.05  # how often a function's argument is centred
+    family: float = 0.0  # the chance that a new or changed term is a handbook's curve
+    fastest_wave: float = 12.0  # of those, in radians over the typical distance between two values of its input
+    retune: float = 0.0  # the chance that the constants of inherited terms move too
     worth_refining: float = 1e-3  # a distilled child is tuned if it may leave no more of the variance than this
 
 
@@ -134,6 +137,25 @@ class SearchSettings:
     faint: float = 0.05
     most_growth: float = 8.0
     most_rows: int = 65_536  # each worker keeps a hundred columns of this length
+
+    # Tables of few rows or of one input are measurements of a curve, as a rule, and their matings are cheap.
+    small_rows: int = 256
+    small_family: float = 0.25
+    small_retune: float = 0.3
+    small_steps: int = 6
+    # There the islands' leaders are the contenders for the best, so some must suit each kind of noise.
+    small_relative_to: tuple[float, ...] = (1e-6, 0.3, math.inf, math.inf)
+
+    def for_table(self, rows: int, inputs: int) -> "SearchSettings":
+        if rows > self.small_rows and inputs > 1:
+            return self
+        changes = {"family": self.small_family, "retune": self.small_retune}
+        changes["fastest_wave"] = max(self.island.fastest_wave, min(rows, self.small_rows) / 4 * (inputs == 1))
+        samples = [evolve(each, steps=max(each.steps, self.small_steps)) for each in self.samples]
+        for index, relative_to in enumerate(self.small_relative_to, FIRST_ISLAND):
+            samples[index] = evolve(samples[index], relative_to=relative_to)
+        saved, island = (evolve(each, **changes) for each in (self.saved, self.island))  # type: ignore[arg-type]
+        return evolve(self, saved=saved, island=island, samples=tuple(samples))
 
     def strategy_of(self, population: int) -> Strategy:
         if population == 0:

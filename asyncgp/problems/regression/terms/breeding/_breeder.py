@@ -152,7 +152,8 @@ def _mate(breeder: TermBreeder, stream: Record, model: Array, mother: Array, fat
     elif operator == MULTIPLY_ALL:
         _multiply_all(breeder, stream, model, mother, donor)
     else:
-        inherit(breeder, model, mother, term if operator == CHANGE or operator == REMOVE else -1, operator == REFIT)
+        are_tuned = operator == REFIT or (breeder.mating.retune > 0.0 and uniform(stream) < breeder.mating.retune)
+        inherit(breeder, model, mother, term if operator == CHANGE or operator == REMOVE else -1, are_tuned)
     inherited = as_int(head_of(model).length)
     if operator == REFIT:
         _snap_all(model, math.exp(-3.0 - 10.0 * uniform(stream)))

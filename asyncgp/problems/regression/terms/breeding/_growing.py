@@ -21,6 +21,7 @@ from asyncgp.problems.regression.terms._model import (
     start_model,
     term_of,
 )
+from asyncgp.problems.regression.terms.breeding._families import put_family
 from asyncgp.problems.regression.terms.breeding._moves import move
 from asyncgp.problems.regression.terms.breeding._mutator import (
     FEW_INPUTS,
@@ -30,8 +31,8 @@ from asyncgp.problems.regression.terms.breeding._mutator import (
     put_variable,
 )
 from asyncgp.problems.regression.terms.links import LINKS, PREFIX_SIZES, PREFIXES, PRODUCT
-from asyncgp.trees._nodes import CONSTANT, copy_tree, put, put_constant
-from asyncgp.trees._primitives import EXP
+from asyncgp.trees._nodes import CONSTANT, copy_tree, measure_spans, put, put_constant
+from asyncgp.trees._primitives import EXP, MUL
 from asyncgp.trees.simplifying._products import NO_ROOM
 from asyncgp.trees.simplifying._tidying import tidy
 from asyncgp.trees.variation._create import create
@@ -45,6 +46,8 @@ MATING_RATES = record_type(
     term_size=np.int64,
     again=np.float64,
     attempts=np.int64,
+    family=np.float64,
+    retune=np.float64,
     worth_refining=np.float64,
 )
 
@@ -105,13 +108,33 @@ def unwrap(model: Array, term: int, out: Array) -> None:
         out[0].span = model[term].span
 
 
+@kernel
+def _draw_family(grower: Grower, stream: Record, source: Array, term: int, donor: Array, out: Array) -> None:
+    """A curve in an input or in a product of some. It may multiply the term that is being changed, or some inputs."""
+    mutator, at = grower.mutator, 0
+    has_several_inputs = mutator.rates.inputs > 1
+    if below(stream, 2) and (has_several_inputs or term >= 0):
+        if term >= 0:
+            unwrap(source, term, out[1:])
+        else:
+            draw_operand(mutator, stream, donor, out[1:])
+        at = put(out, 0, MUL, 2) + as_int(out[1].span)
+    draw_operand(mutator, stream, donor, mutator.operand)
+    if not has_several_inputs or mutator.operand[0].span > 7 or below(stream, 2):
+        put_variable(mutator.operand, 0, draw_input(mutator, stream, donor))
+    measure_spans(out, put_family(mutator, stream, mutator.operand, out, at))
+
+
 @subroutine
 def add_moved(grower: Grower, stream: Record, model: Array, source: Array, term: int, donor: Array) -> None:
     """Adds a changed copy of the source's term, or a new tree if `term` is negative."""
     mating, mutator = grower.mating, grower.mutator
     for _ in range(mating.attempts):
         tree, other, moves = grower.trees[0], grower.trees[1], 1
-        if term >= 0:
+        if mating.family and uniform(stream) < mating.family:
+            _draw_family(grower, stream, source, term, donor, tree)
+            moves = 0
+        elif term >= 0:
             unwrap(source, term, tree)
         elif below(stream, 8):
             draw_operand(mutator, stream, donor, tree)

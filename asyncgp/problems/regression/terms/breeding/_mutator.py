@@ -31,6 +31,7 @@ MUTATION_RATES = record_type(
     plain=np.float64,
     centred=np.float64,
     comparable=np.float64,
+    fastest_wave=np.float64,
 )
 _MOST_FACTORS = 6
 _PROBE_ROWS = DOUBLE.lanes
@@ -44,6 +45,7 @@ class Mutator(Bundle):
     grammar: Grammar
     product: Product
     workspace: Workspace
+    families: Array
     values: Array
     operand: Array
     graft: Array

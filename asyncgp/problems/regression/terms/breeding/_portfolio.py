@@ -6,12 +6,13 @@ import numpy as np
 
 from asyncgp._jit._compile import Array, Record, new_record
 from asyncgp.problems.regression.terms._settings import SearchSettings, Strategy
+from asyncgp.problems.regression.terms._space import ModelSpace
+from asyncgp.problems.regression.terms.breeding._families import family_trees
 from asyncgp.problems.regression.terms.breeding._growing import MATING_RATES, OPERATORS
 from asyncgp.problems.regression.terms.breeding._mutator import MOST_FUNCTIONS, MOVES, MUTATION_RATES
 from asyncgp.problems.regression.terms.links import LINKS, SUM
 from asyncgp.trees._nodes import VARIABLE
 from asyncgp.trees._primitives import OPCODES
-from asyncgp.trees.formulas._space import FormulaSpace
 from asyncgp.trees.variation._grammar import Grammar, Symbol, build_grammar, constant_symbols
 
 
@@ -24,18 +25,21 @@ class Portfolio:
     """Turns strategies into what kernels read, within a space's primitives and limits."""
 
     def __init__(
-        self, space: FormulaSpace, settings: SearchSettings, links: set[int], probe: Record, favourites: Array
+        self, space: ModelSpace, settings: SearchSettings, links: set[int], probe: Record, favourites: Array
     ) -> None:
         self._space, self._settings, self._probe, self._favourites = space, settings, probe, favourites
         operators = space.vocabulary.operators
         self._opcodes = {operators[op].name: op for op in map(space.vocabulary.opcode, space.primitives)}
         self.links = {link for link in links if set(LINKS[link].needs) <= self._opcodes.keys()}
         self.primitives = sum(1 << op for name, op in self._opcodes.items() if name in OPCODES)
-        self.grammar = functools.cache(self._grammar)
+        self.grammar, self.families = functools.cache(self._grammar), functools.cache(self._families)
+
+    def _families(self, left_out: tuple[str, ...]) -> Array:
+        return family_trees(self.primitives & ~sum(1 << OPCODES[name] for name in left_out))
 
     def _drawn(self, left_out: tuple[str, ...]) -> list[str]:
         """`pow` comes only with a constant exponent, and `neg` is only for printing."""
-        unused = {*left_out, "pow", "neg"}
+        unused = {*left_out, *self._space.only_in_families, "pow", "neg"}
         return [
             name for name in self._opcodes if name not in unused for _ in range(self._settings.frequencies.get(name, 1))
         ]
@@ -59,6 +63,8 @@ class Portfolio:
             term_size=strategy.term_size,
             again=strategy.again,
             attempts=strategy.attempts,
+            family=strategy.family * bool(len(self.families(strategy.left_out))),
+            retune=strategy.retune,
             worth_refining=strategy.worth_refining,
         )
 
@@ -90,4 +96,5 @@ class Portfolio:
             plain=strategy.plain,
             centred=strategy.centred,
             comparable=strategy.comparable,
+            fastest_wave=strategy.fastest_wave,
         )

@@ -1,0 +1,132 @@
+"""What is known of one formula on one table. Most of it is worked out only if it is asked for."""
+
+import functools
+import math
+
+import attrs
+import numpy as np
+
+from asyncgp._jit._compile import Array
+from asyncgp.problems.regression._profile import Profile
+from asyncgp.problems.regression.evidence._noise import Scale, Scatter, scales_for, scatter_of
+from asyncgp.problems.regression.evidence._prior import prior_nats
+from asyncgp.problems.regression.evidence._shapes import FITTED, Shape, shape_of
+from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, as_tree
+from asyncgp.trees._primitives import POW
+from asyncgp.trees.evaluation._between_rows import is_wild_between, two_valued
+from asyncgp.trees.evaluation._evaluate import evaluate
+from asyncgp.trees.formulas._space import FormulaSpace
+from asyncgp.trees.simplifying._digits import is_simple
+
+MOST_ROWS = 2048  # on which errors are looked at one by one
+# For a coefficient or an offset that is a small whole number or half, and for one that is 1. Among several inputs,
+# whose units may cancel, those are common. Along a single input they are more likely chance.
+_NATS_IF_SIMPLE, _NATS_IF_ONE, _NATS_IF_ONE_INPUT = 2.0, 0.5, 2.0
+_NATS_A_NODE = 0.2  # so that the plainest spelling of a shape wins
+
+
+class Data:
+    """A table and its loss, as the evidence for formulas. `floor` is the excess of an exact fit."""
+
+    def __init__(
+        self,
+        inputs: Array,
+        profile: Profile,
+        space: FormulaSpace,
+        floor: float,
+        has_classes: bool,
+        most_rows: int = MOST_ROWS,
+    ) -> None:
+        vocabulary, self.has_sub = space.vocabulary, "sub" in space.primitives
+        self.profile, self.vocabulary, self.floor, self.has_classes = profile, vocabulary, floor, has_classes
+        weights = np.ones(len(inputs)) if profile.targets.weights is None else profile.targets.weights
+        # The weights of classes say what matters, and add no evidence. Those of numbers may be precisions.
+        self.rows = float(weights.sum() ** 2 / (weights @ weights)) if has_classes else float(len(inputs))
+        self.seen = np.sort(np.random.default_rng(0).choice(len(inputs), min(len(inputs), most_rows), replace=False))
+        self.inputs, self.weights = inputs[self.seen], weights[self.seen]
+        self.is_switch = two_valued(self.inputs)
+        self.baseline = profile.baseline
+        self.prior_nats = functools.lru_cache(4096)(functools.partial(prior_nats, inputs=inputs.shape[1]))
+        # So that nothing has to compile later, when a host asks for the best on its own loop.
+        is_wild_between(as_tree([Node(VARIABLE)]), np.arange(3.0)[:, np.newaxis], vocabulary)
+
+    @functools.cached_property
+    def scales(self) -> list[Scale]:
+        """Only for a table that is seen whole."""
+        return scales_for(self.profile.targets.aim, self.profile.targets.weights)
+
+
+@attrs.define(eq=False, slots=False)
+class Candidate:
+    """A formula that may be recommended. Its `risk` of failing adds to the logarithm of its squared error."""
+
+    data: Data
+    tree: Array
+    risk: float = 0.0
+    refitted: "Candidate | None" = attrs.field(default=None, init=False)  # under its own noise, once that is known
+
+    @functools.cached_property
+    def shape(self) -> Shape:
+        return shape_of(self.tree, self.data.vocabulary.operators)
+
+    @functools.cached_property
+    def fitted(self) -> Array:
+        """The positions of its constants, other than small whole numbers and halves."""
+        positions = np.flatnonzero(self.tree["op"] == CONSTANT)
+        return positions[[not is_simple(value) for value in self.tree["value"][positions].tolist()]]
+
+    @functools.cached_property
+    def _exponents(self) -> list[float]:
+        powers = np.flatnonzero(self.tree["op"] == POW)
+        exponents = self.tree[powers + 1 + self.tree["span"][powers + 1]]
+        return list(exponents["value"][exponents["op"] == CONSTANT].tolist())
+
+    @functools.cached_property
+    def constants(self) -> int:
+        """An odd exponent is as good as fitted, even if it is spelt with nested roots or shared by several factors."""
+        written = sum(not is_simple(each) for each in self._exponents)
+        return len(self.fitted) + max(0, sum(factor.power == FITTED for factor in self.shape.factors()) - written)
+
+    @functools.cached_property
+    def freedom(self) -> int:
+        """How many rows it could be made to pass through. A wave can be bent through one more than its constants."""
+        return self.constants + sum(factor.kind == "wave" for factor in self.shape.factors())
+
+    @functools.cached_property
+    def prior(self) -> float:
+        """The nats to write it down, but for its fitted constants."""
+        data, values = self.data, self.tree["value"][self.tree["op"] == CONSTANT].tolist()
+        # Exponents are part of the shape.
+        simple = sum(is_simple(each) and abs(each) != 1 for each in values) - sum(map(is_simple, self._exponents))
+        written = sum(abs(each) != 1 for each in values) - len(self._exponents)
+        simple, ones = max(0, simple), max(0, self.shape.coefficients() - written)
+        nats = data.prior_nats(self.shape) + _NATS_IF_SIMPLE * simple + _NATS_IF_ONE * ones
+        nats += _NATS_IF_ONE_INPUT * (simple + ones) * (data.inputs.shape[1] == 1) + _NATS_A_NODE * len(self.tree)
+        used = list(set(self.shape.columns()))
+        if data.has_classes and 0 < len(used) < 20 and data.is_switch[used].all() and self._classifies_all:
+            # It is a truth table, which takes a bit a line whatever the arithmetic that spells it.
+            table = math.log(math.comb(int(data.is_switch.sum()), len(used))) + 2 ** len(used) * math.log(2)
+            return min(nats, table + 0.01 * nats - self.constants * math.log(data.rows) / 2)
+        return float(nats)
+
+    @functools.cached_property
+    def predictions(self) -> Array:
+        return evaluate(self.tree, self.data.inputs, vocabulary=self.data.vocabulary)
+
+    @functools.cached_property
+    def errors(self) -> Array:
+        """Their sizes, under the problem's loss."""
+        return self.data.profile.errors(self.predictions, self.data.seen)
+
+    @property
+    def _classifies_all(self) -> bool:
+        return bool((self.errors**2 < math.log(2)).all())
+
+    @functools.cached_property
+    def scatter(self) -> Scatter:
+        """Under the likeliest model of the noise."""
+        return min((scatter_of(scale, self.predictions) for scale in self.data.scales), key=lambda s: s.nats)
+
+    @functools.cached_property
+    def is_wild(self) -> bool:
+        return is_wild_between(self.tree, self.data.inputs, self.data.vocabulary)

@@ -1,0 +1,104 @@
+"""Formulas weighed against each other when the noise is not known: each under the noise that suits it best."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from asyncgp._jit._compile import Array
+from asyncgp.problems.regression.evidence._candidates import Candidate
+from asyncgp.problems.regression.evidence._choosing import most_probable, nats_under
+from asyncgp.problems.regression.evidence._noise import Noise, Scatter
+from asyncgp.problems.regression.evidence._shapes import Shape
+from asyncgp.trees.formulas._formula import Formula
+
+# Beyond these a formula is a stand-in and no law. Its errors are then misfit, which says nothing of the noise.
+_LAWS_SIZE, _LAWS_PRECISION = 45, 1.0
+_NATS_WORTH_A_REFIT = 12.0  # behind the leader
+_NATS_FOR_THE_FRONT = 0.1  # so that a refit which changes only digits does not displace a formula there
+_LEAST_WEIGHT, MOST_RIVALS = 0.002, 5
+
+
+class Rival(NamedTuple):
+    """A formula that the data cannot tell from the best. `weight` is its probability, among the best and its rivals."""
+
+    formula: Formula
+    weight: float
+
+
+@attrs.frozen
+class Evidence:
+    """What a search under `loss="auto"` found out besides its best formula."""
+
+    noise: Noise
+    weight: float  # of the best formula
+    rivals: tuple[Rival, ...]  # likeliest first
+
+
+def nats_of(candidate: Candidate) -> float:
+    return nats_under(candidate, candidate.scatter)
+
+
+def _refitted(candidate: Candidate) -> Candidate:
+    """With its constants at the optimum of its own noise's likelihood, and with the digits that they need."""
+    from asyncgp.problems.regression.evidence._likelihood import refit_to_noise  # it loads scipy
+
+    candidate.refitted = candidate.refitted or refit_to_noise(candidate)
+    return candidate.refitted
+
+
+def noise_of(candidate: Candidate, scatter: Scatter) -> Noise:
+    kept = len(candidate.predictions) - len(scatter.outliers)
+    deviation = scatter.deviation * math.sqrt(kept / max(1, kept - len(candidate.fitted)))
+    return Noise(scatter.scale.kind, float(deviation), tuple(scatter.outliers.tolist()))
+
+
+@np.errstate(all="ignore")
+def weigh(front: Sequence[Candidate], others: Sequence[Candidate], refits: int) -> list[tuple[Candidate, float]]:
+    """The best of these and then its rivals, with their weights. Empty if the best looks like no law."""
+
+    def rough_nats(candidate: Candidate) -> float:
+        return nats_of(candidate) - _NATS_FOR_THE_FRONT * (candidate in front)
+
+    by_shape: dict[Shape, Candidate] = {}
+    for each in sorted([*front, *others], key=rough_nats):
+        by_shape.setdefault(each.shape, each)
+    shortlist = list(by_shape.values())[:refits]
+    # A contender's constants may have been fitted to a few of the rows.
+    limit = nats_of(shortlist[0]) + _NATS_WORTH_A_REFIT + shortlist[0].data.rows / 4
+    ranked = [
+        min([_refitted(each), *[each] * (each in front)], key=rough_nats) for each in shortlist if nats_of(each) < limit
+    ]
+    ranked += [each for each in front if each not in shortlist]
+    nats = np.array(list(map(rough_nats, ranked)))
+    best = ranked[first := most_probable(ranked, nats)]
+    if len(best.tree) > _LAWS_SIZE or not best.scatter.precision > _LAWS_PRECISION:
+        return []
+    chosen, odds = [best], [1.0]
+    for index in np.argsort(nats, kind="stable").tolist():
+        if len(chosen) > MOST_RIVALS or not (ratio := math.exp(min(0.0, nats[first] - nats[index]))) > _LEAST_WEIGHT:
+            break
+        if not any(_agree(ranked[index], each) for each in chosen) and ranked[index].is_wild <= best.is_wild:
+            chosen.append(ranked[index])
+            odds.append(ratio)
+    return [(each, ratio / sum(odds)) for each, ratio in zip(chosen, odds, strict=True)]
+
+
+def _agree(one: Candidate, other: Candidate) -> bool:
+    """Whether they are one formula in two spellings, to well within the noise."""
+    residuals: Array = (
+        one.scatter.scale.residuals(one.predictions)[0] - one.scatter.scale.residuals(other.predictions)[0]
+    )
+    return bool(np.sum((residuals / one.scatter.deviation) ** 2) < 0.02)
+
+
+def front_through(best: Any, formulas: Iterable[Any]) -> list[Any]:
+    """Each has a lower loss than every smaller one. Those that beat the best on both counts are less probable."""
+    front: list[Any] = []
+    for each in sorted([best, *formulas], key=lambda each: (each.size, each.loss)):
+        is_in_line = (each.size - best.size) * (best.loss - each.loss) > 0
+        if each is best or (is_in_line and (not front or each.loss < front[-1].loss)):
+            front += [each] * (each not in front[-1:])
+    return front

@@ -1,0 +1,118 @@
+"""The default search's archive under `loss="auto"`.
+
+The front holds the lowest squared error at each size. The most probable formula is often not there: a wave may imitate
+it in fewer nodes, or the noise may be uneven. So the leaders of each population that ends are kept as contenders.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from asyncgp._jit._compile import Array
+from asyncgp.population._archive import Archive
+from asyncgp.population._layout import Population
+from asyncgp.problems.regression.evidence._candidates import Candidate
+from asyncgp.problems.regression.evidence._weighing import Evidence, Rival, front_through, nats_of, noise_of, weigh
+from asyncgp.trees.formulas._formula import Formula
+
+_LEADERS, _MOST_CONTENDERS = 5, 24
+_REFITS_AT_THE_END, _REFITS_MEANWHILE = 16, 1
+
+
+class Presenter(Protocol):
+    """What the archive needs of its kind."""
+
+    weighs_noise: bool
+    exact_cost: float
+
+    def decode(self, genome: Array, cost: float) -> Formula: ...
+    def choose(self, sizes: Any, costs: Any, genomes: Any) -> int: ...
+    def loss_of(self, cost: float) -> float: ...
+    def candidates_on_front(self, genomes: list[Array]) -> list[Candidate]: ...
+    def candidate_of_model(self, genome: Array) -> Candidate: ...
+    def present(self, candidate: Candidate) -> Formula: ...
+
+
+class _Verdict(NamedTuple):
+    """The best formula, and what it was chosen from."""
+
+    grounds: tuple[Any, ...]
+    best: Formula | None
+    evidence: Evidence | None
+
+
+def _leaders(population: Population, genomes: Array) -> list[Array]:
+    """The few best members, and each that no smaller one beats."""
+    members = population.slots[: population.book["members"]]
+    members = members[np.argsort(members["key"], kind="stable")]
+    is_smallest_yet = members["size"] < np.minimum.accumulate(np.append(np.inf, members["size"]))[:-1]
+    is_leader = (is_smallest_yet | (np.arange(len(members)) < _LEADERS)) & (members["key"] < np.inf)
+    return [genomes[cell : cell + 1].copy()[0] for cell in members["cell"][is_leader].tolist()]
+
+
+class ContenderArchive(Archive):
+    """A front, and the most probable models that populations have ended with."""
+
+    def __init__(self, kind: Presenter, cost_limit: float) -> None:
+        super().__init__(kind.decode, kind.choose, cost_limit)
+        self._kind = kind
+        # These are not saved, so that a resumed run goes on as if it had never stopped.
+        self._closing: list[Array] = []
+        self._candidates: dict[int, tuple[Array, Candidate]] = {}
+        self._verdict = _Verdict((), None, None)
+
+    @property
+    def _is_weighing(self) -> bool:
+        """An exact law has no noise, and a run that has met its limit promises a formula within it."""
+        if not self._kind.weighs_noise or self.has_met_limit:
+            return False
+        exact_cost = self._kind.exact_cost
+        return self.lowest_cost > exact_cost or getattr(self._best_entry(), "cost", 0.0) > exact_cost
+
+    def _candidate(self, genome: Array) -> Candidate:
+        known = self._candidates.get(id(genome)) or (genome, self._kind.candidate_of_model(genome))
+        return self._candidates.setdefault(id(genome), known)[1]
+
+    def _likeliest(self, genomes: list[Array]) -> list[Array]:
+        by_shape: dict[Any, Array] = {}
+        for genome in sorted(genomes, key=lambda each: nats_of(self._candidate(each))):
+            by_shape.setdefault(self._candidate(genome).shape, genome)
+        return [each for each in by_shape.values() if nats_of(self._candidate(each)) < np.inf][:_MOST_CONTENDERS]
+
+    def harvest(self, population: Population, genomes: Array) -> None:
+        if self._kind.weighs_noise:
+            self.contenders = self._likeliest([*self.contenders, *_leaders(population, genomes)])
+            self._candidates = {id(each): self._candidates[id(each)] for each in self.contenders}
+
+    def review(self, population: Population, genomes: Array, rescore: Callable[..., None] | None) -> None:
+        if rescore is None and self._is_weighing:
+            self._closing = self._likeliest([*self._closing, *_leaders(population, genomes)])
+
+    def _weighed(self) -> _Verdict:
+        entries, contenders, closing = grounds = (self._entries, self.contenders, self._closing)
+        if not (entries and self._is_weighing):
+            return _Verdict(grounds, None, None)
+        if any(now is not then for now, then in zip(grounds, self._verdict.grounds or [None] * 3, strict=True)):
+            front = self._kind.candidates_on_front([entry.genome for entry in entries])
+            others = list(map(self._candidate, [*contenders, *closing]))
+            weighed = weigh(front, others, _REFITS_AT_THE_END if closing else _REFITS_MEANWHILE)
+            verdict = _Verdict(grounds, None, None)
+            if weighed:
+                (best, weight), *rivals = weighed
+                presented = tuple(Rival(self._kind.present(each), share) for each, share in rivals)
+                evidence = Evidence(noise_of(best, best.scatter), weight, presented)
+                formula = self._solution(entries[front.index(best)]) if best in front else self._kind.present(best)
+                verdict = _Verdict(grounds, formula, evidence)
+            self._verdict = verdict
+        return self._verdict
+
+    def best(self) -> Any:
+        return self._weighed().best or super().best()
+
+    def evidence(self) -> dict[str, Any]:
+        return {"evidence": self._weighed().evidence}
+
+    def front(self) -> list[Any]:
+        front, best = super().front(), self._weighed().best
+        return front if best is None else front_through(best, front)

@@ -1,0 +1,36 @@
+"""Spellings that people expect, where only constants and signs need to change."""
+
+import math
+
+import numpy as np
+
+from asyncgp._jit._compile import Array
+from asyncgp.trees._nodes import CONSTANT
+from asyncgp.trees._primitives import ADD, COS, MUL, OPCODES, SIN, SUB
+
+_ODD = [OPCODES[name] for name in ("sin", "tanh", "asin", "atan")]
+
+
+def _coefficient_of(tree: Array, root: int) -> int | None:
+    """The position of the constant that begins a product."""
+    position = root
+    while tree["op"][position] == MUL:
+        position += 1
+    return position if position > root and tree["op"][position] == CONSTANT else None
+
+
+def conventional(tree: Array, has_sub: bool) -> Array:
+    """With each phase within ±π, and no pair of minus signs around an odd function. The values stay the same."""
+    tree = tree.copy()
+    ops, values, spans = tree["op"], tree["value"], tree["span"].astype(int)
+    for wave in np.flatnonzero(np.isin(ops[:-1], (SIN, COS)) & np.isin(ops[1:], (ADD, SUB))).tolist():
+        if ops[phase := wave + 2 + spans[wave + 2]] == CONSTANT:
+            values[phase] = math.remainder(values[phase], 2 * math.pi)
+            if values[phase] < 0 and (has_sub or ops[wave + 1] == SUB):
+                ops[wave + 1], values[phase] = ADD + SUB - ops[wave + 1], -values[phase]
+    for product in np.flatnonzero(ops == MUL).tolist():
+        if ops[factor := product + 1 + spans[product + 1]] in _ODD:
+            outer, inner = _coefficient_of(tree, product), _coefficient_of(tree, factor + 1)
+            if outer is not None and inner is not None and max(values[outer], values[inner]) < 0:
+                values[[outer, inner]] *= -1
+    return tree
