@@ -191,6 +191,17 @@ def test_cancelling_at_any_moment_leaves_no_client_and_no_data(cluster):
         gc.enable()
 
 
+def test_a_budget_of_scorings_is_met_exactly(cluster, tmp_path):
+    def loss(bits):
+        with open(tmp_path / "calls", "a") as file:
+            file.write("x")
+        return bits.sum()
+
+    problem = gp.Objective(loss, genome=gp.BitString(30))
+    result = gp.run(problem, stop=gp.Stop(scorings=70), scheduler=cluster.address)
+    assert len((tmp_path / "calls").read_text()) == result.scorings == 70
+
+
 def test_failures_of_the_loss_are_treated_as_they_are_here(cluster):
     def run(loss, **settings):
         problem, plan = gp.Objective(loss, genome=gp.BitString(2), **settings), gp.SteadyState(capacity=2, actors=4)
