@@ -15,6 +15,7 @@ from asyncgp.engine.running._run import Run, evolve, open_run
 from asyncgp.engine.saving._files import CheckpointError
 from asyncgp.engine.scheduling._rules import Mating, Members, Newcomer
 from asyncgp.engine.workers._fitness import FitnessError
+from asyncgp.population._islands import Islands
 from asyncgp.population._plans import Generational, Plan, Ramping, Restarts, SteadyState, VirtualRamping
 from asyncgp.problems._call import Call, StoppedEarly
 from asyncgp.problems._kind import Problem
@@ -51,6 +52,7 @@ __all__ = [
     "Generational",
     "Genome",
     "Integer",
+    "Islands",
     "Mating",
     "Members",
     "Newcomer",

@@ -6,6 +6,7 @@ from asyncgp.engine._stop import Stop
 from asyncgp.engine.lab._clock import SimulatedClock
 from asyncgp.engine.running._blocking import run
 from asyncgp.engine.scheduling._rules import Members
+from asyncgp.population._islands import Islands
 from asyncgp.population._plans import SteadyState, VirtualRamping
 from asyncgp.problems.objective._objective import Objective
 from asyncgp.problems.regression._losses import DISTANCES, LOGISTIC, LOSSES
@@ -39,6 +40,7 @@ def warm_up() -> None:
                 rehearse(Regression(x, x, loss=loss, relax=0.1, distance=distance, classic=classic))
         problem = Regression(x, x, classic=classic)
         run(problem, SteadyState(capacity=2), stop=Stop(rounds=1), clock=SimulatedClock.constant())
+        run(problem, Islands(SteadyState(capacity=4), count=2), stop=Stop(rounds=1))
         refit(problem, "x0")
         for order in orders:
             rehearse(problem, order=order, selection=_first_member)

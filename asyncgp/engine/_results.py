@@ -19,7 +19,7 @@ class Report(Plain):
 
     round: int  # from 1, over all populations
     population: int  # 0 is the saved one
-    phase: str  # "single", or under ramping "saved", "fresh" or "merged"
+    phase: str  # "single", "island", or under ramping "saved", "fresh" or "merged"
     step: int  # of the ramping
     capacity: int
     best_loss: float  # of the run so far

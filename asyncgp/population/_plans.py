@@ -38,6 +38,7 @@ class Epoch:
     step: int = 0
     patience: int = 0  # if set, it ends once its leader has not improved for this many rounds
     absorbs: tuple[int, ...] = ()  # populations to merge in first
+    role: int | None = None  # the kind treats it as the population with this number, and not by its own
     is_last: bool = False  # the population is dropped afterwards
 
 
@@ -63,6 +64,16 @@ class Plan(ABC):
     @property
     @abstractmethod
     def _scheme(self) -> "Scheme": ...
+
+    @property
+    def _crews(self) -> int:
+        """How many populations have the scheme's `actors` to themselves. With 1, they all share."""
+        return 1
+
+    @property
+    def _each(self) -> "Plan":
+        """What each of its islands follows, which is all of it if it has none."""
+        return self
 
     @abstractmethod
     def _with_scheme(self, scheme: "Scheme") -> "Plan": ...

@@ -128,6 +128,11 @@ def replace_generation(population: Population, cells: Array, elites: int, rankin
 
 
 @entry
+def displace(population: Population, slot: int, cell: int) -> None:
+    _seat(population, slot, cell)
+
+
+@entry
 def seat_all(population: Population, cells: Array) -> None:
     """Fills free slots."""
     for cell in cells:

@@ -117,15 +117,19 @@ class Job:
                 except OSError:  # one worker that dies meanwhile fails it for all
                     if not (tries_left and cluster.is_up):
                         raise
-            self.threads: dict[str, int] = client.nthreads()
             self._tasks = Tasks(client, _on_worker.asyncgp_job, cluster.replace_lost_workers)
 
-    def submit(self, *arguments: Any, near: str | None = None) -> "Future[bytes]":
-        """`near` is the worker to prefer."""
+    @property
+    def threads(self) -> dict[str, int]:
+        """By worker, as of the last look."""
+        return self._tasks.threads
+
+    def submit(self, *arguments: Any, near: str | None = None, on: str | None = None) -> "Future[bytes]":
+        """`near` is the worker to prefer. `on` is the only one that will do, and the call crashes if it has gone."""
         message = dumps(arguments)
         self._cluster.check()
         with self._cluster.talking():
-            return self._tasks.submit((self._name, message), near)
+            return self._tasks.submit((self._name, message), on or near, is_pinned=on is not None)
 
     def outcome(self, future: "Future[bytes]") -> Any:
         """Of a call that is done. Raises the function's own error, or `Crashed` if it killed worker after worker."""
@@ -134,6 +138,8 @@ class Job:
             raise ClusterError(f"the Dask scheduler at {self._cluster.address} was restarted, or dropped the tasks")
         if isinstance(failure, import_distributed().KilledWorker):
             raise Crashed("each Dask worker that took it died")
+        if isinstance(failure, Crashed):
+            raise failure
         if failure is not None:
             self._cluster.check()
             raise ClusterError(f"a Dask worker cannot do the run's work: {failure!r}") from failure

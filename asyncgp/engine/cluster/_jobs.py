@@ -42,12 +42,18 @@ class Calls:
     """A job's function, for trio tasks to await."""
 
     def __init__(self, job: Job) -> None:
-        self._job, self._mailbox, self.threads = job, Mailbox.of_this_trio(), job.threads
+        self._job, self._mailbox = job, Mailbox.of_this_trio()
 
-    async def __call__(self, *arguments: Any, near: str | None = None) -> Any:
+    @property
+    def threads(self) -> dict[str, int]:
+        return self._job.threads
+
+    async def __call__(self, *arguments: Any, near: str | None = None, on: str | None = None) -> Any:
         """A call that is cancelled stays on the cluster until the job closes."""
         answer = Answer()
-        self._job.submit(*arguments, near=near).add_done_callback(lambda done: self._mailbox.post(answer.give, done))
+        self._job.submit(*arguments, near=near, on=on).add_done_callback(
+            lambda done: self._mailbox.post(answer.give, done)
+        )
         try:
             return self._job.outcome(await answer.wait())
         finally:

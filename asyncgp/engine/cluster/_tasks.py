@@ -12,8 +12,12 @@ from typing import Any
 
 from distributed import KilledWorker
 
+from asyncgp.engine.workers._processes import Crashed
+
 # A worker that is being restarted is back within this time.
 _PATIENCE_SECONDS = 10.0
+# Dask keeps a task waiting for ever for a named worker, so such a call checks this often that it is still there.
+_ROLL_CALL_SECONDS = 1.0
 
 
 class Tasks:
@@ -25,10 +29,11 @@ class Tasks:
         self._entrance = asyncio.Lock()  # a suspect holds it, which keeps every other call out
         self._on_cluster: set[asyncio.Task[bytes]] = set()
         self._unfinished: set[Future[Any]] = set()
+        self.threads: dict[str, int] = client.nthreads()
         self._start(self._watch_workers(replace_lost_workers))
 
-    def submit(self, arguments: tuple[Any, ...], near: str | None) -> "Future[bytes]":
-        return self._start(self._call(arguments, near))
+    def submit(self, arguments: tuple[Any, ...], worker: str | None, is_pinned: bool) -> "Future[bytes]":
+        return self._start(self._call(arguments, worker, is_pinned))
 
     def cancel(self) -> None:
         for future in self._unfinished.copy():
@@ -40,9 +45,9 @@ class Tasks:
         future.add_done_callback(self._unfinished.discard)
         return future
 
-    async def _call(self, arguments: tuple[Any, ...], near: str | None) -> bytes:
+    async def _call(self, arguments: tuple[Any, ...], worker: str | None, is_pinned: bool) -> bytes:
         async with self._entrance:
-            self._on_cluster.add(attempt := asyncio.create_task(self._attempt(arguments, near)))
+            self._on_cluster.add(attempt := asyncio.create_task(self._attempt(arguments, worker, is_pinned)))
             attempt.add_done_callback(self._on_cluster.discard)
         with contextlib.suppress(KilledWorker):
             return await attempt
@@ -50,22 +55,31 @@ class Tasks:
         async with self._entrance:
             if self._on_cluster:
                 await asyncio.wait(self._on_cluster)
-            return await self._attempt(arguments, near)
+            return await self._attempt(arguments, worker, is_pinned)
 
-    async def _attempt(self, arguments: tuple[Any, ...], near: str | None) -> bytes:
-        preference = {} if near is None else {"workers": [near], "allow_other_workers": True}
+    async def _attempt(self, arguments: tuple[Any, ...], worker: str | None, is_pinned: bool) -> bytes:
+        preference = {} if worker is None else {"workers": [worker], "allow_other_workers": not is_pinned}
         future = self._client.submit(self._function, *arguments, pure=False, **preference)
         try:
+            while is_pinned:
+                with contextlib.suppress(TimeoutError):
+                    return bytes(await asyncio.wait_for(future, _ROLL_CALL_SECONDS))
+                if worker not in await self._look():
+                    raise Crashed(f"the worker {worker} has gone")
             return bytes(await future)
         finally:
             future.release()
+
+    async def _look(self) -> dict[str, int]:
+        self.threads = await self._client.nthreads()
+        return self.threads
 
     async def _watch_workers(self, replace_lost_workers: Callable[[], None]) -> None:
         """Warns at once if there are none at the start, and later once for each spell that lasts."""
         empty_looks = 1
         while self._client.status == "running":
             replace_lost_workers()
-            empty_looks = 0 if await self._client.nthreads() else empty_looks + 1
+            empty_looks = 0 if await self._look() else empty_looks + 1
             if empty_looks == 2:
                 address = self._client.scheduler.address
                 logging.getLogger("asyncgp").warning(f"The scheduler at {address} has no workers. Waiting for some.")

@@ -76,7 +76,7 @@ class SimulatedClock:
 
     @classmethod
     def of(cls, function: Callable[..., float]) -> SimulatedClock:
-        """`function(child, random)` gives the seconds. `child` has `size`, `loss` and `solution()`."""
+        """`function(child, random)` gives the seconds. `child` has `size`, `loss`, `population` and `solution()`."""
         check_callable("a clock's function", function, "child", "random")
         return cls((), (function,))
 

@@ -24,7 +24,7 @@ class Playback:
 
     def ask_until(self, asks: int) -> bool:
         """Says whether a run could have. Between two answers, an actor asks twice at most each time it is woken."""
-        if not 0 <= asks - self._flights.asks < 4 * self.evolution.setup.actors + 4:
+        if not 0 <= asks - self._flights.asks < 4 * self.evolution.setup.workers + 4:
             return False
         for _ in range(asks - self._flights.asks):
             self.order.ask()

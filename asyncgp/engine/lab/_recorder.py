@@ -33,7 +33,7 @@ class Recorder:
         self._is_elsewhere, self.record = is_elsewhere, None if setup.kind.is_compiled else ScoringRecord._of(log)
         self.log, self.born, self._ledger, self._keeps_cases = log, 0, ledger, setup.scheme._has_python_rules
         self._arrivals: list[Arrival] = []
-        self._free_workers = list(reversed(range(setup.actors)))
+        self._free_workers = list(reversed(range(setup.workers)))
         self._open: dict[int, _Row] = {}
         self._at_barrier: dict[int, list[_Row]] = {}
         self._done: list[_Row] = []

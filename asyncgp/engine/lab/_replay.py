@@ -42,7 +42,8 @@ def replay(
     plan = request.plan._with_scheme(
         attrs.evolve(
             request.plan._scheme,
-            actors=settings["workers"],
+            actors=settings["workers"] // request.plan._crews,
+            order=settings["order"],
             brood=settings["brood"],
             learning=settings.get("learning", "off"),
             extra_founders=settings.get("extra_founders", False),

@@ -34,7 +34,7 @@ class Child:
     def __init__(self, order: Order, deme: Deme, cell: int) -> None:
         self._kind, self._genome = order.evolution.setup.kind, deme.genomes[cell]
         self._cost, self.size = deme.records[cell]["estimate"], deme.records[cell]["size"]
-        self.loss = self._kind.loss_of(self._cost)
+        self.loss, self.population = self._kind.loss_of(self._cost), deme.epoch.population
 
     def solution(self) -> object:
         return self._kind.decode(self._genome, self._cost)
@@ -48,7 +48,7 @@ class Simulation:
         self._order, self._evolution, self._gate = order, evolution, gate
         self._clock, self._streams = clock, Streams()
         end = math.inf if seconds is None else seconds
-        self._timeline = Timeline.of(clock, evolution.setup.actors, end, kind.cost_of)
+        self._timeline = Timeline.of(clock, evolution.setup.workers, end, kind.cost_of)
         self._state = state = self._timeline.state
         state["now"], state["busy"] = evolution.ledger.follow(state)
         self._homes: dict[int, Deme] = {}
@@ -62,7 +62,7 @@ class Simulation:
             self._breeding = Timeline.of(clock._breeding, 0, end, kind.cost_of)
             self._duration = bind(duration_step, self._breeding, np.uint64(0), deme.records[0])
         needs_python = clock._functions or clock._breeding or evolution.setup.scheme._has_python_rules
-        compiles = isinstance(order, ArrivalOrder) and not needs_python
+        compiles = type(order) is ArrivalOrder and not needs_python
         if compiles and kind.is_compiled and not kind.is_slow_to_compile:
             self._scorer, self._steps = kind.scorer(), max(1, int(_SLICE_SECONDS * 1e6 / kind.effort))
             if evolution.recorder is not None:

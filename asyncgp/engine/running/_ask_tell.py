@@ -51,7 +51,7 @@ class _Request(Request):
         # In birth order the actors are part of the algorithm, so their default stays what it is in a run.
         actors = (scheme.actors or most_out) if self.order == "arrival" else scheme.actors
         self.plan = self.plan._with_scheme(attrs.evolve(scheme, actors=actors, brood=1))
-        return most_out
+        return most_out * self.plan._crews
 
 
 class AskTell:

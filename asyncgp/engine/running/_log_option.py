@@ -55,7 +55,7 @@ class LogOption:
             if self._path and self._is_checkpoints_own:
                 self._path.unlink(missing_ok=True)  # it goes with the checkpoint, which is new
             setup, log = evolution.setup, BirthLog._new(self._path)
-            crew = {"brood": setup.brood, "workers": setup.actors}
+            crew = {"brood": setup.brood, "workers": setup.workers}
             crew |= {name: getattr(setup.scheme, name) for name in ("learning", "extra_founders")}
             log._write(run={"format": FORMAT, "version": VERSION, **settings, **crew, "has_record": self._calls_a_loss})
             self._use(log, evolution)

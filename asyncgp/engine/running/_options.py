@@ -19,7 +19,7 @@ from asyncgp.engine.running._log_option import LogOption
 from asyncgp.engine.saving._files import Place
 from asyncgp.engine.saving._settings import as_saved
 from asyncgp.engine.state._evolution import Evolution
-from asyncgp.population._plans import USUAL_ACTORS, Plan, Ramping, Scheme, VirtualRamping
+from asyncgp.population._plans import USUAL_ACTORS, Plan, Ramping, VirtualRamping
 from asyncgp.problems._kind import Problem
 
 USUAL_STOP = Stop(seconds=10)
@@ -78,10 +78,10 @@ def _simulated(plan: Plan) -> Plan:
     return plan._with_scheme(attrs.evolve(plan._scheme, brood=1, order=plan._scheme.order or "arrival"))
 
 
-def _usual_threads(problem: Problem, scheme: Scheme) -> int:
+def _usual_threads(problem: Problem, plan: Plan) -> int:
     # Whoever asks for many actors on a plain function is waiting on something other than the processor.
     waits = problem._fitness is not None and problem._fitness.executor == "threads"
-    return min(max(usable_cores(), (scheme.actors or 0) * waits), _MOST_THREADS)
+    return min(max(usable_cores(), (plan._scheme.actors or 0) * plan._crews * waits), _MOST_THREADS)
 
 
 class Request:
@@ -115,7 +115,7 @@ class Request:
         )
         self._settle_plan(plan, seed)
         scheme = self.named_plan._scheme
-        threads = _usual_threads(problem, scheme) if threads is None else threads
+        threads = _usual_threads(problem, self.named_plan) if threads is None else threads
         check_whole("threads", threads, 1, _MOST_THREADS)
         self.threads = int(threads)
         self.initial = [problem._checked(each) for each in ([initial] if isinstance(initial, str) else initial)]
@@ -165,10 +165,10 @@ class Request:
         if self.scheduler is not None and not crew and self.order == "arrival" and scheme.actors is None:
             fewest = _ACTORS_ON_A_CLUSTER if self.has_usual_plan else USUAL_ACTORS
             crew = {"actors": max(fewest, scheme._most_in_flight // (scheme.brood or 1))}
-        settled = {"learning": scheme.learning or self._usual_learning, **crew}
+        settled = {"learning": scheme.learning or self._usual_learning, "order": self.order, **crew}
         self.plan = plan._with_scheme(attrs.evolve(scheme, **settled))
         if self.problem._fitness is None:
-            if getattr(plan, "patience", None):
+            if getattr(plan._each, "patience", None):
                 raise ValueError("patience is for an Objective; for a table, set first_rounds and max_rounds")
         elif scheme._waits_for_rounds and (scheme.actors or 0) > scheme.capacity:
             logging.getLogger("asyncgp").warning(

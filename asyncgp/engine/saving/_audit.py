@@ -9,6 +9,7 @@ from asyncgp._jit._compile import Array, Record
 from asyncgp._support._columns import require, within
 from asyncgp.engine.state._deme import Deme, Setup
 from asyncgp.engine.state._flights import Flights
+from asyncgp.engine.state._migrants import Migration
 from asyncgp.engine.state._schedule import CLAIMED, MOST_ROUNDS_UNREAD, NO_LIMIT, READY
 from asyncgp.population._layout import CREATE, GIVEN, MATE, NOWHERE, ORIGINS
 
@@ -39,6 +40,14 @@ def _cells(pieces: list[Array]) -> Array:
     return np.concatenate([np.zeros(0, np.int64), *pieces])
 
 
+def _check_individuals(individuals: Array, capacity: int) -> None:
+    require(within(individuals["loser"], NOWHERE, capacity), "a loser names no slot")
+    for name in ("size", "tried_at", "work"):
+        require(individuals[name] >= 0, f"an individual's {name} is negative")
+    require(individuals["origin"] < len(ORIGINS), "an origin is unknown")
+    require(~np.isnan([individuals["key"], individuals["estimate"]]), "a rank is not a number")
+
+
 def _check_ranges(deme: Deme) -> None:
     counters, population, book, capacity = deme.counters, deme.population, deme.population.book, deme.epoch.capacity
     cells, members = len(deme.individuals), book["members"]
@@ -59,12 +68,8 @@ def _check_ranges(deme: Deme) -> None:
     require(within(population.front["cell"], NOWHERE, cells), "the front names no cell")
     require(within(population.losers, NOWHERE, members), "the bracket names no member")
     require(within(population.twins, 0, capacity), "the table of twins names no slot")
-    require(within(deme.individuals["loser"], NOWHERE, capacity), "a loser names no slot")
-    for name in ("size", "tried_at", "work"):
-        require(deme.individuals[name] >= 0, f"an individual's {name} is negative")
-    require(deme.individuals["origin"] < len(ORIGINS), "an origin is unknown")
-    for values in (population.slots["key"], deme.individuals["key"], deme.individuals["estimate"]):
-        require(~np.isnan(values), "a rank is not a number")
+    _check_individuals(deme.individuals, capacity)
+    require(~np.isnan(population.slots["key"]), "a rank is not a number")
     require(all(NOWHERE <= seat[0] < members for _, seat in deme.backlog), "a waiting genome names no member")
     require(all(0 <= seat[1] < cells and abs(seat[2]) < NO_LIMIT for _, seat in deme.backlog), "a seat is wrong")
 
@@ -168,7 +173,7 @@ def audit(living: list[Deme], retired: list[Deme], setup: Setup, flights: Flight
     if order == "birth":
         require(not (retired or flights.held), "it is not in birth order")
     else:
-        require(len(flights.out) <= setup.actors and not (flights.told or flights.batch), "it is not in arrival order")
+        require(len(flights.out) <= setup.workers and not (flights.told or flights.batch), "it is not in arrival order")
     for deme in [*living, *retired]:
         _check_ranges(deme)
         _check_rounds(deme)
@@ -177,3 +182,14 @@ def audit(living: list[Deme], retired: list[Deme], setup: Setup, flights: Flight
     for deme in living:
         require(deme.successor is None, "a living population has a successor")
         _check_living(deme, setup, flights, order)
+
+
+def audit_migration(migration: Migration, stage: list[Deme]) -> None:
+    require(len(migration.sent) == len(migration.received) == migration.plan.count, "an island is missing")
+    for island, deme in enumerate(filter(migration.is_island, stage)):
+        due, sent = deme.counters["matings"] // migration.period(deme), migration.sent[island]
+        require(due - 1 <= sent <= due and sent - 1 <= migration.received[island] <= sent, "a migration is miscounted")
+        for individuals, genomes in migration.waiting[island].values():
+            require(len(individuals) == len(genomes), "a migrant has no genome")
+            require(individuals["sample"] == deme.counters["sample"], "a migrant has a wrong sample")
+            _check_individuals(individuals, deme.epoch.capacity)

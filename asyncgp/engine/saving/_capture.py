@@ -15,6 +15,7 @@ from asyncgp.engine.saving._rule_state import packed_state
 from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._deme_arrays import copied_arrays, live_cells, live_genomes
 from asyncgp.engine.state._evolution import Evolution
+from asyncgp.engine.state._migrants import Migration
 from asyncgp.problems._kind import Kind
 
 _COLUMN_TYPES: dict[Any, Any] = {int: np.int64, float: np.float64, str: "S16"}
@@ -98,6 +99,15 @@ def _archive(evolution: Evolution, genomes: _Genomes) -> State:
     }
 
 
+def _migration(migration: Migration, genomes: _Genomes) -> State:
+    waiting = [
+        {"to": island, "name": name, "individuals": party.individuals, "genomes": genomes.add(party.genomes)}
+        for island, parties in enumerate(migration.waiting)
+        for name, party in parties.items()
+    ]
+    return {"sent": [*migration.sent], "received": [*migration.received], "waiting": waiting}
+
+
 def capture(evolution: Evolution) -> State:
     """No worker may be playing a population, though some may be scoring broods."""
     flights, ledger, genomes = evolution.flights, evolution.ledger, _Genomes(evolution.setup.kind)
@@ -118,6 +128,7 @@ def capture(evolution: Evolution) -> State:
         "history_stride": ledger.history._stride,
         "front": _archive(evolution, genomes),
         "inbox": genomes.add_each(evolution.inbox),
+        "migration": evolution.migration and _migration(evolution.migration, genomes),
         "in_flight": {
             "out": [[numbers[deme], cells.tolist()] for deme, cells in out],
             "held": [[numbers[deme], cells.tolist()] for deme, cells in flights.held],

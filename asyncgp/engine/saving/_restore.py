@@ -10,7 +10,7 @@ import numpy as np
 from asyncgp._jit._compile import Array
 from asyncgp._support._columns import as_column, count, fill, opaque, require
 from asyncgp.engine._results import Report
-from asyncgp.engine.saving._audit import audit, settings_of
+from asyncgp.engine.saving._audit import audit, audit_migration, settings_of
 from asyncgp.engine.saving._budget import charge
 from asyncgp.engine.saving._capture import FIND, REPORT, SEAT, scalars_of
 from asyncgp.engine.saving._container import State
@@ -19,7 +19,9 @@ from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._deme_arrays import arrays_of, live_cells
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Brood, Flights
+from asyncgp.engine.state._migrants import Migration, Party
 from asyncgp.engine.state._schedule import NO_LIMIT
+from asyncgp.population._layout import INDIVIDUAL
 from asyncgp.population._plans import STEPS_TO_LEVEL_OFF, Epoch
 
 T = TypeVar("T")
@@ -127,6 +129,14 @@ def _flights(saved: State, demes: list[Deme], stage: list[Deme]) -> Flights:
     return flights
 
 
+def _migration(migration: Migration, saved: State, genomes: Array) -> None:
+    migration.sent, migration.received = ([*map(count, saved[name])] for name in ("sent", "received"))
+    for each in saved["waiting"]:
+        party = Party(as_column(each["individuals"], INDIVIDUAL, "migrants"), _stretch(genomes, each["genomes"]))
+        sender, number = map(count, each["name"])
+        _one_of(migration.waiting, each["to"])[sender, number] = party
+
+
 def _records(evolution: Evolution, state: State, genomes: Array) -> None:
     ledger, archive, front = evolution.ledger, evolution.archive, state["front"]
     _set_scalars(ledger, state["ledger"])
@@ -160,6 +170,9 @@ def restore(evolution: Evolution, state: State, order: str) -> None:
     _set_scalars(evolution, state["scalars"])
     _records(evolution, state, genomes)
     audit(living, retired, evolution.setup, evolution.flights, order)
+    if evolution.migration is not None:
+        _migration(evolution.migration, state["migration"], genomes)
+        audit_migration(evolution.migration, evolution.stage)
     require(all(deme.has_ended for deme in living if deme not in evolution.stage), "a population was left unfinished")
     if not evolution.ends_when_exact:
         evolution._exact_size, evolution._solved_at = 0, NO_LIMIT

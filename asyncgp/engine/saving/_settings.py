@@ -11,11 +11,12 @@ from asyncgp._support._checks import check_whole
 from asyncgp._support._columns import require
 from asyncgp.engine.saving._container import read_state
 from asyncgp.engine.saving._files import CheckpointError, refusing_damage
+from asyncgp.population._islands import Islands
 from asyncgp.population._layout import INDIVIDUAL
 from asyncgp.population._plans import Generational, Plan, Ramping, Restarts, SteadyState, VirtualRamping
 from asyncgp.problems._identity import A_FUNCTION
 
-_PLANS = {plan.__name__: plan for plan in (SteadyState, Generational, Restarts, VirtualRamping, Ramping)}
+_PLANS = {plan.__name__: plan for plan in (SteadyState, Generational, Restarts, VirtualRamping, Ramping, Islands)}
 _DATA = ("X", "targets", "weights")
 
 
@@ -44,7 +45,7 @@ def _rebuilt(path: Path, saved: dict[str, Any]) -> Plan:
     if A_FUNCTION in saved.values():
         raise CheckpointError(f"the plan of the checkpoint {path} has a rule of your own, so give that plan again")
     settings: dict[str, Any] = {
-        name: _rebuilt(path, value) if name == "scheme" else value for name, value in saved.items()
+        name: _rebuilt(path, value) if name in ("scheme", "plan") else value for name, value in saved.items()
     }
     plan: Plan = _PLANS[settings.pop("type")](**settings)
     return plan

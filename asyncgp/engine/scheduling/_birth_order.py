@@ -46,9 +46,15 @@ def grant_batch(evolution: Evolution) -> list[Deme]:
     kind = evolution.setup.kind
     batch: dict[Deme, None] = {}
     effort = most_nodes = 0.0
+    periods: set[int] = set()
     for _ in range(MOST_ROUNDS_UNREAD):
         if (deme := evolution.next_in_line()) is None or (deme in batch and effort > _BATCH_MICROSECONDS):
             break
+        # Islands migrate between batches, so none holds rounds from both sides of a migration.
+        if evolution.migration is not None:
+            periods.add(deme.rounds_granted // evolution.migration.plan.every_rounds)
+            if len(periods) > 1:
+                break
         counters = deme.counters
         chores = counters["sweeps"] + (deme not in batch) * int(
             counters["creates_due"] + counters["given_due"] + counters["chores_in_flight"]

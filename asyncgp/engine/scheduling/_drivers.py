@@ -12,7 +12,7 @@ import trio
 
 from asyncgp._jit._compile import bind
 from asyncgp.engine.cluster._connection import Cluster
-from asyncgp.engine.cluster._islands import RemoteLoop
+from asyncgp.engine.cluster._remote_loop import RemoteLoop
 from asyncgp.engine.cluster._scoring import remote_caller_for
 from asyncgp.engine.lab._clock import SimulatedClock
 from asyncgp.engine.lab._simulation import Simulation
@@ -21,6 +21,7 @@ from asyncgp.engine.scheduling._actors import run_actors
 from asyncgp.engine.scheduling._arrival_order import ArrivalOrder
 from asyncgp.engine.scheduling._birth_order import BirthOrder
 from asyncgp.engine.scheduling._compiled_loop import CompiledLoop, Scorers
+from asyncgp.engine.scheduling._island_order import IslandOrder
 from asyncgp.engine.scheduling._order import Order
 from asyncgp.engine.scheduling._turns import score_brood
 from asyncgp.engine.state._evolution import Evolution
@@ -56,7 +57,9 @@ class Means(NamedTuple):
 
 
 def new_order(evolution: Evolution, name: str) -> Order:
-    return BirthOrder(evolution) if name == "birth" else ArrivalOrder(evolution)
+    if name == "birth":
+        return BirthOrder(evolution)
+    return ArrivalOrder(evolution) if evolution.migration is None else IslandOrder(evolution)
 
 
 def choose_driver(problem: Problem, evolution: Evolution, order: str, means: Means) -> Driver:
@@ -113,8 +116,8 @@ def _calling_driver(fitness: Fitness, order: Order, means: Means, breeding_await
     if fitness.loss is None:
         raise ValueError("an Objective without a loss is only for AskTell")
     evolution = order.evolution
-    in_flight = evolution.setup.actors * evolution.setup.brood
-    if order.actors < evolution.setup.actors > USUAL_ACTORS:
+    in_flight = evolution.setup.workers * evolution.setup.brood
+    if order.actors < evolution.setup.workers > USUAL_ACTORS:
         logging.getLogger("asyncgp").warning(
             f"With so few scorings of a noisy loss, only {order.actors:,} run at once, to leave some for rescoring."
         )

@@ -22,7 +22,7 @@ class Order(ABC):
 
     def __init__(self, evolution: Evolution) -> None:
         self.evolution, self._flights = evolution, evolution.flights
-        self.finished, self.actors = False, evolution.setup.actors
+        self.finished, self.actors = False, evolution.setup.workers
         kind, deme = evolution.setup.kind, evolution.stage[0]
         self._recorder = evolution.recorder
         self._rules = Rules(evolution.setup)

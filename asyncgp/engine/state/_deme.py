@@ -27,19 +27,26 @@ class Setup(NamedTuple):
     brood: int
     seed: int
     cost_limit: float
+    crews: int = 1
+
+    @property
+    def workers(self) -> int:
+        """The actors of the whole run."""
+        return self.actors * self.crews
 
 
 class Deme:
     """One population for one epoch, with its genomes, its breeder and its counters."""
 
     def __init__(self, setup: Setup, epoch: Epoch, extra_in_flight: int = 0) -> None:
-        kind, scheme, actors, brood, seed, cost_limit = setup
+        kind, scheme, actors, brood, seed, cost_limit, _ = setup
+        role = epoch.population if epoch.role is None else epoch.role
         self.epoch, self.extra_in_flight, capacity = epoch, extra_in_flight, int(epoch.capacity)
         steady = scheme if isinstance(scheme, SteadyState) else SteadyState(barrier=True)
         counters = new_record(
             COUNTERS,
             seed=np.random.SeedSequence([seed, epoch.population]).generate_state(1, np.uint64)[0],
-            sample=kind.sample_of(epoch.population),
+            sample=kind.sample_of(role),
             actors=actors,
             barrier=steady.barrier,
             generational=isinstance(scheme, Generational),
@@ -68,7 +75,7 @@ class Deme:
         self.individuals = self.population.individuals
         self.records = records_of(self.individuals)
         self.genomes = kind.storage(len(self.individuals))
-        self.kind, self.breeder = kind, kind.breeder(epoch.population)
+        self.kind, self.breeder = kind, kind.breeder(role)
         self.rounds_granted = 0
         self.has_stalled, self._lowest_key, self._improved_in_round = False, np.inf, 0
         self._last_mating = min(epoch.rounds * capacity, NO_LIMIT)

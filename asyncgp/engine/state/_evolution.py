@@ -12,10 +12,12 @@ from asyncgp.engine.state._deme import Deme, Setup
 from asyncgp.engine.state._flights import Brood, Flights
 from asyncgp.engine.state._ledger import Ledger
 from asyncgp.engine.state._merging import merge
+from asyncgp.engine.state._migrants import Migration, compile_migration
 from asyncgp.engine.state._rescoring import rescored
 from asyncgp.engine.state._schedule import NO_LIMIT
 from asyncgp.population._halving import compile_halving
-from asyncgp.population._plans import Epoch, Plan
+from asyncgp.population._islands import Islands
+from asyncgp.population._plans import Epoch, Plan, Scheme
 from asyncgp.population._replacement import seat_all
 from asyncgp.problems._kind import Kind
 from asyncgp.problems._scoring import Verdict
@@ -53,19 +55,24 @@ class Evolution:
         self._stages = plan._stages()
         self._alive: dict[int, Deme] = {}
         self.stage: list[Deme] = []
+        self.migration: Migration | None = None
         self._upcoming = next(self._stages)
         self.next_stage()
         room = max(scheme.capacity, len(initial))
         self.stage[0].give(([kind.encode(each) for each in initial] + kind.first_guesses())[:room])
-        if plan is not scheme:
+        if self.migration is not None:
+            compile_migration(self.stage[0])
+        if not isinstance(plan._each, Scheme):
             compile_halving()
             bind(seat_all, self.stage[0].population, self.stage[0].queued())
 
     def _use(self, kind: Kind, seed: int) -> None:
         scheme, stop = self._plan._scheme, self._stop
-        kind.learning, kind.has_own_selection = scheme.learning or "cheap", scheme.selection != "tournament"
+        kind.learning = scheme.learning or "cheap"
+        # A learner that took no notice of parents would also make all islands one.
+        kind.has_own_selection = scheme.selection != "tournament" or isinstance(self._plan, Islands)
         cost_limit = -math.inf if stop is None or stop.loss is None else kind.cost_of(stop.loss)
-        self.setup = Setup(kind, scheme, *scheme._crew(kind.is_compiled), seed, cost_limit)
+        self.setup = Setup(kind, scheme, *scheme._crew(kind.is_compiled), seed, cost_limit, self._plan._crews)
         self._exact_size, self._solved_at = 0, NO_LIMIT
         self.archive = kind.archive(cost_limit)
 
@@ -77,7 +84,7 @@ class Evolution:
         self._use(kind, self.setup.seed)
         self.ledger.kind, self.ledger.archive = kind, self.archive
         if self.recorder is not None:
-            self.recorder.drop_those_in_flight(self.setup.actors)
+            self.recorder.drop_those_in_flight(self.setup.workers)
         front, self.inbox = [*reversed(front), *self.inbox], []
         playing = next((deme for deme in self.stage if not deme.has_ended), self.stage[0])
         for population, old in self._alive.items():
@@ -85,6 +92,8 @@ class Evolution:
             self.ledger.transfer(old, self._alive[population])
         self.stage = [self._alive[deme.epoch.population] for deme in self.stage]
         self.flights = Flights(self.flights.is_watched)
+        if self.migration is not None:
+            self.migration.drop_those_waiting()
         self.ledger.failures += self.ledger.failures_in_flight
         self.ledger.failures_in_flight.clear()
 
@@ -103,11 +112,13 @@ class Evolution:
                 self._retire(deme.epoch.population)
         self.stage = [self._deme_for(epoch) for epoch in self._upcoming]
         self._upcoming = next(self._stages, ())
+        if isinstance(self._plan, Islands):
+            self.migration = Migration(self._plan, is_repeatable=self._plan._scheme.order == "birth")
 
     def _deme_for(self, epoch: Epoch) -> Deme:
         if epoch.absorbs:
             saved, *islands = map(self._retire, (epoch.population, *epoch.absorbs))
-            deme = merge(self.setup, epoch, saved, islands, getattr(self._plan, "halving", "pairs"))
+            deme = merge(self.setup, epoch, saved, islands, getattr(self._plan._each, "halving", "pairs"))
         else:
             deme = Deme(self.setup, epoch)
             if deme.counters["sample"]:
@@ -166,8 +177,8 @@ class Evolution:
         """The actors, unless they would spend a noisy run's whole budget before any score could be checked."""
         scorings = self._stop and self._stop.scorings
         if scorings and self.archive.rescores_as_it_goes:
-            return min(self.setup.actors, max(1, scorings // _SCORINGS_AN_ACTOR))
-        return self.setup.actors
+            return min(self.setup.workers, max(1, scorings // _SCORINGS_AN_ACTOR))
+        return self.setup.workers
 
     @property
     def nodes_left(self) -> int:
@@ -228,6 +239,8 @@ class Evolution:
             if deme.counters["rounds_unread"]:
                 self.queue_rescorings(deme)
         self.ledger.report(self.stage)
+        if self.migration is not None:
+            self.migration.exchange(self.stage)
         if is_final:
             self.ledger.report_interim(self.stage[0], is_last=True)
         self._watch_for_exact_fit()

@@ -60,7 +60,7 @@ async def open_breeding(
 ) -> AsyncIterator[BreedingCalls]:
     """Async functions run on the host's loop. Plain ones go to threads, of which every child in flight may have one."""
     setup, on_loop = order.evolution.setup, timed(on_host, fitness.timeout)
-    in_flight, plain = setup.actors * setup.brood, Fitness(_apply, timeout=fitness.timeout)
+    in_flight, plain = setup.workers * setup.brood, Fitness(_apply, timeout=fitness.timeout)
     async with caller_for(plain, on_host, in_flight, in_flight)() as on_threads:
 
         async def call(function: Callable[..., Any], *arguments: Any) -> Any:

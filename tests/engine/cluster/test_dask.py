@@ -20,12 +20,16 @@ import trio
 import asyncgp as gp
 from asyncgp import study
 from asyncgp.cli import main
+from asyncgp.engine.cluster._connection import Job
+from asyncgp.engine.cluster._player import Parcel
+from asyncgp.engine.cluster._residents import spread
 from tests.doors import read_rounds, until, wait_until
 from tests.engine.cluster.processes import Processes
 from tests.engine.saving.subjects import PROBLEMS, X, Y, classes, in_full, members, models, noisy_distance, table
 from tests.engine.strain.moments import cancelled_at_each_step
 
 ISLANDS = gp.VirtualRamping(gp.SteadyState(capacity=100, sweep=0.05), islands=4, first_rounds=100, max_rounds=200)
+LASTING = gp.Islands(ISLANDS.scheme, count=4, every_rounds=20)
 SLOW_PLAN = gp.VirtualRamping(gp.SteadyState(capacity=12, actors=5, order="birth"))
 
 
@@ -63,6 +67,10 @@ def noting(folder, hold=lambda: False):
     return gp.Objective(loss, genome=genome)
 
 
+def noisy_vectors():
+    return gp.Objective(noisy_distance, genome=gp.RealVector(-1, 1, length=2), noisy=True)
+
+
 def calls_in(folder):
     lines = (folder / "calls").read_text().split("\n")[:-1] if (folder / "calls").exists() else []
     return [(int(pid), genome) for pid, genome in map(str.split, lines)]
@@ -92,9 +100,14 @@ def test_the_manuals_example(cluster, monkeypatch):
         (table(classic=True), ISLANDS, gp.Stop(nodes=6e7)),
         (models(), attrs.evolve(ISLANDS, first_rounds=10), gp.Stop(rounds=150)),
         (classes(), gp.VirtualRamping(gp.SteadyState(capacity=30), islands=2), gp.Stop(rounds=30)),
+        (table(classic=True), LASTING, gp.Stop(matings=100_050)),
+        (table(classic=True), attrs.evolve(LASTING, wait=True, topology="all"), gp.Stop(nodes=3e7)),
+        (models(), gp.Islands(attrs.evolve(ISLANDS, first_rounds=4), count=2, every_rounds=3), gp.Stop(rounds=200)),
+        (models(y=X[:, 0] ** 2 / X[:, 1]), LASTING, gp.Stop(seconds=1e6)),
+        (noisy_vectors(), gp.Islands(SLOW_PLAN.scheme, count=2, every_rounds=1), gp.Stop(rounds=6)),
         (table(), gp.Generational(capacity=30), gp.Stop(rounds=20)),
         (models(y=X[:, 0] ** 2 / X[:, 1]), None, gp.Stop(seconds=1e6)),  # which ends once it is exact
-        (gp.Objective(noisy_distance, genome=gp.RealVector(-1, 1, length=2), noisy=True), SLOW_PLAN, gp.Stop(rounds=4)),
+        (noisy_vectors(), SLOW_PLAN, gp.Stop(rounds=4)),
     ],
 )
 def test_a_cluster_gives_what_threads_give(cluster, problem, plan, stop):
@@ -120,10 +133,37 @@ class Counted(gp.Regression):
             arrivals.write(f"{os.getpid()}\n")
 
 
-async def test_islands_outlive_a_worker_and_use_a_new_one_and_the_data_goes_to_each_once(cluster, tmp_path):
+def test_an_island_is_sent_once_and_stays_on_its_worker(cluster, monkeypatch):
+    sent, workers, submit = collections.Counter(), collections.defaultdict(set), Job.submit
+
+    def spy(job, method, errand, *others, near=None, on=None):
+        if method == "run_errand":
+            sent[errand.island, isinstance(errand.state, Parcel)] += 1
+            workers[errand.island].add(on)
+        else:
+            assert others == (0,), "only the warm-up may go to any worker"
+        return submit(job, method, errand, *others, near=near, on=on)
+
+    monkeypatch.setattr(Job, "submit", spy)
+    gp.run(table(classic=True), LASTING, stop=gp.Stop(rounds=4 * 300), seed=1, scheduler=cluster.client)
+    assert [(sent[island, True], sent[island, False] >= 14) for island in range(4)] == [(1, True)] * 4
+    assert sorted(worker for each in workers.values() for worker in each) == sorted([*cluster.client.nthreads()] * 2)
+
+
+def test_islands_move_only_as_far_as_a_change_of_workers_needs():
+    homes = spread({}, 6, {"a": 1, "b": 2})
+    assert sorted(homes.values()) == list("aabbbb")
+    grown = spread(homes, 6, {"a": 1, "b": 2, "c": 3})
+    assert sorted(grown.values()) == list("abbccc")
+    assert all(grown[island] in (homes[island], "c") for island in homes)
+    assert spread(grown, 6, {}) == {}
+
+
+@pytest.mark.parametrize("plan", [ISLANDS, LASTING])
+async def test_islands_outlive_a_worker_and_use_a_new_one_and_the_data_goes_to_each_once(cluster, tmp_path, plan):
     problem, stop = Counted(X, table()._targets.aim, classic=True, max_size=15), gp.Stop(rounds=1500)
     problem._arrivals = tmp_path / "arrivals"
-    async with gp.open_run(problem, ISLANDS, stop=stop, seed=1, scheduler=cluster.address) as run:
+    async with gp.open_run(problem, plan, stop=stop, seed=1, scheduler=cluster.address) as run:
         await read_rounds(run, 1)
         pids = [worker.pid for worker in cluster.workers]
         # Both, so that whatever is in flight is lost, and only the newcomer can finish the run.
@@ -132,7 +172,7 @@ async def test_islands_outlive_a_worker_and_use_a_new_one_and_the_data_goes_to_e
         pids.append(cluster.add_worker().pid)
         cluster_result = await run.wait()
     assert sorted(map(int, problem._arrivals.read_text().split())) == sorted(pids)
-    assert in_full(cluster_result) == in_full(await gp.evolve(problem, ISLANDS, stop=stop, seed=1))
+    assert in_full(cluster_result) == in_full(await gp.evolve(problem, plan, stop=stop, seed=1))
 
 
 async def test_a_scoring_that_runs_twice_counts_once(cluster, tmp_path):

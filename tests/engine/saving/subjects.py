@@ -108,6 +108,9 @@ def plans(order):
         "islands": gp.VirtualRamping(gp.SteadyState(**crew, replacement="oldest", sweep=0.1), islands=3, max_rounds=2),
         "in sequence": gp.VirtualRamping(gp.SteadyState(**crew, barrier=True), overlap=False),
         "growing": gp.Ramping(gp.SteadyState(**crew, brood=2, learning="full"), max_capacity=24),
+        "ring": gp.Islands(gp.SteadyState(**crew, sweep=0.1), count=3, every_rounds=1),
+        "waiting": gp.Islands(gp.Generational(**crew, sweep=0.2), count=2, every_rounds=2, wait=True),
+        "ramping islands": gp.Islands(gp.VirtualRamping(gp.SteadyState(**crew)), count=2, every_rounds=1, wait=True),
         "restarts": gp.Restarts(gp.SteadyState(**crew, sweep=0.2), max_rounds=2),
     }
 

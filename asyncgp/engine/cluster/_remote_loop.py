@@ -15,7 +15,8 @@ import trio
 
 from asyncgp.engine.cluster._connection import Cluster, ClusterError, pickled
 from asyncgp.engine.cluster._jobs import Calls, open_job
-from asyncgp.engine.cluster._player import Parcel, Player
+from asyncgp.engine.cluster._player import UNRIVALLED_SECONDS, Parcel, Player
+from asyncgp.engine.cluster._residents import Residents
 from asyncgp.engine.scheduling._birth_order import grant_batch, next_batch
 from asyncgp.engine.state._deme import Deme
 from asyncgp.engine.state._evolution import Evolution
@@ -27,9 +28,6 @@ from asyncgp.engine.workers._processes import Crashed
 _STRETCH_SECONDS = 4.0
 # A population goes back to the queue after each stint, so that all of a stretch's end at about the same time.
 _STINT_SECONDS = 0.25
-# With no queue there is nobody to make way for, and a stint only bounds the wait to pause and the work that a dying
-# worker takes with it.
-_UNRIVALLED_SECONDS = 1.0
 # A large one stays away for longer, so that its journeys stay a small part of its time.
 _MEMBERS_A_SECOND_AWAY = 4000
 
@@ -76,6 +74,7 @@ class RemoteLoop:
     async def drive(self, cluster: Cluster, off_the_clock: Callable[[], AbstractContextManager[None]]) -> None:
         evolution = self._evolution
         async with open_job(cluster, self._player) as call:
+            self._residents = Residents(call, self._gate)
             with off_the_clock():
                 async with trio.open_nursery() as nursery:
                     example = Parcel.of(evolution.stage[0], self._kind)
@@ -114,23 +113,37 @@ class RemoteLoop:
                 break
             furthest = further
         now.apply(evolution)
-        return None if furthest is now else furthest
+        # Islands stay on their workers only in a stretch, so for them even one batch makes one.
+        return None if furthest is now and evolution.migration is None else furthest
 
     async def _try_stretch(self, call: Calls, stretch: _Grants) -> bool:
         evolution, unplayed = self._evolution, stretch.unplayed
-        parcels = {deme: Parcel.of(deme, self._kind) for deme in unplayed}
+        limits = {deme: (stretch.shares[deme][1], deme.counters["nodes"] + evolution.nodes_left) for deme in unplayed}
+        migration = evolution.migration
+        parcels = {
+            deme: Parcel.of(deme, self._kind) for deme in unplayed if not (migration and migration.is_island(deme))
+        }
         for deme, parcel in parcels.items():
-            parcel.counters["mating_limit"] = stretch.shares[deme][1]
-            parcel.counters["node_limit"] = deme.counters["nodes"] + evolution.nodes_left
-        await self._play(call, parcels, is_for_real=False)
+            parcel.counters["mating_limit"], parcel.counters["node_limit"] = limits.pop(deme)
+        islands: dict[Deme, Parcel] = {}
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._play, call, parcels, False)
+            if migration and limits and not (migration := await self._residents.play(migration, limits, islands)):
+                nursery.cancel_scope.cancel()
+        if len(islands) < len(limits):
+            self._residents.forget()
+            return False
+        parcels |= islands
 
         nodes = sum(int(parcel.counters["nodes"]) - deme.counters["nodes"] for deme, parcel in parcels.items())
         lowest = min(parcel.arrays["front"]["cost"][-1] for parcel in parcels.values())
         if nodes >= evolution.nodes_left or lowest <= self._decisive_cost:
             self._batch_by_batch_until = evolution.ledger.matings + sum(unplayed.values())
+            self._residents.forget()
             return False
         with evolution.flights:
             stretch.apply(evolution)
+            evolution.migration = migration
             for deme, parcel in parcels.items():
                 parcel.unpack_into(deme, self._kind)
         return True
@@ -142,9 +155,10 @@ class RemoteLoop:
         async def play(deme: Deme) -> None:
             while deme in playing:
                 await self._gate.wait()
-                seconds = _STINT_SECONDS if len(playing) > threads else _UNRIVALLED_SECONDS
+                seconds = _STINT_SECONDS if len(playing) > threads else UNRIVALLED_SECONDS
                 seconds = max(seconds, deme.epoch.capacity / _MEMBERS_A_SECOND_AWAY)
-                parcels[deme], has_met_limit = await self._stint(call, parcels[deme], seconds)
+                home = self._residents.homes.get(deme.epoch.population)
+                parcels[deme], has_met_limit = await self._stint(call, parcels[deme], seconds, home)
                 if has_met_limit:
                     playing.remove(deme)
                 if is_for_real:
@@ -159,6 +173,6 @@ class RemoteLoop:
 
     async def _stint(self, call: Calls, parcel: Parcel, seconds: float, near: str | None = None) -> Any:
         try:
-            return await call(parcel, seconds, near=near)
+            return await call("play_stint", parcel, seconds, near=near)
         except Crashed as crash:
             raise ClusterError(f"population {parcel.epoch.population} cannot be evolved: {crash}") from None
