@@ -71,18 +71,24 @@ def _fit_height(axes: "Axes", medians: Array, signs: set[int]) -> None:
 
 
 def _quantiles(values: Any, shares: list[float], sign: int) -> Array:
-    """Between two runs it takes the better, since interpolating would turn an infinite loss into NaN."""
-    return np.sort(sign * np.quantile(sign * np.asarray(values), shares, axis=0, method="inverted_cdf"), axis=0)
+    """Leaves NaN out. Between two runs it takes the better, since interpolating would spoil an infinite loss."""
+    ranked = np.sort(sign * np.asarray(values, float), axis=0)
+    places = np.ceil(np.multiply.outer(shares, np.count_nonzero(~np.isnan(ranked), axis=0))).astype(int) - 1
+    return np.sort(sign * np.take_along_axis(ranked, places, axis=0), axis=0)
 
 
 def _quartiles(rounds: pd.DataFrame, along: str, measure: str, sign: int) -> tuple[Array, Array]:
-    """Over the runs, at points where each has reported. A run that has ended keeps its last value."""
+    """Over the runs, from when more than half have reported. A run that has ended keeps its last value.
+
+    One that has yet to report has no best loss, which ranks last. For any other measure it is left out.
+    """
     runs = [(run[along].to_numpy(), run[measure].to_numpy(float)) for _, run in rounds.groupby("run")]
-    start = max(work[0] for work, _ in runs)
+    start = sorted(work[0] for work, _ in runs)[len(runs) // 2]
     points = np.unique(rounds.loc[rounds[along] >= start, along])
     if len(points) > _MOST_POINTS:
         points = np.linspace(start, points[-1], _MOST_POINTS)
-    held = [values[np.searchsorted(work, points, side="right") - 1] for work, values in runs]
+    unknown = sign * np.inf if measure == "best_loss" else np.nan
+    held = [np.append(unknown, values)[np.searchsorted(work, points, side="right")] for work, values in runs]
     return points, drawable(_quantiles(held, [0.25, 0.5, 0.75], sign))
 
 

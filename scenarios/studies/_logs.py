@@ -12,7 +12,7 @@ PLOTS = (study.plot_timelines, study.plot_utilisation, study.plot_takeover, stud
 
 def logs(session: Session, subjects: list[Subject]) -> None:
     subject, clock, stop = (
-        subjects[-1],
+        subjects[1],
         gp.SimulatedClock.lognormal(1, 1),
         gp.Stop(seconds=30 if session.quick else 120),
     )

@@ -1,7 +1,6 @@
 """The problems that the studies of asynchrony share. Each keeps one set of data, so that losses can be compared."""
 
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import attrs
@@ -16,7 +15,6 @@ from scenarios.papers._session import Session
 from scenarios.programs import multiplexer
 
 CAPACITY = 100
-CARS = Path("real", "auto_mpg.csv")
 
 ASYNCHRONOUS, BARRIER, GENERATIONAL = "asynchronous", "barrier", "generational"
 # A plan and the clock that it runs on.
@@ -75,19 +73,14 @@ def ramping_problem(name: str) -> Subject:
     return Subject(name, CHOSEN.problem(task, seed=0))
 
 
-def usual_subjects(data: Path | None) -> list[Subject]:
-    """A problem from each paper, a program task and, if there is a folder of data, a real table."""
+def usual_subjects() -> list[Subject]:
+    """A problem from each paper, and a program task."""
     program = gp.Objective(_wrong_cases, genome=multiplexer.PROGRAMS)
-    subjects = [
+    return [
         ramping_problem("Easy"),
         Subject("quartic", _relaxed_arms.problem(width=0, noise=0, seed=0)),
         Subject("multiplexer", program, rounds=30, runs=20, most_workers=1000),
     ]
-    if data is not None:
-        table = pd.read_csv(data / CARS)
-        settings: dict[str, Any] = {"primitives": ["add", "sub", "mul", "div"], "max_size": 200, "classic": True}
-        subjects.append(Subject("Auto MPG", gp.Regression(table.drop(columns="target"), table["target"], **settings)))
-    return subjects
 
 
 def sized(session: Session, subjects: Sequence[Subject]) -> list[Subject]:

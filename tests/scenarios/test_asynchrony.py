@@ -15,7 +15,6 @@ from scenarios.benchmarks import lab
 from scenarios.studies import _speedup, asynchrony
 from scenarios.studies._contrasts import AT_EQUAL_TIME, chance_of_lower, with_loss_at_equal_time
 from scenarios.studies._ramping import PLAIN, RAMPED, p_of_equal_gains
-from scenarios.studies._subjects import CARS, usual_subjects
 
 
 def results_of(losses):
@@ -48,16 +47,6 @@ def test_contrasts_point_the_right_way():
     assert [chance_of_lower(each, RAMPED, PLAIN, "loss") for each in (helped, unmoved)] == ["1.00**", "0.50"]
     assert p_of_equal_gains([helped, unmoved, unmoved], "loss") < 0.001
     assert p_of_equal_gains([unmoved, results_of({PLAIN: low ^ 1, RAMPED: low}), unmoved], "loss") > 0.5
-
-
-def test_the_real_table_comes_from_the_data_folder(tmp_path, capsys):
-    with pytest.raises(SystemExit):
-        asynchrony.main(["--data", str(tmp_path)])
-    assert "must be a folder that holds" in capsys.readouterr().err
-    (tmp_path / CARS).parent.mkdir()
-    (tmp_path / CARS).write_text("weight,target\n1,30\n2,20\n3,15\n")
-    problem = usual_subjects(tmp_path)[-1].problem
-    assert (list(problem.variables), problem.classic) == (["weight"], True)
 
 
 def test_the_studies_in_quick_mode(tmp_path, capsys):

@@ -15,6 +15,14 @@ def test_convergence_is_the_median_in_a_band_and_an_ended_run_keeps_its_value(ma
     assert band == {(100, 6), (100, 8), (200, 4), (200, 6), (300, 2), (300, 5)}
 
 
+def test_a_curve_does_not_wait_for_its_slowest_run(made_up):
+    results = made_up({"a": [[9, 8, 7], [6, 5, 4], [3, 2, 1]]})
+    results.rounds.loc[results.rounds["run"] == 2, "nodes_evaluated"] += 900
+    losses, sizes = (plot(results).axes[0].lines[0].get_xydata() for plot in (study.plot_convergence, study.plot_sizes))
+    assert losses.tolist() == [[100, 9], [200, 8], [300, 7], [1000, 4], [1100, 4], [1200, 4]]
+    assert sizes[:3].tolist() == [[100, 1], [200, 2], [300, 3]]
+
+
 def test_a_few_exact_solutions_do_not_squash_the_medians(made_up):
     (axes,) = study.plot_convergence(made_up({"a": [[1e3, 1e-30], [1e3, 1], [1e3, 2]]})).axes
     assert (axes.get_yscale(), axes.get_ylim()[0]) == ("log", 0.01)

@@ -120,6 +120,16 @@ def test_each_island_of_a_ramping_plan_has_fresh_populations_of_its_own():
     assert [each.phase for each in history[::6]] == ["saved", "merged"]
 
 
+def test_several_objectives_spread_their_front_over_islands():
+    def loss(x):
+        return {"near": float(x[0] ** 2), "far": float((x[0] - 1) ** 2)}
+
+    problem = gp.Objective(loss, genome=gp.RealVector(-3, 3, length=1), objectives={"near": "min", "far": "min"})
+    plan = gp.Islands(attrs.evolve(SMALL, order="birth"), count=3, every_rounds=1)
+    places = [each.genome[0] for each in gp.run(problem, plan, stop=gp.Stop(rounds=30), seed=1).front]
+    assert (min(places), max(places)) == pytest.approx((0, 1), abs=0.1)
+
+
 @pytest.mark.parametrize("wait", [False, True])
 def test_a_resumed_run_needs_no_plan_and_equals_an_unbroken_one(wait, tmp_path):
     plan = gp.Islands(SMALL, count=3, topology={0: [1, 2], 2: [0]}, every_rounds=2, wait=wait)
