@@ -1,5 +1,8 @@
 import asyncio
+import html
 import json
+import os
+import shutil
 
 import httpx
 import numpy as np
@@ -90,6 +93,26 @@ def test_the_site_streams_a_front_and_the_latest_scorings():
         masses, sags = np.array(sorted((beam["losses"]["mass"], beam["losses"]["sag"]) for beam in last["front"])).T
         assert len(masses) > 2
         assert (np.diff(sags) < 0).all()
+
+    visit(visitor)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_a_browser_draws_the_front_and_shows_markup_in_info_as_text(tmp_path):
+    note = "<b>bold</b><img src=x>"
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+    flags += " disable-sync dump-dom virtual-time-budget=5000" + " no-sandbox" * (
+        hasattr(os, "geteuid") and os.geteuid() == 0
+    )
+
+    async def visitor(client):
+        number = (await client.post("/runs", json={"note": note, "scorings": 20})).json()
+        last = [view async for view in views(client, f"/runs/{number}")][-1]
+        arguments = [*(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path}", str(client.base_url)]
+        browser = await asyncio.create_subprocess_exec("chromium", *arguments, stdout=asyncio.subprocess.PIPE)
+        page = (await browser.communicate())[0].decode()
+        assert page.count("<circle") == len(last["front"]) > 0
+        assert (page.count(html.escape(note)), note in page) == (len(last["rows"]), False)
 
     visit(visitor)
 
