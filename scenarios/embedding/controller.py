@@ -12,7 +12,7 @@ import numpy as np
 import asyncgp as gp
 from scenarios.command import Command, save_history
 
-CPU_SECONDS = 30
+CPU_SECONDS = 15
 
 GRAVITY, CART_MASS, POLE_MASS, HALF_POLE = 9.8, 1.0, 0.1, 0.5  # SI units
 MOST_FORCE, TRACK, MOST_ANGLE = 10.0, 2.4, 0.5

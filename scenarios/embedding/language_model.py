@@ -20,7 +20,7 @@ from scenarios.command import Command
 from scenarios.embedding._chat_stand_in import chat_stand_in
 from scenarios.embedding._serving import serving
 
-CPU_SECONDS = 10
+CPU_SECONDS = 4
 
 # An enzyme that its own substrate inhibits.
 X = np.geomspace(0.25, 32, 15)

@@ -10,7 +10,7 @@ from scenarios.command import Command, save_history
 from scenarios.embedding._scoring_service import ScoringService
 from scenarios.embedding._serving import serving
 
-CPU_SECONDS = 5
+CPU_SECONDS = 10
 
 
 class RemoteLoss:
