@@ -35,6 +35,7 @@ class Kind(ABC):
     # Which breeders may learn: none ("off"), the "cheap" ones, or all ("full"). Set before any breeding or `recall`.
     learning = "cheap"
     has_own_selection = False  # the user chose how parents are picked, so breeders must use them
+    has_own_plan = False  # it is not one that sizes itself, as an `Objective`'s usual plan does by its `patience`
 
     @abstractmethod
     def storage(self, cells: int) -> Array: ...

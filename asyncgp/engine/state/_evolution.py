@@ -71,6 +71,7 @@ class Evolution:
         kind.learning = scheme.learning or "cheap"
         # A learner that took no notice of parents would also make all islands one.
         kind.has_own_selection = scheme.selection != "tournament" or isinstance(self._plan, Islands)
+        kind.has_own_plan = not getattr(self._plan, "patience", None)
         cost_limit = -math.inf if stop is None or stop.loss is None else kind.cost_of(stop.loss)
         self.setup = Setup(kind, scheme, *scheme._crew(kind.is_compiled), seed, cost_limit, self._plan._crews)
         self._exact_size, self._solved_at = 0, NO_LIMIT

@@ -15,11 +15,13 @@ from asyncgp.problems.objective._bit_variation import BitVariation
 from asyncgp.problems.objective._genomes import BitString, Genome, Solution
 from asyncgp.problems.objective._learning import LEARNERS, LearningVariation, checked_learners
 from asyncgp.problems.objective._objective_kind import ObjectiveKind
-from asyncgp.problems.objective._variation import GenomeVariation, Space, TreeVariation, Variation, present
+from asyncgp.problems.objective._variation import GenomeVariation, Space, Variation, present
 from asyncgp.problems.objective.learning._learner import MOST_DIMENSIONS
 from asyncgp.problems.objective.trade_offs._front_variation import FrontVariation
 from asyncgp.problems.objective.trade_offs._objectives import Objectives, checked_objectives
 from asyncgp.problems.objective.trade_offs._pareto_kind import ParetoKind
+from asyncgp.problems.objective.trees._fingerprints import checked_ranges
+from asyncgp.problems.objective.trees._variation import LearningTreeVariation
 from asyncgp.trees._inputs import checked_names
 from asyncgp.trees.formulas._space import USUAL_CONSTANTS, USUAL_MAX_SIZE, USUAL_PRIMITIVES, FormulaSpace
 from asyncgp.trees.programs._programs import Programs
@@ -59,6 +61,7 @@ class Objective(SingleProblem):
         None is for `AskTell`, where you do the scoring.
     variables: search formulas in these. `primitives`, `constants`, `max_size`, `max_depth` and `breeding` are
         then as for `Regression`.
+    ranges: the (low, high) between which any of the variables lie. Formulas are tried there before they are scored.
     genome: or search these: a `Parameters`, `Programs`, `BitString`, `RealVector` or `Genome`.
     learners: for studies, what breeds `Parameters` or a `RealVector`: "covariance" with any of "model", "hops" and
         "restarts". By default all do, as far as the plan's `learning` allows.
@@ -81,6 +84,7 @@ class Objective(SingleProblem):
         loss: Callable[..., Any] | None,
         variables: Iterable[str] | None = None,
         *,
+        ranges: Mapping[str, tuple[float, float]] | None = None,
         genome: Genome | Programs | None = None,
         learners: Collection[str] | None = None,
         maximize: bool = False,
@@ -97,6 +101,7 @@ class Objective(SingleProblem):
         **formula_settings: Any,
     ) -> None:
         self._space = _space_of(variables, genome, formula_settings)
+        self._ranges = checked_ranges(ranges, getattr(self._space, "variables", None))
         self._breeding_awaits = isinstance(self._space, Genome) and self._space._awaits
         self.learners = checked_learners(learners, self._space)
         self.objectives, self.reference = checked_objectives(objectives, reference)
@@ -166,7 +171,10 @@ class Objective(SingleProblem):
 
     def _variation(self) -> Variation:
         if not isinstance(space := self._space, Genome):
-            return TreeVariation(space)
+            variation = LearningTreeVariation(space, self._ranges, self.noisy)
+            if self.objectives:
+                variation.follow_own_plan()
+            return variation
         if isinstance(space, BitString) and not space._is_plain:
             return BitVariation(space)
         if (box := space._box(MOST_DIMENSIONS)) is None:
@@ -205,7 +213,7 @@ class Objective(SingleProblem):
         settings = {name: getattr(self, name) for name in ("learners", "maximize", "cache", "noisy", "rescores")}
         # As a list, since the order of the objectives matters.
         settings |= {"objectives": self.objectives and list(self.objectives.items()), "reference": self.reference}
-        return described({"type": type(self).__name__, "genome": space, **settings})
+        return described({"type": type(self).__name__, "genome": space, "ranges": self._ranges, **settings})
 
     def __repr__(self) -> str:
         return f"<Objective {getattr(self.loss, '__name__', self.loss)}>"

@@ -53,6 +53,8 @@ class ObjectiveKind(Kind):
         return self._breeder
 
     def _prepare(self) -> None:
+        if self.has_own_plan:
+            self._variation.follow_own_plan()
         # A learner takes no notice of parents.
         self._variation.prepare("off" if self.has_own_selection else self.learning)
         self._breeder.avoids_repeats = self.learning != "off"

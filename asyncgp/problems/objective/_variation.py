@@ -3,7 +3,7 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,15 @@ Steps = Generator[tuple[Callable[..., Any], tuple[Any, ...]], Any, Any]
 def present(space: Space, genome: Any) -> Any:
     """What the user's fitness is given."""
     return space._shown(genome) if isinstance(space, Genome) else space.present(np.frombuffer(genome, NODE))
+
+
+class Evidence(NamedTuple):
+    """All of one genome's noisy scorings. The mean and the squared deviations leave out the first."""
+
+    scorings: int
+    mean: float
+    squares: float
+    key: float  # ranks it, and allows for luck
 
 
 class Variation(ABC):
@@ -66,6 +75,17 @@ class Variation(ABC):
         """As JSON's values, for the record."""
         return str(self.solution(genome, None))
 
+    def meaning(self, genome: Any) -> bytes | None:
+        """Equal for genomes that are one thing written differently. None for one that is not worth a scoring."""
+        return self.key(genome)
+
+    def vary(self, child: Record, genome: Any, loss: float) -> Any:
+        """A variant of one genome. `child` is scratch, which holds a random stream and gets the operator."""
+        return self.breed(child, genome, genome, loss)
+
+    def follow_own_plan(self) -> None:  # noqa: B027
+        """Said before `prepare`, if the plan is not the usual one for a single loss."""
+
     def prepare(self, learning: str) -> None:  # noqa: B027
         """Takes the kind's `learning`, before any breeding. Only the first call counts."""
 
@@ -78,6 +98,10 @@ class Variation(ABC):
     def stand_aside(self) -> None:
         """From now on the run keeps niches, so children must come from the parents given, and not from a learner."""
         self.learns = False
+
+    def evidence(self, genome: Any) -> Evidence | None:
+        """For a noisy loss, what a learner that repeats its genomes knows of this one."""
+        return None
 
     def memory(self) -> dict[str, Any] | None:
         return None

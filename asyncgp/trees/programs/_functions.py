@@ -50,6 +50,7 @@ class Function:
         self.returns = hints.get("return", UNSTATED) if returns is UNSTATED else returns
         arguments = ["context"] * action + ["lambda: {}" if lazy else "{}"] * len(self.takes)
         self._template = f"SELF({', '.join(arguments)})"
+        self._control: str | None = None  # "test" or "sequence", for the nodes whose meaning is known
 
     @classmethod
     def conditional(
@@ -66,6 +67,7 @@ class Function:
         else:
             made = cls(test, name=name or f"if_{name_for(test, None)}", takes=0, lazy=True, action=True)
             made._template, made.takes, made.returns = "({} if SELF(context) else {})", (returns, returns), returns
+            made._control = "test"
         return made
 
     @classmethod
@@ -73,7 +75,7 @@ class Function:
         """Runs its arguments in order, and gives the last one's value."""
         check_whole("steps", steps, 2, MAX_ARITY)
         made = cls(_inline, name=name or f"do{steps}", takes=(returns,) * steps, returns=returns)
-        made._template = f"({'{}, ' * steps})[-1]"
+        made._template, made._control = f"({'{}, ' * steps})[-1]", "sequence"
         return made
 
     def __repr__(self) -> str:

@@ -28,14 +28,14 @@ def _pick_cut(tree: Array, stream: Record, inner_bias: float) -> int:
 
 
 @kernel
-def _room_at(grammar: Grammar, tree: Array, cut: int) -> int:
+def room_at(grammar: Grammar, tree: Array, cut: int) -> int:
     return grammar.rules.max_size - as_int(tree[0].span) + as_int(tree[cut].span)
 
 
 @kernel
 def _crossover(grammar: Grammar, stream: Record, mother: Array, father: Array, child: Array) -> bool:
     cut = _pick_cut(mother, stream, grammar.rules.inner_bias)
-    room = _room_at(grammar, mother, cut)
+    room = room_at(grammar, mother, cut)
     start = _pick_cut(father, stream, grammar.rules.inner_bias)
     # A subtree that does not fit gives way to a part of itself, which is quicker than drawing again.
     while father[start].span > room:
@@ -50,7 +50,7 @@ def _crossover(grammar: Grammar, stream: Record, mother: Array, father: Array, c
 def _replace_subtree(grammar: Grammar, stream: Record, mother: Array, child: Array) -> bool:
     cut = below(stream, mother[0].span)
     depth = below(stream, _DEEPEST_GRAFT + 1)
-    grow(grammar, stream, as_int(mother[cut].type), depth, False, _room_at(grammar, mother, cut), grammar.graft)
+    grow(grammar, stream, as_int(mother[cut].type), depth, False, room_at(grammar, mother, cut), grammar.graft)
     splice(mother, cut, grammar.graft, child)
     return True
 
@@ -86,7 +86,7 @@ def _insert(grammar: Grammar, stream: Record, mother: Array, child: Array) -> bo
     symbol = grammar.symbols[group.first + below(stream, group.first_leaf - group.first)]
     kept, kept_size = below(stream, symbol.arity), as_int(mother[cut].span)
     grown = symbol.least_size - group.least_size + kept_size
-    if symbol.takes[kept] != mother[cut].type or grown > _room_at(grammar, mother, cut):
+    if symbol.takes[kept] != mother[cut].type or grown > room_at(grammar, mother, cut):
         return False
     make_node(symbol, stream, graft[0])
     graft[0].span = grown
@@ -161,6 +161,14 @@ def vary(grammar: Grammar, stream: Record, mother: Array, father: Array, loss: f
     draw, operator = uniform(stream), 0
     for total in range(COPY):
         operator += draw >= grammar.rules.rate_totals[total]
+    return apply_operator(grammar, stream, operator, mother, father, loss, child)
+
+
+@kernel
+def apply_operator(
+    grammar: Grammar, stream: Record, operator: int, mother: Array, father: Array, loss: float, child: Array
+) -> int:
+    """Gives `operator`, or COPY if it found no way to act."""
     for _ in range(_ATTEMPTS):
         if operator == CROSSOVER:
             bred = _crossover(grammar, stream, mother, father, child)

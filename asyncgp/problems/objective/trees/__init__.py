@@ -1,0 +1,1 @@
+"""The learner that breeds formulas and programs."""
