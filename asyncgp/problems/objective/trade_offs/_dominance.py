@@ -40,6 +40,24 @@ def standings(costs: Array, violations: Array) -> Array:
     return keys
 
 
+def ranked_by_volume(costs: Array, violations: Array) -> Array:
+    """The places of the rows that are not unfit, best first.
+
+    As in SMS-EMOA, the last level is ordered by what each row adds to the hypervolume. Unlike crowding, that prefers
+    the rows that are further ahead. The best in each objective is kept regardless.
+    """
+    keys, is_fit = standings(costs, violations), np.isfinite(costs[:, 0])
+    if costs.shape[1] <= _MOST_EXACT and is_fit.any():
+        level = np.floor(keys[is_fit].max())
+        if len(last := np.flatnonzero(np.floor(keys) == level)) > 2:
+            spans = np.ptp(costs[last], axis=0)
+            rows = (costs[last] - costs[last].min(axis=0)) / np.where(spans > 0, spans, 1)
+            volumes = moocore.hv_contributions(rows, ref=2)
+            volumes[rows.argmin(axis=0)] = np.inf
+            keys[last] = level + 0.5 / (1 + volumes)
+    return keys.argsort(kind="stable")[: np.isfinite(keys).sum()]
+
+
 def hypervolume(costs: Array, reference: Array) -> float:
     """The volume that the rows dominate, up to the reference. With many objectives it is a repeatable estimate."""
     if not len(costs := costs[(costs < reference).all(axis=1)]):

@@ -13,7 +13,7 @@ from asyncgp.problems.objective.learning._box import Box
 from asyncgp.problems.objective.learning._learner import _MOST_MODELLED, _MOST_REMEMBERED, _MOST_TRIES, _digest, _put
 from asyncgp.problems.objective.learning._state import Rows, restore, state_of
 from asyncgp.problems.objective.learning._surrogate import Hyperparameters
-from asyncgp.problems.objective.trade_offs._dominance import standings
+from asyncgp.problems.objective.trade_offs._dominance import ranked_by_volume
 from asyncgp.problems.objective.trade_offs._moves import MOVES, Random
 from asyncgp.problems.objective.trade_offs._screening import Models, leads, most_promising, seem_feasible
 
@@ -22,8 +22,12 @@ _MODEL, _RANDOM = len(MOVES), len(MOVES) + 1
 
 _FOUNDERS = 12
 # A small pool advances quickest, and a large one covers the front best, so it grows with the scorings.
-_FIRST_POOL, _LAST_POOL, _SCORINGS_A_PLACE = 12, 200, 100
-_MODELLED, _CANDIDATES, _PICKED = 100, 40, 6  # the latest points; for each move; at each fit
+_FIRST_POOL, _LAST_POOL, _SCORINGS_A_PLACE = 16, 200, 50
+_MODELLED, _PICKED = 100, 6  # the latest points that the models see, and the children that one fit gives
+_GENERATIONS, _CANDIDATES = 4, 40  # of the search on the models, and for each move in each of those
+_MODELS_HEAD_START = 300  # the scorings for which they are favoured, before their gains alone must speak for them
+# The rest stay on the wall that they crossed. An optimum often lies there, but most of a front does not.
+_SHARE_REFLECTED = 0.7
 _LEAST_SHARE, _MEMORY = 0.08, 30
 _LARGEST_COST = 1e150
 
@@ -40,7 +44,7 @@ class _Knowledge:
 
 
 class FrontLearner:
-    """A steady-state NSGA-II on a pool of its own, which favours whichever moves have lately advanced the front.
+    """An SMS-EMOA on a pool of its own, which favours whichever moves have lately advanced the front.
 
     With `model`, one of those moves breeds many candidates and lets a model of each objective pick among them.
     Its course depends only on the generators that it is given and on the order of calls.
@@ -71,15 +75,17 @@ class FrontLearner:
         known = self._known
         if is_stuck or len(self._tried) < _FOUNDERS or len(known.pool) < _FOUNDERS // 3:
             return _RANDOM, random.random(self._box.dimensions)
-        shares = np.cumsum(_LEAST_SHARE + known.gains / (known.gains.sum() or 1))
-        if (origin := int(shares.searchsorted(shares[-1] * random.random()))) == _MODEL:
+        shares = _LEAST_SHARE + known.gains / (known.gains.sum() or 1)
+        shares[_MODEL:] += 1 / (1 + (known.answered / _MODELS_HEAD_START) ** 2)
+        if (origin := int(shares.cumsum()[:-1].searchsorted(shares.sum() * random.random()))) == _MODEL:
             if not len(known.picked):
                 with one_blas_thread(), contextlib.suppress(np.linalg.LinAlgError):
                     self._consult_models(random)
             if len(known.picked):
                 return origin, known.picked.pop()
             origin = int(random.integers(len(MOVES)))
-        return origin, [*MOVES.values()][origin](self._parts(known.pool.all)[0], 1, random)[0]
+        (point,) = [*MOVES.values()][origin](self._parts(known.pool.all)[0], 1, random)
+        return origin, 1 - abs(1 - abs(point)) if random.random() < _SHARE_REFLECTED else point
 
     def _consult_models(self, random: Random) -> None:
         (pool, pool_costs, _), (points, costs, _) = map(self._parts, (self._known.pool.all, self._known.latest.all))
@@ -89,11 +95,15 @@ class FrontLearner:
         # Children in flight count as part of the front, so that no two go to the same gap.
         flying = [ticket[1:] for ticket in list(self._flying.values())[-_MODELLED:] if ticket[0] == _MODEL]
         front = models.predict(np.vstack([pool[np.isfinite(pool_costs[:, 0])], *flying]))
-        candidates = self._box.snapped(np.vstack([move(pool, _CANDIDATES, random) for move in MOVES.values()]))
-        if not is_feasible.all():
-            candidates = candidates[seem_feasible(candidates, points, is_feasible)]
-        if len(candidates):
-            self._known.picked.replace(candidates[most_promising(models.predict(candidates), front, _PICKED)[::-1]])
+        parents, best = pool, pool[:0]
+        for _ in range(_GENERATIONS):
+            candidates = self._box.snapped(np.vstack([move(parents, _CANDIDATES, random) for move in MOVES.values()]))
+            if not is_feasible.all():
+                candidates = candidates[seem_feasible(candidates, points, is_feasible)]
+            if len(candidates := np.vstack([best, candidates])):
+                best = candidates[most_promising(models.predict(candidates), front, 2 * _PICKED)]
+            parents = np.vstack([best, pool[random.integers(len(pool), size=2 * _PICKED)]])
+        self._known.picked.replace(best[:_PICKED][::-1])
 
     def learn(self, values: Array, costs: Array, violation: float) -> None:
         """Takes the score of any values in the box, proposed or not. The costs of the unfit are infinite."""
@@ -106,9 +116,8 @@ class FrontLearner:
         known.answered += 1
         known.latest.replace(np.vstack([known.latest.all[1 - _MODELLED :], row]))
         rows = np.vstack([row, known.pool.all])
-        keys = standings(*self._parts(rows)[1:])
-        places = min(_FIRST_POOL + known.answered // _SCORINGS_A_PLACE, _LAST_POOL, np.isfinite(keys).sum())
-        known.pool.replace(rows[keys.argsort(kind="stable")[:places]])
+        places = min(_FIRST_POOL + known.answered // _SCORINGS_A_PLACE, _LAST_POOL)
+        known.pool.replace(rows[ranked_by_volume(*self._parts(rows)[1:])[:places]])
 
     def _gain(self, costs: Array) -> float:
         """How far a child is ahead of the pool, as a share of the pool's own range."""

@@ -29,6 +29,9 @@ class Models:
         spreads = np.maximum(spreads, _LEAST_SPREAD * spreads.mean() + 1e-12)
         shape = Gaussian.around(centre, 1.0)
         shape.factor, shape.whitener = np.diag(spreads), np.diag(1 / spreads)
+        # On a warped scale, slight gains at the front's edges would outweigh large ones in its middle.
+        for settings in tuned:
+            settings.warp = Hyperparameters().warp
         self._models = [
             Surrogate(points, column, centre, shape, settings)
             for column, settings in zip(costs.T, tuned, strict=True)
