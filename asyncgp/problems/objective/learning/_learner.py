@@ -15,9 +15,9 @@ from asyncgp.problems.objective.learning._gaussian import Gaussian
 from asyncgp.problems.objective.learning._state import restore, state_of
 
 # Past these, a covariance and a model cost too much to keep up, and need too many scorings.
-MOST_DIMENSIONS, _MOST_MODELLED = 200, 100
+MOST_DIMENSIONS, MOST_MODELLED = 200, 100
 
-_MOST_IN_FLIGHT, _MOST_REMEMBERED, _MOST_TRIES = 20_000, 20_000, 30
+_MOST_IN_FLIGHT, MOST_REMEMBERED, MOST_TRIES = 20_000, 20_000, 30
 # The step sizes at which descents begin, as shares of each range.
 _WIDE_STEP, _LOCAL_STEP, _REFINING_STEP = 0.2, 0.1, 0.001
 # Hops that may fail in a row, for each dimension: at a new optimum, and once one has succeeded.
@@ -74,7 +74,7 @@ class Learner:
     ) -> None:
         self._box, self._hops, self._restarts, self._noisy = box, hops, restarts, noisy
         mean = np.full(box.dimensions, 0.5) if start is None else box.points(start)
-        self._progress = _Progress(mean, model and box.dimensions <= _MOST_MODELLED)
+        self._progress = _Progress(mean, model and box.dimensions <= MOST_MODELLED)
         self._explorer, self._refiner = self._new_descent(mean, step_size), self._new_descent(mean, _REFINING_STEP)
         self._refiner.has_ended = True
         # By the digest of its values, each child in flight: origin, descent, birth number, point, step.
@@ -85,30 +85,30 @@ class Learner:
         """A child's values, and its origin. It is neither in flight nor lately scored, if any such can be found."""
         progress = self._progress
         descent = self._whose_turn(random)
-        for tries in range(_MOST_TRIES):
+        for tries in range(MOST_TRIES):
             if descent is None:
                 origin, point = HOP, self._hop(random)
             else:
                 origin, point = descent.propose(random, 1.2 ** max(0, tries - 8))
             values = self._box.values(point)
-            if (digest := _digest(values)) not in self._tried or self._noisy:
+            if (digest := digest_of(values)) not in self._tried or self._noisy:
                 break
         progress.proposed += 1
         header = origin, _NO_DESCENT if descent is None else descent.number, progress.proposed
         step = point if descent is None else descent.gaussian.steps_to(point)
-        _put(self._flying, digest, np.concatenate([header, point, step]), _MOST_IN_FLIGHT)
-        _put(self._tried, digest, None, _MOST_REMEMBERED)
+        remember(self._flying, digest, np.concatenate([header, point, step]), _MOST_IN_FLIGHT)
+        remember(self._tried, digest, None, MOST_REMEMBERED)
         return values, origin
 
     def learn(self, values: Array, loss: float) -> None:
         """Takes the loss of any values in the box, proposed or not. One that is not finite counts as the worst."""
-        progress, count, digest = self._progress, self._box.dimensions, _digest(values)
+        progress, count, digest = self._progress, self._box.dimensions, digest_of(values)
         loss = float(loss) if math.isfinite(loss) else math.inf
         if (ticket := self._flying.pop(digest, None)) is None:
             if digest in self._tried and not self._noisy:
                 return
             origin, owner, point, step = FOREIGN, self._explorer.number, self._box.points(values), np.zeros(count)
-            _put(self._tried, digest, None, _MOST_REMEMBERED)
+            remember(self._tried, digest, None, MOST_REMEMBERED)
         else:
             origin, owner, point, step = int(ticket[0]), int(ticket[1]), ticket[3 : 3 + count], ticket[3 + count :]
             progress.answered += 1
@@ -196,11 +196,11 @@ class Learner:
         self._tried = dict.fromkeys(state["tried"].tolist())
 
 
-def _digest(values: Array) -> int:
+def digest_of(values: Array) -> int:
     return int.from_bytes(hashlib.blake2b(values.tobytes(), digest_size=8).digest(), signed=True)
 
 
-def _put(table: dict[int, Any], key: int, value: Any, most: int) -> None:
+def remember(table: dict[int, Any], key: int, value: Any, most: int) -> None:
     """A full table forgets its older half."""
     table[key] = value
     if len(table) > most:

@@ -10,7 +10,7 @@ from asyncgp._jit._compile import Array
 from asyncgp._support._columns import require
 from asyncgp.problems.objective.learning._blas import one_blas_thread
 from asyncgp.problems.objective.learning._box import Box
-from asyncgp.problems.objective.learning._learner import _MOST_MODELLED, _MOST_REMEMBERED, _MOST_TRIES, _digest, _put
+from asyncgp.problems.objective.learning._learner import MOST_MODELLED, MOST_REMEMBERED, MOST_TRIES, digest_of, remember
 from asyncgp.problems.objective.learning._state import Rows, restore, state_of
 from asyncgp.problems.objective.learning._surrogate import Hyperparameters
 from asyncgp.problems.objective.trade_offs._dominance import ranked_by_volume
@@ -51,7 +51,7 @@ class FrontLearner:
     """
 
     def __init__(self, box: Box, objectives: int, *, model: bool) -> None:
-        self._box, self._arms = box, len(MOVES) + (model and box.dimensions <= _MOST_MODELLED)
+        self._box, self._arms = box, len(MOVES) + (model and box.dimensions <= MOST_MODELLED)
         width = box.dimensions + objectives + 1
         self._known = _Knowledge(Rows(width), Rows(width), Rows(box.dimensions), np.full(self._arms, 1e-3))
         self._tuned = [Hyperparameters() for _ in range(objectives)]
@@ -63,12 +63,12 @@ class FrontLearner:
 
     def propose(self, random: Random) -> tuple[Array, int]:
         """A child's values, and its origin. It has not been proposed lately, if any such can be found."""
-        for tries in range(_MOST_TRIES):
-            origin, point = self._draw(random, is_stuck=2 * tries > _MOST_TRIES)
-            if (digest := _digest(values := self._box.values(point))) not in self._tried:
+        for tries in range(MOST_TRIES):
+            origin, point = self._draw(random, is_stuck=2 * tries > MOST_TRIES)
+            if (digest := digest_of(values := self._box.values(point))) not in self._tried:
                 break
-        _put(self._flying, digest, np.append(origin, self._box.points(values)), _MOST_REMEMBERED)
-        _put(self._tried, digest, None, _MOST_REMEMBERED)
+        remember(self._flying, digest, np.append(origin, self._box.points(values)), MOST_REMEMBERED)
+        remember(self._tried, digest, None, MOST_REMEMBERED)
         return values, origin
 
     def _draw(self, random: Random, is_stuck: bool) -> tuple[int, Array]:
@@ -107,8 +107,8 @@ class FrontLearner:
 
     def learn(self, values: Array, costs: Array, violation: float) -> None:
         """Takes the score of any values in the box, proposed or not. The costs of the unfit are infinite."""
-        known, ticket = self._known, self._flying.pop(digest := _digest(values), None)
-        _put(self._tried, digest, None, _MOST_REMEMBERED)
+        known, ticket = self._known, self._flying.pop(digest := digest_of(values), None)
+        remember(self._tried, digest, None, MOST_REMEMBERED)
         costs = costs.clip(-_LARGEST_COST, _LARGEST_COST) if np.isfinite(costs[0]) else costs
         row = np.concatenate([self._box.points(values), costs, [violation]])
         if ticket is not None and 0 <= (origin := int(ticket[0])) < self._arms:
