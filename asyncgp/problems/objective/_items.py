@@ -72,10 +72,6 @@ class ItemBreeder(Breeder):
         item = genomes[cell]
         if item.scorings <= 1:
             self.take_in(child, item)
-            if item.outcome and item.outcome.cost < math.inf and (known := self._variation.evidence(item.genome)):
-                item.outcome = item.outcome._replace(cost=known.mean)
-                item.scorings, item.squares = known.scorings, known.squares
-                child["key"], child["estimate"] = known.key, known.mean
         if item.cache_key is not None and item.outcome is not None:
             self.cache[item.cache_key] = item.outcome
             self.cache.move_to_end(item.cache_key)

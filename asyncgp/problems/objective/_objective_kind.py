@@ -15,7 +15,7 @@ from asyncgp.problems._scoring import UNFIT, Outcome
 from asyncgp.problems.objective._items import Item, ItemBreeder, ItemScorer
 from asyncgp.problems.objective._noise import NoisyArchive
 from asyncgp.problems.objective._own_breeding import OwnBreeder
-from asyncgp.problems.objective._racing import RacingArchive
+from asyncgp.problems.objective._racing import RacingArchive, RepeatsArchive
 from asyncgp.problems.objective._saved_items import pack_cache, pack_items, unpack_cache, unpack_items
 from asyncgp.problems.objective._variation import GenomeVariation, Variation
 from asyncgp.problems.objective.trade_offs._niches import Niches
@@ -63,6 +63,8 @@ class ObjectiveKind(Kind):
         self._scorer.pacer.finish(child["serial"], item.outcome)
         self._keep_in_niche(item)
         self._variation.learn(item.genome, (item.outcome or UNFIT).key)
+        if self._variation.repeats:
+            self._repeats.offer(item, self._variation.evidence(item.genome))
 
     def _keep_in_niche(self, item: Item) -> None:
         self._niches.offer(item)
@@ -84,6 +86,10 @@ class ObjectiveKind(Kind):
     def archive(self, cost_limit: float) -> Archive:
         if not self._noisy:
             return super().archive(cost_limit)
+        self._prepare()
+        if self._variation.repeats:
+            self._repeats = RepeatsArchive(self, cost_limit, self._rescores)
+            return self._repeats
         return (NoisyArchive if self.learning == "off" else RacingArchive)(self, cost_limit, self._rescores)
 
     def encode(self, solution: Any) -> Item:

@@ -5,8 +5,10 @@ from collections.abc import Callable, Collection, Sequence
 
 from asyncgp._jit._compile import Array
 from asyncgp.population._layout import Population
+from asyncgp.problems._scoring import UNFIT
 from asyncgp.problems.objective._items import Item
 from asyncgp.problems.objective._noise import DEVIATIONS_OF_DOUBT, NoisyArchive, leading_slots, mean_of
+from asyncgp.problems.objective._variation import Evidence
 
 _SHARE = 0.1
 # Contenders with 1, 2 or 3, 4 to 7, and more scorings. The rungs and the best take turns.
@@ -26,14 +28,14 @@ def _variance_among(items: Sequence[Item]) -> float:
     return sum(item.squares for item in leaders) / max(1, sum(item.scorings - 2 for item in leaders))
 
 
-def _ranked(items: Sequence[Item]) -> list[Item]:
+def _ranked(items: Sequence[Item], scorings_to_trust: int = _SCORINGS_TO_TRUST) -> list[Item]:
     """By the worst that each mean could plausibly be."""
     prior = _PRIOR_SCORINGS * _variance_among(items)
 
     def doubted(item: Item) -> tuple[int, float, int]:
         draws = max(1, item.scorings - 1)
         doubt = DEVIATIONS_OF_DOUBT * math.sqrt((item.squares + prior) / (draws - 1 + _PRIOR_SCORINGS) / draws)
-        return -min(item.scorings, _SCORINGS_TO_TRUST), mean_of(item) + doubt, item.size
+        return -min(item.scorings, scorings_to_trust), mean_of(item) + doubt, item.size
 
     return sorted((item for item in items if mean_of(item) < math.inf), key=doubted)
 
@@ -78,3 +80,30 @@ class RacingArchive(NoisyArchive):
     def _standard_error(self, item: Item) -> float:
         draws = item.scorings - 1
         return math.sqrt(item.squares / (draws - 1) / draws) if draws > 1 else math.inf
+
+
+class RepeatsArchive(RacingArchive):
+    """For a learner that races its leaders itself, by breeding them again. A genome's latest item has its mean."""
+
+    rescores_as_it_goes = False
+
+    def rescorings_after(self, admissions: int) -> int:
+        return 0
+
+    def offer(self, item: Item, evidence: Evidence | None) -> None:
+        """Takes an item after its one scoring, with the evidence of all its genome's."""
+        if evidence is not None and mean_of(item) < math.inf:
+            item.outcome = (item.outcome or UNFIT)._replace(cost=evidence.mean)
+            item.scorings, item.squares = evidence.scorings, evidence.squares
+        twin = next((each for each in self.contenders if each.genome == item.genome), None)
+        if twin is None or twin.scorings <= item.scorings or mean_of(item) == math.inf:
+            self._show([*(each for each in self.contenders if each is not twin), item])
+
+    def _with_leaders(self, population: Population, genomes: Array) -> list[Item]:
+        return self.contenders
+
+    def _show(self, items: Sequence[Item]) -> None:
+        # Among hundreds of means of a few scorings, the lowest is luck.
+        most = max((item.scorings for item in items if mean_of(item) < math.inf), default=0)
+        self.contenders = _ranked(items, max(_SCORINGS_TO_TRUST, most // 2))[:_ON_A_RUNG]
+        self._rebuild(self.contenders)

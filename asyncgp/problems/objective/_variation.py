@@ -39,7 +39,6 @@ class Evidence(NamedTuple):
     scorings: int
     mean: float
     squares: float
-    key: float  # ranks it, and allows for luck
 
 
 class Variation(ABC):
@@ -49,6 +48,7 @@ class Variation(ABC):
     operators: tuple[str, ...] = OPERATORS
     needs_own_breeder = False  # a user's operators await, or see scores, so `breed` alone will not do
     learns = False  # a learner breeds, which never repeats a child, and expects to see each one again
+    repeats = False  # the learner does repeat the leaders under a noisy loss, and has `evidence` of them
 
     @abstractmethod
     def breed(self, child: Record, mother: Any, father: Any, loss: float) -> Any:

@@ -16,7 +16,7 @@ from scenarios.benchmarks.slow_programs import pendulum
 from scenarios.benchmarks.slow_programs.tasks import LAWS, MOST_SCORINGS, SOLVED, error
 from scenarios.programs import ant, multiplexer
 
-FIRST_SEED = 100  # lower ones were used for tuning
+FIRST_SEED = 200  # lower ones were used for tuning
 
 
 def posed(task, seed, has_ranges):

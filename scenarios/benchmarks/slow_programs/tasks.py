@@ -29,7 +29,7 @@ def error(predictions, targets):
     return float(mean) if np.isfinite(mean) else np.inf
 
 
-# The search was tuned on these, with seeds under 100.
+# The search was tuned on these, with seeds under 200.
 TUNING_LAWS = {
     "quartic": Law("x**4 + x**3 + x**2 + x", {"x": (-1, 1)}),
     "waves": Law("2*sin(x)*cos(y)", {"x": (-2, 2), "y": (-2, 2)}),

@@ -37,6 +37,7 @@ _SOURCE_RATES = np.array([0.3, 1.0])
 _LITTER, _MOST_LITTERS = 8, 20
 _MOST_REMEMBERED = 200_000
 _LEADERS = 16
+_MOST_CONFIRMING = 0.03  # the share of all scorings that one noisy tree may get
 _INFEASIBLE = 1e290  # below every key of an infeasible candidate
 _SAVED_FROM_EACH, _MERGED_PATIENCE = 16, 0.1
 
@@ -128,10 +129,7 @@ class TreeLearner:
         slot = self._pool.slots.get(fingerprint)
         if slot is None or self._pool.tree(slot).tobytes() != genome:
             return None
-        scorings, mean, squares, key = self._pool.entries[slot][
-            ["scorings", "later_mean", "squares", "estimate"]
-        ].item()
-        return Evidence(scorings, mean, squares, key if mean < math.inf else mean)
+        return Evidence(*self._pool.entries[slot][["scorings", "later_mean", "squares"]].item())
 
     def _has_equal(self, size: int, cost: float) -> bool:
         """Whether a tree that is no larger has about this cost."""
@@ -179,6 +177,8 @@ class TreeLearner:
             return self._start_again()
         if self._tunes and random.random() < _TUNING_SHARE:
             self._tune(random, ranking)
+        if self._noisy and not failures:
+            self._confirm()
         chances, rates = pool.chances(ranking), self._operators.rates()
         if self._screen is not None and not failures and draw(random, self._sources.rates(), 1)[0] == _SCREENED:
             with one_blas_thread():
@@ -216,12 +216,22 @@ class TreeLearner:
         if progress.is_merged or not progress.merged_at:
             progress.merged_at = progress.now
 
+    def _confirm(self) -> None:
+        """Queues the likeliest best that has not yet had enough scorings for its mean to be reported."""
+        entries = self._pool.entries
+        doubted = entries["cost"] + (entries["cost"].mean() - entries["cost"]) * 3 / (entries["scorings"] + 3)
+        doubted[entries["asked"] > 5 + _MOST_CONFIRMING * self._progress.now] = math.inf
+        self._repeat(int(doubted.argmin()))
+
+    def _repeat(self, slot: int) -> None:
+        self._pool.entries["asked"][slot] += 1
+        self._ready.append((self._pool.tree(slot).tobytes(), COPY))
+
     def _rescores(self, slot: int) -> bool:
         """Queues a noisy parent in place of its child, if it has had too few scorings for its children."""
         entry = self._pool.entries[slot]
         if is_due := bool(entry["asked"] < 1 + (entry["children"] + 1) ** 0.7 / 2):
-            entry["asked"] += 1
-            self._ready.append((self._pool.tree(slot).tobytes(), COPY))
+            self._repeat(slot)
         return is_due
 
     def _tune(self, random: np.random.Generator, ranking: Array) -> None:

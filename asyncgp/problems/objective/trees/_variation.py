@@ -34,7 +34,7 @@ class LearningTreeVariation(TreeVariation):
         if self._may_learn and learning != "off":
             model = learning == "full"
             self._learner = TreeLearner(self._space, self._ranges, self._fingerprints, model=model, noisy=self._noisy)
-            self.learns = True
+            self.learns, self.repeats = True, self._noisy
         self._may_learn = False
 
     def breed(self, child: Record, mother: bytes | None, father: bytes | None, loss: float) -> bytes:
@@ -57,7 +57,7 @@ class LearningTreeVariation(TreeVariation):
             self._learner.learn(genome, cost)
 
     def evidence(self, genome: bytes) -> Evidence | None:
-        return self._learner.evidence(genome) if self.learns and self._noisy else None
+        return self._learner.evidence(genome) if self.learns else None
 
     def memory(self) -> dict[str, Any] | None:
         return self._learner.state() if self.learns else None
