@@ -59,6 +59,11 @@ class Kind(ABC):
     def decode(self, genome: Any, cost: float) -> Any:
         """What the user gets: something with a `size` and a `loss`."""
 
+    @property
+    def breeds_from_parents(self) -> bool:
+        """False while a learner makes the children, and takes no notice of the parents that were drawn."""
+        return True
+
     def sample_of(self, population: int) -> int:
         """Which rows and weights a population ranks its members on. Keys on different bases cannot be compared."""
         return 0

@@ -63,6 +63,8 @@ class Recorder:
         row = self._new_row(deme, child["origin"], child["size"])
         if child["origin"] in (MATE, SWEEP):
             self._descend(row, child["operator"], *(records[child[each]]["serial"] for each in ("mother", "father")))
+            if not deme.kind.breeds_from_parents:
+                row.mother = row.father = None
 
     def started(self, deme: Deme, cells: list[int]) -> None:
         self._start([self._row(deme, cell) for cell in cells], self._ledger.clock())

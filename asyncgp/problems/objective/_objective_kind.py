@@ -59,6 +59,10 @@ class ObjectiveKind(Kind):
         self._variation.prepare("off" if self.has_own_selection else self.learning)
         self._breeder.avoids_repeats = self.learning != "off"
 
+    @property
+    def breeds_from_parents(self) -> bool:
+        return not self._variation.learns
+
     def _take_in(self, child: Record, item: Item) -> None:
         self._scorer.pacer.finish(child["serial"], item.outcome)
         self._keep_in_niche(item)

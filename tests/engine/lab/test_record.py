@@ -119,6 +119,12 @@ def test_children_that_cost_no_call_are_there_when_asked_for():
     assert len(failed) == result.failures["breeding error"] == failed.error.str.contains("returned None").sum()
 
 
+@pytest.mark.parametrize("learning", ["off", "cheap"])
+def test_a_learners_children_claim_no_parents(learning):
+    frame = counted(60, plan=gp.SteadyState(capacity=10, learning=learning)).record.to_frame()
+    assert set(frame[frame.origin == "mate"].parents.map(bool)) == {learning == "off"}
+
+
 def test_on_a_simulated_clock_the_times_are_simulated():
     frame = counted(40, clock=gp.SimulatedClock.constant(60)).record.to_frame()
     assert set(frame.finish - frame.start) == {60}
