@@ -14,10 +14,10 @@ from scenarios.command import Command
 
 CPU_SECONDS = 10
 
-STEP, READINGS, NOISE = 0.25, 60, 0.05
+STEP, READINGS, NOISE = 0.25, 60, 0.1
 TIMES = STEP * np.arange(1, READINGS + 1)
 # At each reading, and halfway between two.
-FEED = [2 * math.sin(0.3 * STEP * half_step) ** 2 for half_step in range(2 * READINGS + 1)]
+FEED = [8 * math.sin(0.3 * STEP * half_step) ** 2 for half_step in range(2 * READINGS + 1)]
 
 
 def true_slope(x, u):
@@ -55,7 +55,7 @@ def main(arguments=None):
 
     primitives = ["add", "sub", "mul", "div"]
     problem = gp.Objective(squared_error, ["x", "u"], primitives=primitives, constants=(-2, 2), max_size=13)
-    stop = gp.Stop(matings=300 if options.quick else 15_000)
+    stop = gp.Stop(matings=300 if options.quick else 10_000)
     result = gp.run(problem, gp.usual_plan(problem, actors=1), stop=stop, seed=options.seed)
 
     best = min(result.front, key=information_criterion)

@@ -16,7 +16,7 @@ from asyncgp.engine.workers._processes import Crashed
 
 # A worker that is being restarted is back within this time.
 _PATIENCE_SECONDS = 10.0
-# Dask keeps a task waiting for ever for a named worker, so such a call checks this often that it is still there.
+# Dask may wait for ever for a named worker, even one that is only preferred. So a call checks that it is still there.
 _ROLL_CALL_SECONDS = 1.0
 
 
@@ -61,14 +61,18 @@ class Tasks:
         preference = {} if worker is None else {"workers": [worker], "allow_other_workers": not is_pinned}
         future = self._client.submit(self._function, *arguments, pure=False, **preference)
         try:
-            while is_pinned:
+            while worker is not None:
                 with contextlib.suppress(TimeoutError):
                     return bytes(await asyncio.wait_for(future, _ROLL_CALL_SECONDS))
                 if worker not in await self._look():
-                    raise Crashed(f"the worker {worker} has gone")
-            return bytes(await future)
+                    break
+            else:
+                return bytes(await future)
         finally:
             future.release()
+        if is_pinned:
+            raise Crashed(f"the worker {worker} has gone")
+        return await self._attempt(arguments, None, False)
 
     async def _look(self) -> dict[str, int]:
         self.threads = await self._client.nthreads()
