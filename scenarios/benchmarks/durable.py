@@ -1,6 +1,6 @@
 """What checkpoints cost, and what a Dask cluster gives. Needs the `dask` extra, and two idle cores.
 
-python -m scenarios.benchmarks.durable [checkpoints] [busy] [coordinator] [speedup] [islands] [--quick]
+python -m scenarios.benchmarks.durable [checkpoints] [busy] [coordinator] [speedup] [ratio] [islands] [--quick]
 """
 
 import argparse
@@ -160,6 +160,27 @@ def speedup(quick: bool) -> None:
     print_table("Billion node-rows a second: 8 islands, 2,000 rows", header, rows)
 
 
+def ratio(quick: bool) -> None:
+    """The default search on two workers, against two local threads doing the same work."""
+    problem, rounds, rows = gp.Regression(*hard_table(2000)), 2 if quick else 30, []
+    usual = attrs.evolve(gp.usual_plan(problem), first_rounds=rounds, max_rounds=rounds)
+    plans = {
+        "the usual plan": (usual, 2 * (1 + usual.islands)),
+        "`Islands(usual_plan(problem), count=2)`": (gp.Islands(usual, count=2), 4 * (1 + usual.islands)),
+        "`Islands(usual_plan(problem).scheme, count=8)`": (gp.Islands(usual.scheme, count=8), 8),
+    }
+    with gp.dask.open_local_cluster(2) as client:
+        for name, (plan, epochs) in plans.items():
+            stop = gp.Stop(rounds=epochs * rounds)
+            remote, local = (
+                gp.run(problem, plan, stop=stop, seed=1, **way) for way in ({"scheduler": client}, {"threads": 2})
+            )
+            times = [f"{each.seconds:.2f}" for each in (remote, local)]
+            rows.append([name, *times, f"{local.seconds / remote.seconds:.0%}", "yes" if remote == local else "NO"])
+    header = ["plan", "two workers", "two local threads", "speed on workers", "same result"]
+    print_table("Seconds for the default search on 2,000 rows", header, rows)
+
+
 def _arm(law: Law, islands: int) -> study.Arm:
     problem, (X, y) = gp.Regression(*law.sample(seed=1)), law.sample(seed=2)
 
@@ -189,7 +210,7 @@ def islands(quick: bool) -> None:
     print_table(title, header, rows)
 
 
-PARTS = {part.__name__: part for part in (checkpoints, busy, coordinator, speedup, islands)}
+PARTS = {part.__name__: part for part in (checkpoints, busy, coordinator, speedup, ratio, islands)}
 
 
 def main() -> None:

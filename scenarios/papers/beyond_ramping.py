@@ -69,7 +69,9 @@ def default(session: Session) -> None:
     rows = []
     for task in TASKS:
         arm = study.Arm("default", functools.partial(_with_no_settings, task), measures=CHOSEN.measures(task))
-        results = session.run(f"Default, {task.name}", [arm], CHOSEN.stop(task, session.quick), 100, DEFAULT_SEED)
+        # A run that has fitted its training rows exactly need not spend the rest.
+        stop = attrs.evolve(CHOSEN.stop(task, session.quick), loss=1e-20)
+        results = session.run(f"Default, {task.name}", [arm], stop, 100, DEFAULT_SEED)
         ours = [with_interval(study.summarise(results, each).iloc[0], "mean") for each in (MEASURE, "strictly")]
         level = published_levels(task.name)[0]
         rows.append([task.name, f"{level:.3f}", f"{level / 2:.4f}", *ours])

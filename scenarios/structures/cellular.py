@@ -26,12 +26,13 @@ def own_cell_if_no_worse(members, newcomer, random):
     return cell if cell is not None and newcomer.key <= members.keys[cell] else None
 
 
-PLAN = gp.SteadyState(capacity=SIDE**2, selection=own_cell_then_a_neighbour, replacement=own_cell_if_no_worse)
+RULES = {"selection": own_cell_then_a_neighbour, "replacement": own_cell_if_no_worse}
+PLAN = gp.SteadyState(capacity=SIDE**2, actors=1, order="arrival", **RULES)  # birth order would report in batches
 
 
 async def main(arguments=None):
     options, figure = Command(__doc__).parse(arguments), Figure(figsize=(11, 2.6), layout="constrained")
-    problem, every = gp.Regression(X, X**4 + X**3 + X**2 + X, classic=True), 1 if options.quick else 6
+    problem, every = gp.Regression(X, X**4 + X**3 + X**2 + X, classic=True), 1 if options.quick else 5
     async with gp.open_run(problem, PLAN, seed=options.seed) as run:
         for number, axes in enumerate(figure.subplots(1, 5, subplot_kw={"xticks": [], "yticks": []}), 1):
             while (await anext(run.rounds)).round < number * every:

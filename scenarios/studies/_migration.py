@@ -62,7 +62,7 @@ def migration(session: Session, subjects: list[Subject]) -> None:
         stretch = 5 * WHOLE.capacity
         sizes = rounds.groupby(["arm", "run", -(-rounds["matings"] // stretch) * stretch])["mean_size"].mean()
         for arm in settings:
-            axes.plot(sizes[arm].groupby("matings").median(), ".-", label=arm)
+            axes.plot(sizes[arm].groupby("matings").median(), ".--" if "uneven" in arm else ".-", label=arm)
         axes.set(title=subject.name, xlabel="matings (simulated clock)", ylim=(0, None))
     figure.axes[0].set_ylabel("mean size (median run)")
     figure.axes[0].legend(fontsize="small")

@@ -114,6 +114,7 @@ def test_the_relaxed_fitness_is_zero_inside_and_jumps_outside(offset, loss):
         ("virtual_ramping", ["| Hard, Test 2 | 0.155 / ", "| Easy, Test 1 | 0.009 / "], ["ramping-figure-6"]),
         ("ramping_effort", ["correlation"], ["ramping-figures-1-2-3"]),
         ("ramping_readings", ["| first g = 8 |", "| data set 6", "| a node counts once |"], []),
+        ("beyond_ramping", ["| first g = 8 |", "| alone | Hard | 0.139 / ", "| Hard | 0.139 | 0.0693 |"], []),
         ("ramping_claims", ["| Restarts 100 |", "| Ramping |"], ["ramping-populations", "ramping-tuning"]),
         ("relaxed_gp", ["Noisy", "| 10% |"], ["relaxed-extended", *(f"relaxed-figure-{number}" for number in "234")]),
     ],

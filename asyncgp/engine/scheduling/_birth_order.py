@@ -60,7 +60,7 @@ def grant_batch(evolution: Evolution) -> list[Deme]:
             counters["creates_due"] + counters["given_due"] + counters["chores_in_flight"]
         )
         crew = evolution.setup.actors * evolution.setup.brood
-        if counters["extra_founders"] and counters["matings"] == 0 and 2 * crew >= deme.epoch.capacity:
+        if counters["extra_founders"] and counters["matings"] == 0 and crew > deme.epoch.capacity:
             chores += crew + deme.epoch.capacity
         most_nodes += (deme.epoch.capacity + chores) * kind.most_work
         # Which population meets a limit on nodes would depend on who ran first.
