@@ -31,7 +31,7 @@ def wider_box(law: Law) -> tuple[np.ndarray, np.ndarray]:
     return np.where(law.low > 0, law.low / 2, law.low - width), law.high + width
 
 
-def judge(law: Law, formula: str, seconds: float = 5) -> Verdict:
+def judge(law: Law, formula: str, seconds: float = 5, tolerance: float = TOLERANCE) -> Verdict:
     """`formula` is text that `Formula.parse` reads. Call it from a process's main thread."""
     try:
         parsed = gp.Formula.parse(formula, law.variables)
@@ -39,14 +39,14 @@ def judge(law: Law, formula: str, seconds: float = 5) -> Verdict:
         return Verdict(False, "unreadable")
     try:
         with time_limit(seconds), np.errstate(all="ignore"):
-            return _judge(law, parsed.sympy())
+            return _judge(law, parsed.sympy(), tolerance)
     except OutOfTime:
         return Verdict(False, "out of time")
     except (ArithmeticError, np.linalg.LinAlgError):
         return Verdict(False, "not finite")
 
 
-def _judge(law: Law, expression: Any) -> Verdict:
+def _judge(law: Law, expression: Any, tolerance: float) -> Verdict:
     if count_nodes(expression) > 2 * count_nodes(law.sympy()) + 6:
         return Verdict(False, "too large")
     if expression.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.I):
@@ -59,6 +59,6 @@ def _judge(law: Law, expression: Any) -> Verdict:
     X = np.random.default_rng(0).uniform(*wider_box(law), (POINTS, len(law.variables)))
     X = X[np.isfinite(law.value(X))]
     wanted, got = law.value(X), model.value(X, model.constants if deletes_a_term else constants)
-    if np.mean(np.abs(got - wanted) <= TOLERANCE * np.abs(wanted)) >= SHARE:
+    if np.mean(np.abs(got - wanted) <= tolerance * np.abs(wanted)) >= SHARE:
         return Verdict(True)
     return Verdict(False, "spurious term" if deletes_a_term else "differs")

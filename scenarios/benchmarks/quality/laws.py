@@ -72,6 +72,11 @@ def strogatz(data: Path) -> list[Law]:
     return laws
 
 
+def experiments() -> list[Law]:
+    """Laws of one to three inputs from many fields, as an experiment would measure them."""
+    return [Law.of(**record) for record in _records(Path(__file__).with_name("experiments.csv"))]
+
+
 def scales() -> list[Law]:
     """Textbook laws from engineering, chemistry, biology and economics, with constants and ranges of real size."""
     return [Law.of(**record) for record in _records(Path(__file__).with_name("scales.csv"))]

@@ -64,6 +64,10 @@ def _descend(model: Model, X: np.ndarray, y: np.ndarray, unit: np.ndarray, const
     return constants
 
 
+def refit_by_relative_error(model: Model, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return _descend(model, X, y, np.abs(y), model.constants) if len(model.constants) else model.constants
+
+
 def refit(model: Model, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Plain least squares, then by relative error, without which a target's smallest decades would not count."""
     constants = model.constants

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from scenarios.benchmarks.quality.laws import Law, feynman, scales, strogatz
+from scenarios.benchmarks.quality.laws import Law, experiments, feynman, scales, strogatz
 from scenarios.benchmarks.quality.tables import Table, real_tables
 
 SETS: dict[str, Callable[[Path], Sequence[Law | Table]]] = {
     "feynman": feynman,
     "strogatz": strogatz,
     "scales": lambda _: scales(),
+    "experiments": lambda _: experiments(),
     "tables": real_tables,
 }
 HALVES = ("tuning", "held-out")

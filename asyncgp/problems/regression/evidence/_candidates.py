@@ -20,9 +20,19 @@ from asyncgp.trees.simplifying._digits import is_simple
 
 MOST_ROWS = 2048  # on which errors are looked at one by one
 # For a coefficient or an offset that is a small whole number or half, and for one that is 1. Among several inputs,
-# whose units may cancel, those are common. Along a single input they are more likely chance.
-_NATS_IF_SIMPLE, _NATS_IF_ONE, _NATS_IF_ONE_INPUT = 2.0, 0.5, 2.0
-_NATS_A_NODE = 0.2  # so that the plainest spelling of a shape wins
+# whose units may cancel, those are common. Along a single input, or beside an odd exponent, they are chance.
+_NATS_IF_SIMPLE, _NATS_IF_ONE, _NATS_IF_BY_CHANCE = 2.0, 0.5, 2.0
+_NATS_A_NODE = 0.1  # so that the plainest spelling of a shape wins
+# One flank of a peak or of a wave can imitate a sigmoid, but whoever measures a peak covers both of its flanks.
+_NATS_FOR_AN_UNSEEN_TURN, _BEYOND = 3.0, 16
+
+
+@np.errstate(all="ignore")
+def _wider_line(column: Array) -> Array:
+    """Points along the column's range, and half as far again on each side that does not face zero."""
+    low, high = column.min(), column.max()
+    line = np.linspace(1.5 * low - 0.5 * high, 1.5 * high - 0.5 * low, 4 * _BEYOND)
+    return line.clip(low if low >= 0 else -np.inf, high if high <= 0 else np.inf)[:, np.newaxis]
 
 
 class Data:
@@ -45,6 +55,7 @@ class Data:
         self.seen = np.sort(np.random.default_rng(0).choice(len(inputs), min(len(inputs), most_rows), replace=False))
         self.inputs, self.weights = inputs[self.seen], weights[self.seen]
         self.is_switch = two_valued(self.inputs)
+        self.wider_line = _wider_line(self.inputs[:, 0]) if inputs.shape[1] == 1 else None
         self.baseline = profile.baseline
         self.prior_nats = functools.lru_cache(4096)(functools.partial(prior_nats, inputs=inputs.shape[1]))
         # So that nothing has to compile later, when a host asks for the best on its own loop.
@@ -101,13 +112,32 @@ class Candidate:
         written = sum(abs(each) != 1 for each in values) - len(self._exponents)
         simple, ones = max(0, simple), max(0, self.shape.coefficients() - written)
         nats = data.prior_nats(self.shape) + _NATS_IF_SIMPLE * simple + _NATS_IF_ONE * ones
-        nats += _NATS_IF_ONE_INPUT * (simple + ones) * (data.inputs.shape[1] == 1) + _NATS_A_NODE * len(self.tree)
+        has_odd_units = data.inputs.shape[1] == 1 or any(factor.power == FITTED for factor in self.shape.factors())
+        nats += _NATS_IF_BY_CHANCE * (simple + ones) * has_odd_units + _NATS_A_NODE * len(self.tree)
+        nats += _NATS_FOR_AN_UNSEEN_TURN * self._turns_just_beyond
         used = list(set(self.shape.columns()))
         if data.has_classes and 0 < len(used) < 20 and data.is_switch[used].all() and self._classifies_all:
             # It is a truth table, which takes a bit a line whatever the arithmetic that spells it.
             table = math.log(math.comb(int(data.is_switch.sum()), len(used))) + 2 ** len(used) * math.log(2)
             return min(nats, table + 0.01 * nats - self.constants * math.log(data.rows) / 2)
         return float(nats)
+
+    @property
+    @np.errstate(all="ignore")
+    def _turns_just_beyond(self) -> bool:
+        """Whether it only rises or only falls along a single input, and then comes back where there are no rows."""
+        if self.data.wider_line is None:
+            return False
+        values = evaluate(self.tree, self.data.wider_line, vocabulary=self.data.vocabulary)
+        inside, whole = values[_BEYOND:-_BEYOND], values[np.isfinite(values)]
+        undone = [(abs(np.diff(each)).sum() - abs(each[-1] - each[0])) / 2 for each in (inside, [*whole] or [0.0])]
+        return bool(undone[0] < 0.05 * np.ptp(inside) < undone[1] / 4)
+
+    @property
+    def looks_exact(self) -> bool:
+        """Whether a fitted constant has been rounded to a whole number, which readers and sympy take to be exact."""
+        values = self.tree["value"][self.fitted]
+        return bool(((values == np.rint(values)) & (abs(values) < 1e6)).any())
 
     @functools.cached_property
     def predictions(self) -> Array:

@@ -14,7 +14,7 @@ from asyncgp.problems.regression.evidence._candidates import Candidate, Data
 from asyncgp.problems.regression.evidence._noise import Scatter
 
 # A constant costs half the logarithm of the rows, as in BIC, and the digits that a close fit needs beyond these nats.
-_FREE_PRECISION = 1.5
+_FREE_PRECISION = 2.0
 _NATS_A_ROW_SET_RIGHT = 3.0  # where a loss is flat, and the last rows that had any come to have none
 _ROWS_TO_SEE_A_SPREAD, _ROWS_TO_SEE_A_POLE = 30, 8
 _LOOSE_FIT = 0.3  # a share of the variance

@@ -36,13 +36,19 @@ def _fitted_under(candidate: Candidate, curve: Curve, scatter: Scatter) -> Candi
     return attrs.evolve(candidate, tree=tree)
 
 
+def _rounded(value: float, digits: int) -> float:
+    """With more digits if it would come to look exact, like a whole number or a half."""
+    for more in range(digits, 18):
+        if not (2 * (short := float(f"{value:.{more}g}"))).is_integer() or abs(short) >= 1e6:
+            return short
+    return value
+
+
 def _shortened(candidate: Candidate) -> Candidate:
-    values, scale = candidate.tree["value"][candidate.fitted], candidate.scatter.scale
+    values, scatter = candidate.tree["value"][candidate.fitted].tolist(), candidate.scatter
     for digits in range(2, 16):
-        shorter = _with_values(candidate, np.array([float(f"{each:.{digits}g}") for each in values]))
-        # A constant that came to look simple would seem to cost less than it does.
-        is_as_free = len(shorter.fitted) == len(values) or candidate.scatter.precision > 20
-        if is_as_free and scatter_of(scale, shorter.predictions).nats < candidate.scatter.nats + _NATS_FOR_ROUNDING:
+        shorter = _with_values(candidate, np.array([_rounded(each, digits) for each in values]))
+        if scatter_of(scatter.scale, shorter.predictions).nats < scatter.nats + _NATS_FOR_ROUNDING:
             return shorter
     return candidate
 

@@ -13,9 +13,11 @@ from asyncgp.problems.regression.evidence._choosing import most_probable, nats_u
 from asyncgp.problems.regression.evidence._noise import Noise, Scatter
 from asyncgp.problems.regression.evidence._shapes import Shape
 from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.simplifying._conventions import conventional
 
 # Beyond these a formula is a stand-in and no law. Its errors are then misfit, which says nothing of the noise.
-_LAWS_SIZE, _LAWS_PRECISION = 45, 1.0
+# With many inputs, a loose fit is easier to come by.
+_LAWS_SIZE, _LAWS_PRECISION, _FEW_INPUTS = 45, 1.0, 3
 _NATS_WORTH_A_REFIT = 12.0  # behind the leader
 _NATS_FOR_THE_FRONT = 0.1  # so that a refit which changes only digits does not displace a formula there
 _LEAST_WEIGHT, MOST_RIVALS = 0.002, 5
@@ -49,6 +51,12 @@ def _refitted(candidate: Candidate) -> Candidate:
     return candidate.refitted
 
 
+def _is_fit_to_print(candidate: Candidate) -> bool:
+    """As it stands, though its constants were rounded and spelt with no thought of a reader."""
+    usual = conventional(candidate.tree, candidate.data.has_sub)
+    return not candidate.looks_exact and np.array_equal(usual["value"], candidate.tree["value"])
+
+
 def noise_of(candidate: Candidate, scatter: Scatter) -> Noise:
     kept = len(candidate.predictions) - len(scatter.outliers)
     deviation = scatter.deviation * math.sqrt(kept / max(1, kept - len(candidate.fitted)))
@@ -59,8 +67,10 @@ def noise_of(candidate: Candidate, scatter: Scatter) -> Noise:
 def weigh(front: Sequence[Candidate], others: Sequence[Candidate], refits: int) -> list[tuple[Candidate, float]]:
     """The best of these and then its rivals, with their weights. Empty if the best looks like no law."""
 
+    printable = [each for each in front if _is_fit_to_print(each)]
+
     def rough_nats(candidate: Candidate) -> float:
-        return nats_of(candidate) - _NATS_FOR_THE_FRONT * (candidate in front)
+        return nats_of(candidate) - _NATS_FOR_THE_FRONT * (candidate in printable)
 
     by_shape: dict[Shape, Candidate] = {}
     for each in sorted([*front, *others], key=rough_nats):
@@ -69,12 +79,15 @@ def weigh(front: Sequence[Candidate], others: Sequence[Candidate], refits: int) 
     # A contender's constants may have been fitted to a few of the rows.
     limit = nats_of(shortlist[0]) + _NATS_WORTH_A_REFIT + shortlist[0].data.rows / 4
     ranked = [
-        min([_refitted(each), *[each] * (each in front)], key=rough_nats) for each in shortlist if nats_of(each) < limit
+        min([_refitted(each), *[each] * (each in printable)], key=rough_nats)
+        for each in shortlist
+        if nats_of(each) < limit
     ]
     ranked += [each for each in front if each not in shortlist]
     nats = np.array(list(map(rough_nats, ranked)))
     best = ranked[first := most_probable(ranked, nats)]
-    if len(best.tree) > _LAWS_SIZE or not best.scatter.precision > _LAWS_PRECISION:
+    least_precision = _LAWS_PRECISION * (1 if best.data.inputs.shape[1] <= _FEW_INPUTS else 2)
+    if len(best.tree) > _LAWS_SIZE or not best.scatter.precision > least_precision:
         return []
     chosen, odds = [best], [1.0]
     for index in np.argsort(nats, kind="stable").tolist():
