@@ -11,7 +11,7 @@ from asyncgp.problems.objective.learning._blas import one_blas_thread
 from asyncgp.problems.objective.learning._box import Box
 from asyncgp.problems.objective.learning._gaussian import Gaussian
 from asyncgp.problems.objective.learning._guide import PENALTY, Guide, model_size
-from asyncgp.problems.objective.learning._state import Rows
+from asyncgp.problems.objective.learning._state import Rows, require_moderate
 
 # Where a child came from. A foreign one was not proposed by the learner.
 ORIGINS = ("covariance", "model", "hop")
@@ -57,7 +57,10 @@ class Descent:
 
     def check(self) -> None:
         """Of one that was restored from a file."""
-        require(1 <= self.growth <= MOST_GROWTH and self.gaussian.step_size > 0, "a descent is out of range")
+        require(1 <= self.growth <= MOST_GROWTH and self.guide.reach > 0, "a descent is out of range")
+        require_moderate(self.guide.reach, self.screened.all, self.scored.all[:, 1:], self.generation.all[:, 1:])
+        require(np.isin(self.screened.all[:, 0], (SAMPLE, OPTIMUM)), "a child has an unknown origin")
+        self.gaussian.check()
         self.guide.tuned.check()
 
     def propose(self, random: np.random.Generator, boldness: float) -> tuple[int, Array]:

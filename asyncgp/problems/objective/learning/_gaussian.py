@@ -9,7 +9,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from asyncgp._jit._compile import Array
+from asyncgp._support._columns import require
 from asyncgp.problems.objective.learning._box import Box
+from asyncgp.problems.objective.learning._state import require_moderate
 
 _WIDEST = 0.3  # no coordinate's deviation grows past this share of its range
 _NARROWEST_IN_CELL = 0.3  # nor falls below this share of a whole number's cell
@@ -64,6 +66,11 @@ class Gaussian:
     def around(cls, mean: Array, step_size: float) -> "Gaussian":
         count = len(mean)
         return cls(mean, step_size, np.eye(count), np.eye(count), np.zeros(count), np.zeros(count))
+
+    def check(self) -> None:
+        require_moderate(*attrs.astuple(self, recurse=False))
+        scales = np.append([self.factor.diagonal(), self.whitener.diagonal()], self.step_size)
+        require(scales > 0, "a search distribution is flat")
 
     def sample(self, random: np.random.Generator, count: int) -> Array:
         return self.mean + self.step_size * (random.standard_normal((count, len(self.mean))) @ self.factor.T)

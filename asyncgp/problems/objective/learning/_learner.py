@@ -12,7 +12,7 @@ from asyncgp._support._columns import require
 from asyncgp.problems.objective.learning._box import Box
 from asyncgp.problems.objective.learning._descent import FOREIGN, HOP, MOST_GROWTH, Descent
 from asyncgp.problems.objective.learning._gaussian import Gaussian
-from asyncgp.problems.objective.learning._state import restore, state_of
+from asyncgp.problems.objective.learning._state import require_moderate, restore, state_of
 
 # Past these, a covariance and a model cost too much to keep up, and need too many scorings.
 MOST_DIMENSIONS, MOST_MODELLED = 200, 100
@@ -190,7 +190,9 @@ class Learner:
         restore(self._refiner, state["refiner"])
         for descent in (self._explorer, self._refiner):
             descent.check()
-        tickets = state["tickets"].astype(float)
+        progress, tickets = self._progress, state["tickets"].astype(float)
+        require_moderate(progress.best_point, progress.lag, tickets)
+        require(1 <= progress.growth <= MOST_GROWTH, "the size of a generation is out of range")
         require(tickets.shape == (len(state["flying"]), 3 + 2 * self._box.dimensions), "a child in flight is missing")
         self._flying = dict(zip(state["flying"].tolist(), tickets, strict=True))
         self._tried = dict.fromkeys(state["tried"].tolist())

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp._support._columns import fill, require
+from asyncgp._support._columns import fill, require, within
 
 
 class Rows:
@@ -56,11 +56,16 @@ def restore(holder: Any, state: dict[str, Any]) -> None:
         shape = (len(saved), value.all.shape[1]) if isinstance(value, Rows) else np.shape(value) or 1
         array = np.zeros(shape, float if isinstance(value, Rows) else np.asarray(value).dtype)
         fill(array, saved, name)
-        require(~np.isnan(array), f"{name} is not a number")
+        require(array > -np.inf if array.dtype == float else within(array, 0, 2**53), f"{name} is out of range")
         if isinstance(value, Rows):
             value.replace(array)
         else:
             setattr(holder, name, array if isinstance(value, np.ndarray) else array.item())
+
+
+def require_moderate(*arrays: Any) -> None:
+    """Of restored numbers other than losses. No run comes near the limit, and within it nothing overflows."""
+    require(all((np.abs(each) < 1e60).all() for each in arrays), "what has been learnt is out of range")
 
 
 def _public_fields(holder: Any) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from asyncgp._jit._compile import Array
-from asyncgp._support._columns import require
+from asyncgp._support._columns import require, within
 from asyncgp.problems.objective.learning._gaussian import Gaussian, squared_lengths
 
 # The parts of the model. Each has a variance, so the data decide how much of each there is.
@@ -33,7 +33,9 @@ class Hyperparameters:
     warp: int = _UNWARPED
 
     def check(self) -> None:
-        require(0 <= self.warp < len(_POWERS) and self.variances > 0, "a model's settings are out of range")
+        require(
+            0 <= self.warp < len(_POWERS) and within(self.variances, 1e-12, 1e5), "a model's settings are out of range"
+        )
 
 
 class _Features(NamedTuple):
