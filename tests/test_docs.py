@@ -19,6 +19,7 @@ WITH_EXAMPLES = [
     "islands",
     "models",
     "objectives",
+    "parameters",
     "plans",
     "record",
     "sklearn",
