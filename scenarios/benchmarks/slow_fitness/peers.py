@@ -75,10 +75,8 @@ class Tpe:
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         with warnings.catch_warnings(action="ignore"):
-            self.space, self.study = task.space, optuna.create_study(sampler=self.sampler(optuna.samplers, seed))
-
-    def sampler(self, samplers, seed):
-        return samplers.TPESampler(seed=seed, constant_liar=True, multivariate=True, group=True)
+            sampler = optuna.samplers.TPESampler(seed=seed, constant_liar=True, multivariate=True, group=True)
+        self.space, self.study = task.space, optuna.create_study(sampler=sampler)
 
     def ask(self):
         trial, values = self.study.ask(), {}
@@ -96,11 +94,4 @@ class Tpe:
         self.study.tell(ticket, loss)
 
 
-class RandomSearch(Tpe):
-    """Uniform draws, or log-uniform ones."""
-
-    def sampler(self, samplers, seed):
-        return samplers.RandomSampler(seed)
-
-
-PEERS = {"pycma": NeverWaitingCma, "nevergrad": Nevergrad, "tpe": Tpe, "random": RandomSearch}
+PEERS = {"pycma": NeverWaitingCma, "nevergrad": Nevergrad, "tpe": Tpe}
