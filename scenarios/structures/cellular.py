@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 import asyncgp as gp
 from scenarios.command import Command
 
-CPU_SECONDS = 5
+CPU_SECONDS = 3
 SIDE, X = 20, np.linspace(-2, 2, 30)
 
 
@@ -38,7 +38,8 @@ async def main(arguments=None):
             while (await anext(run.rounds)).round < number * every:
                 pass
             (members,) = await run.populations()
-            image = axes.imshow(members.keys.clip(0.01, 100).reshape(SIDE, SIDE), norm="log", vmin=0.01, vmax=100)
+            losses = np.clip([members.solution(slot).loss for slot in range(SIDE**2)], 1, 100)
+            image = axes.imshow(losses.reshape(SIDE, SIDE), norm="log", vmin=1, vmax=100)
             axes.set_title(f"round {run.result.rounds}")
     figure.colorbar(image, ax=figure.axes, label="loss")
     figure.savefig(options.out / "cellular.png")
