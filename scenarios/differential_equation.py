@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 import asyncgp as gp
 from scenarios.command import Command
 
-CPU_SECONDS = 4
+CPU_SECONDS = 5
 
 STEP, READINGS, NOISE = 0.25, 60, 0.1
 TIMES = STEP * np.arange(1, READINGS + 1)

@@ -8,7 +8,7 @@ import trio
 import asyncgp as gp
 from scenarios.command import Command, save_history
 
-CPU_SECONDS = 3
+CPU_SECONDS = 2
 
 PLUTO_DISTANCE, PLUTO_PERIOD = 39.48, 247.9
 

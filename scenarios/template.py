@@ -9,7 +9,7 @@ import asyncgp as gp
 from asyncgp import study
 from scenarios.command import Command
 
-CPU_SECONDS = 10  # shown in the list
+CPU_SECONDS = 7  # shown in the list
 
 # 1. The problem: the shortest tour of thirty towns. A genome may be any Python object.
 TOWNS = np.random.default_rng(0).uniform(0, 100, (30, 2))

@@ -12,7 +12,7 @@ from scenarios.papers._ramping_problems import TASKS, Task
 from scenarios.papers._ramping_published import published_levels
 from scenarios.papers._session import Session, perform, print_table, with_interval
 
-CPU_SECONDS = 900
+CPU_SECONDS = 1100
 
 MEASURE = "misclassified"
 CLOSEST = Reading(replacement="parent", only_if_better=True)

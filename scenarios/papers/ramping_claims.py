@@ -13,7 +13,7 @@ from scenarios.papers._ramping_arms import CHOSEN, WITHOUT, table_runs
 from scenarios.papers._ramping_problems import TASKS, Task
 from scenarios.papers._session import Session, error_bars, panels, perform, print_table, with_interval
 
-CPU_SECONDS = 400
+CPU_SECONDS = 360
 
 CAPACITIES = (30, 100, 300, 1000, 3000, 10_000)
 FIXED, VIRTUAL, RESTARTS, RAMPING = "Fixed", "Virtual Ramping", "Restarts", "Ramping from"

@@ -9,7 +9,7 @@ from scenarios.papers._ramping_arms import CHOSEN
 from scenarios.papers._ramping_problems import TASKS, Array
 from scenarios.papers._session import Session, panels, perform, print_table
 
-CPU_SECONDS = 60
+CPU_SECONDS = 30
 
 MEDIUM = TASKS[1]
 

@@ -11,7 +11,7 @@ from scenarios.papers._ramping_problems import TASKS, Task
 from scenarios.papers._ramping_published import published_levels
 from scenarios.papers._session import Session, perform, print_table
 
-CPU_SECONDS = 1800
+CPU_SECONDS = 1400
 
 CHOICES = {
     "as chosen": CHOSEN,

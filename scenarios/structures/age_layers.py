@@ -6,7 +6,7 @@ import asyncgp as gp
 from asyncgp import study
 from scenarios.command import Command
 
-CPU_SECONDS = 15
+CPU_SECONDS = 10
 WIDTH, GAP, X = 20, 5, np.linspace(-2, 2, 30)
 OLDEST = GAP * np.array([1, 2, 4, 9, np.inf])  # in rounds, for each layer of WIDTH slots
 

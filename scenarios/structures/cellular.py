@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 import asyncgp as gp
 from scenarios.command import Command
 
-CPU_SECONDS = 3
+CPU_SECONDS = 2
 SIDE, X = 20, np.linspace(-2, 2, 30)
 
 

@@ -15,7 +15,7 @@ from scenarios.studies._ramping import ramping
 from scenarios.studies._speedup import speedup
 from scenarios.studies._subjects import Subject, sized, usual_subjects
 
-CPU_SECONDS = 700
+CPU_SECONDS = 500
 
 
 def _on_the_subjects(part: Callable[[Session, list[Subject]], None], session: Session) -> None:
