@@ -4,6 +4,7 @@ from asyncgp.report._effects import plot_effect, plot_effects
 from asyncgp.report._page import page, write_page
 from asyncgp.report._predictions import plot_predictions, plot_residuals
 from asyncgp.report._search import plot_convergence, plot_front
+from asyncgp.report._trade_offs import plot_niches
 
 __all__ = [
     "page",
@@ -11,6 +12,7 @@ __all__ = [
     "plot_effect",
     "plot_effects",
     "plot_front",
+    "plot_niches",
     "plot_predictions",
     "plot_residuals",
     "write_page",

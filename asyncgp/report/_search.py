@@ -1,5 +1,6 @@
 """Figures of a search. Each draws on the axes given, or on new ones, and gives the figure."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,6 +9,7 @@ from asyncgp._support._drawing import drawable, figure_of, scale_for
 from asyncgp.engine._results import Result
 from asyncgp.models._fit import Fit
 from asyncgp.report._style import BLUE, GREEN, GREY, ORANGE, styled
+from asyncgp.report._trade_offs import plot_pareto_front
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,8 +18,13 @@ if TYPE_CHECKING:
 _PHASE_COLOURS = {"saved": BLUE, "fresh": ORANGE, "merged": GREEN}
 
 
-def plot_front(found: Fit | Result, *, axes: "Axes | None" = None) -> "Figure":
-    """Error against size. For a fit with held-out rows, the error on those is beside the error on all."""
+def plot_front(found: Fit | Result, *, objectives: Sequence[str] | None = None, axes: "Axes | None" = None) -> "Figure":
+    """Error against size. For a fit with held-out rows, the error on those is beside the error on all.
+
+    For a run with several objectives it is their Pareto front, in all of them or in the `objectives` named.
+    """
+    if isinstance(found, Result) and (found.objectives or objectives):
+        return plot_pareto_front(found, objectives, axes)
     axes, front = styled(axes), found.model.front if isinstance(found, Fit) else found.front
     sizes = [each.size for each in front]
     curves = {"all rows": [each.loss for each in front]}

@@ -62,7 +62,7 @@ class ItemBreeder(Breeder):
     def _take_measure(self, child: Record, item: Item, *, is_looked_up: bool) -> None:
         child["size"] = item.size
         if is_looked_up and not item.scorings:
-            self.pacer.start(child["serial"])
+            self.pacer.start(child["serial"], child["birth"])
         # Looked up at conception and stored at admission, so that who finishes first cannot matter in birth order.
         if self._cache_size and is_looked_up:
             item.cache_key = self._variation.key(item.genome)

@@ -21,7 +21,7 @@ class Logged:
         return objectives, constraints
 
 
-def _in_flight(ask, answer, scorings):
+def keep_in_flight(ask, answer, scorings):
     """Answers the oldest trial each time, so that every proposal is made without the latest seven scores."""
     out = collections.deque()
     for told in range(scorings):
@@ -40,7 +40,7 @@ def asyncgp(problem, scorings, seed, **settings):
         objectives, constraints = logged(trial.candidate)
         search.tell(trial, gp.Score(dict(zip(names, objectives, strict=True)), violation=[0, *constraints]))
 
-    _in_flight(search.ask, answer, scorings)
+    keep_in_flight(search.ask, answer, scorings)
     return logged.rows
 
 
@@ -92,5 +92,5 @@ def tpe(problem, scorings, seed):
             trial.set_constraint(f"g{index}", value)
         study.tell(trial, objectives.tolist())
 
-    _in_flight(lambda: study.ask(space), answer, scorings)
+    keep_in_flight(lambda: study.ask(space), answer, scorings)
     return logged.rows

@@ -86,6 +86,15 @@ def parameters():
     return gp.Objective(awaited(settings_loss), genome=space)
 
 
+def two_distances(vector):
+    return gp.Score([vector @ vector, (vector - 1) @ (vector - 1)], violation=vector[0] - 0.5)
+
+
+async def ones_by_niche(bits, *, scoring):
+    scoring.report(1, bits[:12].sum())
+    return gp.Score(bits.sum(), niche=(bits[:4].sum(), bits[-1]), info=[bits[0]])
+
+
 PROBLEMS = {
     "models": models,
     "table": table,
@@ -95,6 +104,10 @@ PROBLEMS = {
     "bits": lambda: gp.Objective(awaited(ones), genome=gp.BitString(24), maximize=True, cache=True),
     "noisy vectors": lambda: gp.Objective(awaited(noisy_distance), genome=gp.RealVector(-1, 1, length=3), noisy=True),
     "parameters": parameters,
+    "front": lambda: gp.Objective(
+        awaited(two_distances), genome=gp.RealVector(-1, 1, length=3), objectives={"near": "min", "far": "min"}
+    ),
+    "niches": lambda: gp.Objective(ones_by_niche, genome=gp.BitString(24), feasible=lambda bits: bits[5:8].any()),
     "words": lambda: words(awaited(word_loss), cache=True),
 }
 

@@ -17,7 +17,7 @@ def by_population(log):
 
 
 @pytest.mark.parametrize("order", ["birth", "arrival"])
-@pytest.mark.parametrize(("name", "plan"), pairs(["classic table", "bits", "noisy vectors"])[::2])
+@pytest.mark.parametrize(("name", "plan"), pairs(["classic table", "bits", "noisy vectors", "front", "niches"])[::2])
 def test_one_log_covers_every_sitting_and_replays(name, plan, order, tmp_path):
     problem, plan = PROBLEMS[name](), plans(order)[plan]
     for matings in (17, 60, 60, 130):

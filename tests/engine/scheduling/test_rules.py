@@ -47,6 +47,19 @@ def test_lexicase_has_its_exact_distribution(sign):
     assert stats.chisquare(counts[chances > 0], 4000 * chances[chances > 0]).pvalue > 0.001
 
 
+def test_epsilon_lexicase_keeps_those_within_the_median_deviation():
+    # In each case the deviation is 1. Plain lexicase would pick only the first two, and the third is near both.
+    costs = [[0, 2], [2, 0], [0.5, 0.5], [1.5, 1.5], [3, 3]]
+    plan = gp.SteadyState(
+        capacity=len(costs), selection="epsilon-lexicase", replacement=nobody, actors=1, learning="off"
+    )
+    search, chosen = gp.AskTell(gp.Objective(None, genome=UNCHANGED), plan, seed=1, initial=range(len(costs))), []
+    for _ in range(len(costs) + 50):
+        chosen.append((trial := search.ask()).candidate)
+        search.tell(trial, costs[trial.candidate])
+    assert set(chosen[len(costs) :]) == {2}
+
+
 @pytest.mark.parametrize("scheme", [gp.SteadyState, gp.Generational])
 @pytest.mark.parametrize("order", ORDERS)
 def test_lexicase_solves_a_problem_through_merges(scheme, order):

@@ -26,8 +26,8 @@ class Pacer:
         self._bars: Curve = []
         self.given: dict[int, Curve] = {}  # by the serials of the children in flight
 
-    def start(self, serial: int) -> None:
-        if self._bars and serial % _UNPACED_EVERY:
+    def start(self, serial: int, birth: int) -> None:
+        if self._bars and birth % _UNPACED_EVERY:
             self.given[serial] = self._bars
 
     def finish(self, serial: int, outcome: Outcome | None) -> None:
@@ -35,12 +35,14 @@ class Pacer:
         if outcome and outcome.score and outcome.score.curve and outcome.cost < math.inf:
             curve = [(step, self._sign * loss) for step, loss in outcome.score.curve if math.isfinite(loss)]
             self._finishers += 1
-            self._leaders = sorted([*self._leaders, (outcome.cost, curve)])[:_LEADERS]
+            if (outcome.cost, curve) not in self._leaders:  # as a migrant's or a remembered score would be
+                self._leaders = sorted([*self._leaders, (outcome.cost, curve)])[:_LEADERS]
             self._set_bars()
 
     def _set_bars(self) -> None:
+        is_ready = self._finishers >= _FINISHERS_NEEDED and len(self._leaders) == _LEADERS
         curves = [dict(curve) for _, curve in self._leaders]
-        steps = set(curves[0]).intersection(*curves) if self._finishers >= _FINISHERS_NEEDED else ()
+        steps = set(curves[0]).intersection(*curves) if is_ready else ()
         columns = {step: [curve[step] for curve in curves] for step in sorted(steps)}
         self._bars = [(step, 2 * max(costs) - min(costs)) for step, costs in columns.items()]
 
