@@ -25,6 +25,7 @@ WITH_EXAMPLES = [
     "sklearn",
     "slow-breeding",
     "tables",
+    "trade-offs",
     "tutorial-fitness",
     "tutorial-python",
     "tutorial-research",

@@ -196,7 +196,8 @@ class Scoring:
             advice = f"If the loss is slow, give the run longer, as with stop=Stop(seconds=3600). {_IF_IT_HANGS}"
             if self._successes and not self._has_finite_score:
                 advice = (
-                    "Each was infinitely bad or failed. Give finite losses, so that the search can tell them apart."
+                    "Each was infeasible, infinitely bad or failed. "
+                    "Give finite losses or violations, so that the search can tell them apart."
                 )
             _log.warning(
                 f"The run ended after {self._ledger.clock():.3g} s with no best: {self._scorings:,} of "

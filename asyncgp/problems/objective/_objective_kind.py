@@ -64,8 +64,9 @@ class ObjectiveKind(Kind):
         return not self._variation.learns
 
     def _take_in(self, child: Record, item: Item) -> None:
-        self._scorer.pacer.finish(child["serial"], item.outcome)
         self._keep_in_niche(item)
+        # A candidate that is far behind the leaders may still be the best of its niche.
+        self._scorer.pacer.finish(child["serial"], None if self._niches.elites else item.outcome)
         self._variation.learn(item.genome, (item.outcome or UNFIT).key)
         if self._variation.repeats:
             self._repeats.offer(item, self._variation.evidence(item.genome))

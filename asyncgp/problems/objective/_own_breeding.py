@@ -33,7 +33,7 @@ class OwnBreeder(ItemBreeder, AwaitingBreeder):
             return
         genomes[cell] = item = Item(None, 0, parents=self._parents(genomes, child))
         child["size"], child["operator"] = 0, CROSSOVER  # until its breeding says, it may take from both
-        self.pacer.start(child["serial"])  # for when its delivery may look nothing up
+        self.pacer.start(child["serial"], child["birth"])  # for when its delivery may look nothing up
         if not self._space._awaits:
             steps = self._steps(item, child, self._streams.generator(child["stream"]))
             self.deliver(genomes, child, cell, taken_at_once(steps), is_looked_up=True)

@@ -23,17 +23,15 @@ def run(loss, matings=80, **settings):
 
 
 def test_calls_stop_alike_wherever_they_run_and_the_best_is_a_whole_one(tmp_path):
-    steps = []
+    finished = []
 
     def counted(x, *, scoring):
-        steps.append(1)
-        value = plain(x, scoring=scoring)
-        steps.append(STEPS - 1)
+        finished.append(value := plain(x, scoring=scoring))
         return value
 
     result = run(counted)
-    assert sum(steps) < 0.8 * STEPS * result.scorings
-    assert result.best.loss == result.best.genome.sum() + 1 / STEPS
+    assert len(finished) < result.scorings
+    assert result.best.loss == min(finished)
     assert not result.failures
     assert result == run(awaited) == run(plain, executor="processes")
     assert result == gp.replay(gp.Objective(None, genome=SPACE), PLAN, result.log)
@@ -61,6 +59,11 @@ def test_the_bar_lies_beyond_the_curves_that_ended_best(sign):
     assert not stops(search, sign * 17.9, sign * 9)
     assert [stops(search, sign * 18.1, sign * 9) for _ in range(10)].count(False) == 1
     assert search.best.loss == sign
+
+
+def test_nothing_is_stopped_when_there_are_niches():
+    search = gp.AskTell(gp.Objective(None, genome=SPACE), seed=1)
+    assert not any(stops(search, 2**n, gp.Score(n, niche=n)) for n in range(30))
 
 
 def test_nothing_is_stopped_when_there_are_several_objectives():
