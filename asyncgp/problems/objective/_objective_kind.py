@@ -67,7 +67,7 @@ class ObjectiveKind(Kind):
         self._keep_in_niche(item)
         # A candidate that is far behind the leaders may still be the best of its niche.
         self._scorer.pacer.finish(child["serial"], None if self._niches.elites else item.outcome)
-        self._variation.learn(item.genome, (item.outcome or UNFIT).key)
+        self._variation.learn(item.genome, self._scorer.pacer.key_of(item.outcome or UNFIT))
         if self._variation.repeats:
             self._repeats.offer(item, self._variation.evidence(item.genome))
 

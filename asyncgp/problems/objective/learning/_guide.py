@@ -21,6 +21,7 @@ _HESSIAN_RATE = 0.3
 _NEWTON_STEPS = 4
 _MOST_IDLE_FITS = 8  # after which the hyperparameters start afresh, since they can settle on a poor account
 _FAILURE_WINDOW = 60
+_MOST_FAILED = 0.4  # with more, as near a constraint, the edge of the failures matters more than the loss
 
 
 def model_size(dimensions: int) -> int:
@@ -118,8 +119,8 @@ class Guide:
 def _leads_to_failure(model: Surrogate, latest: Array) -> bool:
     """The model knows nothing of failures. That does no harm unless they lie where it expects the best."""
     failed = latest[:, 0] >= PENALTY
-    if not failed.any() or failed.all():
-        return bool(failed.all())
+    if not 0 < failed.mean() <= _MOST_FAILED:
+        return bool(failed.any())
     # A rank-sum test, so that failures which strike anywhere alike seldom count.
     ranks = model.predict(latest[:, 1:]).argsort().argsort()
     return bool(np.corrcoef(ranks, failed)[0, 1] * math.sqrt(len(latest)) < -0.7)

@@ -7,7 +7,8 @@ from asyncgp.problems._scoring import Outcome
 
 Curve = list[tuple[float, float]]  # steps and costs
 
-_LEADERS, _FINISHERS_NEEDED = 5, 8
+_LEADERS, _FINISHERS_NEEDED = 4, 6
+_MARGIN = 0.25  # as a share of the leaders' own spread
 # One call in so many always runs to its end, so that a slow starter can become a leader and loosen the bars.
 _UNPACED_EVERY = 10
 
@@ -15,7 +16,7 @@ _UNPACED_EVERY = 10
 class Pacer:
     """Sets a bar at each step, from the curves of the calls that ended best.
 
-    A call is clearly behind when it trails the last of those by more than that one trails the first. Where early
+    A call is clearly behind when it trails all of those at the same step, by a margin. Where early
     losses say little about the end, the leaders' curves lie far apart there, and so the bar is loose.
     A child's bars are fixed when it is bred, so it does not matter who finishes while it is being scored.
     """
@@ -39,12 +40,20 @@ class Pacer:
                 self._leaders = sorted([*self._leaders, (outcome.cost, curve)])[:_LEADERS]
             self._set_bars()
 
+    def key_of(self, outcome: Outcome) -> float:
+        """What a learner is told. A stopped call would have ended as far behind the leaders as it was behind the bar."""
+        if outcome.score and outcome.score.stopped and outcome.score.curve:
+            step, loss = outcome.score.curve[-1]
+            if (bar := dict(self._bars).get(step)) is not None and math.isfinite(loss):
+                return self._leaders[-1][0] + max(0.0, self._sign * loss - bar)
+        return outcome.key
+
     def _set_bars(self) -> None:
         is_ready = self._finishers >= _FINISHERS_NEEDED and len(self._leaders) == _LEADERS
         curves = [dict(curve) for _, curve in self._leaders]
         steps = set(curves[0]).intersection(*curves) if is_ready else ()
         columns = {step: [curve[step] for curve in curves] for step in sorted(steps)}
-        self._bars = [(step, 2 * max(costs) - min(costs)) for step, costs in columns.items()]
+        self._bars = [(step, max(costs) + _MARGIN * (max(costs) - min(costs))) for step, costs in columns.items()]
 
     def memory(self) -> dict[str, Any]:
         return {"finishers": self._finishers, "leaders": self._leaders, "given": list(self.given.items())}
