@@ -24,6 +24,11 @@ from asyncgp.trees._tree import Tree
 _INFEASIBLE, _SQUEEZE = 1e300, 0.02
 
 
+def key_of(cost: float, violation: float) -> float:
+    """One number that ranks the feasible by cost, and after them the others by violation."""
+    return float(_INFEASIBLE * violation**_SQUEEZE) if violation else cost
+
+
 class Outcome(NamedTuple):
     """What a loss returned, as costs: lower is better."""
 
@@ -41,8 +46,7 @@ class Outcome(NamedTuple):
 
     @property
     def key(self) -> float:
-        """One number that ranks the feasible by cost, and after them the others by violation."""
-        return _INFEASIBLE * self.violation**_SQUEEZE if self.violation else self.cost
+        return key_of(self.cost, self.violation)
 
 
 UNFIT = Outcome(math.inf)

@@ -1,6 +1,6 @@
 """Scorings needed to match the hypervolume of pymoo at 5,000 scorings, and of Optuna at 200.
 
-python -m scenarios.benchmarks.trade_offs [PROBLEM ...] [--seeds 5] [--first-seed 100] [--cache FOLDER]
+python -m scenarios.benchmarks.trade_offs [PROBLEM ...] [--seeds 5] [--first-seed 200] [--cache FOLDER]
 
 It needs the `peers` extra. Every solver is judged on the front of all that it has scored.
 """
@@ -67,7 +67,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("problems", nargs="*", default=list(PROBLEMS), help=" ".join(PROBLEMS))
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--first-seed", type=int, default=100)
+    parser.add_argument("--first-seed", type=int, default=200)
     parser.add_argument("--scorings", type=int, default=5000, help="our own budget")
     parser.add_argument("--cheap", action="store_true", help="with learning='cheap', as under a budget of seconds")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the peers' runs")

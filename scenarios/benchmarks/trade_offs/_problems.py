@@ -107,5 +107,5 @@ PROBLEMS = {
     "zdt2-curved": _in_unit_box(zdt2_curved, 10),
 }
 STANDARD = list(PROBLEMS)[:8]
-# Settings were chosen on these, with seeds below 100. The others were held out.
-TUNING = ["zdt1", "zdt4", "dtlz2", "beam", "zdt1-inside"]
+# Settings were chosen on these, with seeds below 200. The others were held out.
+TUNING = ["zdt1", "zdt4", "dtlz1", "dtlz2", "beam", "zdt1-inside"]

@@ -8,27 +8,37 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._columns import require
+from asyncgp.problems._scoring import key_of
 from asyncgp.problems.objective.learning._blas import one_blas_thread
 from asyncgp.problems.objective.learning._box import Box
-from asyncgp.problems.objective.learning._learner import MOST_MODELLED, MOST_REMEMBERED, MOST_TRIES, digest_of, remember
+from asyncgp.problems.objective.learning._learner import (
+    MOST_MODELLED,
+    MOST_REMEMBERED,
+    MOST_TRIES,
+    Learner,
+    digest_of,
+    remember,
+)
 from asyncgp.problems.objective.learning._state import Rows, restore, state_of
 from asyncgp.problems.objective.learning._surrogate import Hyperparameters
 from asyncgp.problems.objective.trade_offs._dominance import ranked_by_volume
 from asyncgp.problems.objective.trade_offs._moves import MOVES, Random
 from asyncgp.problems.objective.trade_offs._screening import Models, leads, most_promising, seem_feasible
 
-ORIGINS = (*MOVES, "model", "random")
-_MODEL, _RANDOM = len(MOVES), len(MOVES) + 1
+ORIGINS = (*MOVES, "model", "random", "end")
+_MODEL, _RANDOM, _END = range(len(MOVES), len(ORIGINS))
 
 _FOUNDERS = 12
 # A small pool advances quickest, and a large one covers the front best, so it grows with the scorings.
-_FIRST_POOL, _LAST_POOL, _SCORINGS_A_PLACE = 16, 200, 50
+_FIRST_POOL, _LAST_POOL, _SCORINGS_A_PLACE = 12, 200, 150
 _MODELLED, _PICKED = 100, 6  # the latest points that the models see, and the children that one fit gives
 _GENERATIONS, _CANDIDATES = 4, 40  # of the search on the models, and for each move in each of those
 _MODELS_HEAD_START = 300  # the scorings for which they are favoured, before their gains alone must speak for them
 # The rest stay on the wall that they crossed. An optimum often lies there, but most of a front does not.
 _SHARE_REFLECTED = 0.7
 _LEAST_SHARE, _MEMORY = 0.08, 30
+_SHARE_OF_ENDS = 0.35  # while children break constraints
+_HOP, _MORE_FOR_HOPS = ORIGINS.index("hop"), 0.15  # their gains are too rare for a running mean to see
 _LARGEST_COST = 1e150
 
 
@@ -47,6 +57,7 @@ class FrontLearner:
     """An SMS-EMOA on a pool of its own, which favours whichever moves have lately advanced the front.
 
     With `model`, one of those moves breeds many candidates and lets a model of each objective pick among them.
+    Where constraints bind, the front's ends lie along narrow ridges, so a CMA-ES for each objective goes after them.
     Its course depends only on the generators that it is given and on the order of calls.
     """
 
@@ -55,7 +66,8 @@ class FrontLearner:
         width = box.dimensions + objectives + 1
         self._known = _Knowledge(Rows(width), Rows(width), Rows(box.dimensions), np.full(self._arms, 1e-3))
         self._tuned = [Hyperparameters() for _ in range(objectives)]
-        self._flying: dict[int, Array] = {}  # by the digest of its values, each child's origin and point
+        self._ends = [Learner(box, model=False, hops=False) for _ in range(objectives)]
+        self._flying: dict[int, Array] = {}  # by the digest of its values, each child's origin (plus its end) and point
         self._tried: dict[int, None] = {}
 
     def _parts(self, rows: Array) -> tuple[Array, Array, Array]:
@@ -64,18 +76,24 @@ class FrontLearner:
     def propose(self, random: Random) -> tuple[Array, int]:
         """A child's values, and its origin. It has not been proposed lately, if any such can be found."""
         for tries in range(MOST_TRIES):
-            origin, point = self._draw(random, is_stuck=2 * tries > MOST_TRIES)
-            if (digest := digest_of(values := self._box.values(point))) not in self._tried:
+            if not tries and self._known.latest.all[:, -1].any() and random.random() < _SHARE_OF_ENDS:
+                end = int(random.integers(len(self._ends)))
+                origin, values = _END + end, self._ends[end].propose(random)[0]
+            else:
+                origin, point = self._draw(random, is_stuck=2 * tries > MOST_TRIES)
+                values = self._box.values(point)
+            if (digest := digest_of(values)) not in self._tried:
                 break
         remember(self._flying, digest, np.append(origin, self._box.points(values)), MOST_REMEMBERED)
         remember(self._tried, digest, None, MOST_REMEMBERED)
-        return values, origin
+        return values, min(origin, _END)
 
     def _draw(self, random: Random, is_stuck: bool) -> tuple[int, Array]:
         known = self._known
         if is_stuck or len(self._tried) < _FOUNDERS or len(known.pool) < _FOUNDERS // 3:
             return _RANDOM, random.random(self._box.dimensions)
         shares = _LEAST_SHARE + known.gains / (known.gains.sum() or 1)
+        shares[_HOP] += _MORE_FOR_HOPS
         shares[_MODEL:] += 1 / (1 + (known.answered / _MODELS_HEAD_START) ** 2)
         if (origin := int(shares.cumsum()[:-1].searchsorted(shares.sum() * random.random()))) == _MODEL:
             if not len(known.picked):
@@ -113,6 +131,8 @@ class FrontLearner:
         row = np.concatenate([self._box.points(values), costs, [violation]])
         if ticket is not None and 0 <= (origin := int(ticket[0])) < self._arms:
             known.gains[origin] += (self._gain(costs) - known.gains[origin]) / _MEMORY
+        elif ticket is not None and 0 <= (end := origin - _END) < len(self._ends):
+            self._ends[end].learn(values, key_of(float(costs[end]), violation))
         known.answered += 1
         known.latest.replace(np.vstack([known.latest.all[1 - _MODELLED :], row]))
         rows = np.vstack([row, known.pool.all])
@@ -131,6 +151,7 @@ class FrontLearner:
     def state(self) -> dict[str, Any]:
         return {
             "known": state_of(self._known),
+            "ends": [end.state() for end in self._ends],
             "tuned": list(map(state_of, self._tuned)),
             "flying": np.array(list(self._flying), np.int64),
             "tickets": np.array(list(self._flying.values())).reshape(-1, 1 + self._box.dimensions),
@@ -140,6 +161,8 @@ class FrontLearner:
     def restore(self, state: dict[str, Any]) -> None:
         """Takes back the `state` of a learner on the same box. Raises a ValueError if it cannot be one."""
         restore(self._known, state["known"])
+        for end, saved in zip(self._ends, state["ends"], strict=True):
+            end.restore(saved)
         for settings, saved in zip(self._tuned, state["tuned"], strict=True):
             restore(settings, saved)
             settings.check()

@@ -26,10 +26,13 @@ def cross(pool: Array, count: int, random: Random) -> Array:
 
 
 def follow_difference(pool: Array, count: int, random: Random) -> Array:
-    """Differential evolution's step, which takes its length and direction from the pool's own shape."""
+    """Differential evolution's step, which takes its length and direction from the pool's own shape.
+
+    It moves anything from one coordinate to all. Some steps are a whole difference, which can lead from basin to basin.
+    """
     mothers, (starts, ends) = _winners(pool, count, random), pool[random.integers(len(pool), size=(2, count))]
-    moves = (random.random(mothers.shape) < random.uniform(0.2, 1.4, (count, 1))) | _one_each(mothers.shape, random)
-    return mothers + moves * random.uniform(0.2, 1.0, (count, 1)) * (ends - starts)
+    moves = (random.random(mothers.shape) < random.uniform(-0.4, 1.4, (count, 1))) | _one_each(mothers.shape, random)
+    return mothers + moves * np.minimum(1, random.uniform(0.2, 1.4, (count, 1))) * (ends - starts)
 
 
 def hop(pool: Array, count: int, random: Random) -> Array:
