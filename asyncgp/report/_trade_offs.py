@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_TICKS, _MOST_FILLED_IN = 10, 1000
+_COLOURS = ("viridis_r", "viridis")  # for minimising and for maximising, so that yellow is best
 _BETTER = {"min": "lower is better", "max": "higher is better"}
 
 
@@ -34,7 +35,7 @@ def plot_pareto_front(result: Result, names: Sequence[str] | None, axes: "Axes |
     if len(names) > 3:
         _draw_parallel(axes, columns, names, [directions[name] == "max" for name in names])
     elif len(names) == 3:
-        points = axes.scatter(columns[0], columns[1], c=columns[2], s=12)
+        points = axes.scatter(columns[0], columns[1], c=columns[2], s=12, cmap=_COLOURS[directions[names[2]] == "max"])
         figure_of(axes).colorbar(points, ax=axes, label=titles[2])
     else:
         axes.scatter(*columns, s=12, color=BLUE)
@@ -59,7 +60,7 @@ def _draw_parallel(axes: "Axes", columns: Array, names: list[str], is_maximised:
     axes.set_xticks(range(len(names)), [label(name, 14) for name in names])
     axes.set_yticks([0, 1], ["worst", "best"])
     axes.set(ylim=(-0.1, 1.1), xlim=(-0.4, len(names) - 0.6))
-    axes.grid(axis="x", color="black")
+    axes.vlines(range(len(names)), 0, 1, color="black", linewidth=0.8)
 
 
 def _in_order(parts: Sequence[Any]) -> list[Any]:
@@ -85,7 +86,7 @@ def plot_niches(result: Result, names: Sequence[str] = (), *, axes: "Axes | None
     for (column, row), loss in zip(places, losses, strict=True):
         cell = up.index(row), across.index(column)
         grid[cell] = better(grid[cell], loss)
-    axes, colours = styled(axes), "viridis" if better is np.fmax else "viridis_r"
+    axes, colours = styled(axes), _COLOURS[better is np.fmax]
     picture = axes.imshow(drawable(grid), origin="lower", aspect="auto", cmap=colours, interpolation="nearest")
     figure_of(axes).colorbar(picture, ax=axes, label="best loss")
     for axis, parts, name in zip((axes.xaxis, axes.yaxis), (across, up), (*names, "", ""), strict=False):

@@ -242,6 +242,20 @@ def test_a_budget_of_scorings_is_met_exactly(cluster, tmp_path):
     assert len((tmp_path / "calls").read_text()) == result.scorings == 70
 
 
+def test_scores_and_early_stopping_are_as_they_are_here(cluster):
+    def one_loss(x, *, scoring):
+        scoring.report(1, x @ x)
+        return gp.Score(x @ x, violation=x[0], info=scoring.id)
+
+    genome, stop = gp.RealVector(-1, 1, length=3), gp.Stop(matings=50)
+    for problem in (
+        gp.Objective(one_loss, genome=genome),
+        gp.Objective(lambda x: {"a": x[0], "b": x @ x}, genome=genome, objectives={"a": "max", "b": "min"}),
+    ):
+        there, here = (gp.run(problem, SLOW_PLAN, stop=stop, seed=1, scheduler=each) for each in (cluster.client, None))
+        assert (there, there.best.info, there.best.losses) == (here, here.best.info, here.best.losses)
+
+
 def test_failures_of_the_loss_are_treated_as_they_are_here(cluster):
     def run(loss, **settings):
         problem, plan = gp.Objective(loss, genome=gp.BitString(2), **settings), gp.SteadyState(capacity=2, actors=4)

@@ -53,11 +53,11 @@ def stops(search, early, final):
 @pytest.mark.parametrize("sign", [1, -1])
 def test_the_bar_lies_beyond_the_curves_that_ended_best(sign):
     search = gp.AskTell(gp.Objective(None, genome=SPACE, maximize=sign < 0), gp.SteadyState(actors=1), seed=1)
-    # The five best at the end were between 10 and 14 early on, so the bar is 18.
-    for early, final in [(1, 9), (2, 9), (3, 9), (14, 1), (13, 2), (12, 3), (11, 4), (10, 5)]:
+    # The four best at the end were between 10 and 14 early on, so the bar is 15.
+    for early, final in [(1, 9), (2, 9), (14, 1), (13, 2), (12, 3), (10, 4)]:
         assert not stops(search, sign * early, sign * final)
-    assert not stops(search, sign * 17.9, sign * 9)
-    assert [stops(search, sign * 18.1, sign * 9) for _ in range(10)].count(False) == 1
+    assert not stops(search, sign * 14.9, sign * 9)
+    assert [stops(search, sign * 15.1, sign * 9) for _ in range(10)].count(False) == 1
     assert search.best.loss == sign
 
 

@@ -41,7 +41,7 @@ class Pacer:
             self._set_bars()
 
     def key_of(self, outcome: Outcome) -> float:
-        """What a learner is told. A stopped call would have ended as far behind the leaders as it was behind the bar."""
+        """For a learner. A stopped call is taken to end as far behind the leaders as it was behind the bar."""
         if outcome.score and outcome.score.stopped and outcome.score.curve:
             step, loss = outcome.score.curve[-1]
             if (bar := dict(self._bars).get(step)) is not None and math.isfinite(loss):
