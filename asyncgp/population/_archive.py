@@ -46,7 +46,7 @@ class Archive:
     def add(self, finds: list[Find]) -> None:
         self._keep_front_of([*self._entries, *(_Entry(*find) for find in finds)])
 
-    def offer(self, find: Find) -> bool:
+    def admit(self, find: Find) -> bool:
         """Is shown every child of a kind that `ranks_together`, and says whether it has kept this one."""
         self.add([find])
         return any(entry.genome is find[-1] for entry in self._entries)

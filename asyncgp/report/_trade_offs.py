@@ -38,7 +38,7 @@ def plot_pareto_front(result: Result, names: Sequence[str] | None, axes: "Axes |
         points = axes.scatter(columns[0], columns[1], c=columns[2], s=12, cmap=_COLOURS[directions[names[2]] == "max"])
         figure_of(axes).colorbar(points, ax=axes, label=titles[2])
     else:
-        axes.scatter(*columns, s=12, color=BLUE)
+        axes.scatter(columns[0], columns[1], s=12, color=BLUE)
     if len(names) <= 3:
         axes.set(xlabel=titles[0], ylabel=titles[1])
         # A front that reaches 0 is usually spread evenly, and a logarithmic scale would show only its end.

@@ -54,7 +54,7 @@ class Order(ABC):
     def _before_admitting(self, deme: Deme, cell: int) -> None:
         if self._ranking is not None:
             self._ranking.rank(deme, cell)
-            if self.evolution.archive.offer(deme.find(cell)):
+            if self.evolution.archive.admit(deme.find(cell)):
                 deme.note_gain()
         if self._rules.replaces:
             self._rules.choose_loser(deme, cell)

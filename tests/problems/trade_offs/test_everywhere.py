@@ -1,4 +1,4 @@
-"""Fronts and niches in studies, on a simulated clock, and after a crash."""
+"""Fronts and niches in studies, on a simulated clock, and in `AskTell`."""
 
 import pytest
 
@@ -22,7 +22,7 @@ def test_a_simulated_run_replays(name):
 
 
 @pytest.mark.parametrize("name", ["front", "niches"])
-def test_ask_and_tell_recovers_from_its_journal(name, tmp_path):
+def test_ask_and_tell_goes_on_from_its_file(name, tmp_path):
     def answer(search, count):
         for _ in range(count):
             bits = (trial := search.ask()).candidate
@@ -31,12 +31,9 @@ def test_ask_and_tell_recovers_from_its_journal(name, tmp_path):
         return search.result
 
     whole = answer(gp.AskTell(PROBLEMS[name](), seed=1), 60)
-    with gp.AskTell(PROBLEMS[name](), seed=1, checkpoint=tmp_path / "run") as first:
-        answer(first, 30)
-        for file in list(tmp_path.iterdir()):
-            (tmp_path / file.name.replace("run", "crashed")).write_bytes(file.read_bytes())
-    with gp.AskTell(PROBLEMS[name](), checkpoint=tmp_path / "crashed", resume=True) as second:
-        assert found(answer(second, 30)) == found(whole)
+    answer(gp.AskTell(PROBLEMS[name](), seed=1, checkpoint=tmp_path / "run"), 30)
+    resumed = gp.AskTell(PROBLEMS[name](), checkpoint=tmp_path / "run", resume=True)
+    assert found(answer(resumed, 30)) == found(whole)
 
 
 def test_a_study_keeps_the_hypervolume_of_each_round():

@@ -65,9 +65,9 @@ class ParetoArchive(Archive):
 
     def add(self, finds: list[Find]) -> None:
         for find in finds:
-            self.offer(find)
+            self.admit(find)
 
-    def offer(self, find: Find) -> bool:
+    def admit(self, find: Find) -> bool:
         entry, known = _Entry(*find), self._costs
         if (costs := self._objectives.costs_of(entry.genome))[0] == math.inf:
             return False
