@@ -59,6 +59,8 @@ def _number(cell: str, number: Number, has_decimal_comma: bool) -> str:
     text = packed = _replaced(cell, {'" "': '""', _NO_BREAK_SPACE: '""'})
     for part in filter(None, re.split(f"^({CURRENCY})", unit.replace(" ", ""))):  # $5k has a part on each side
         text = f'SUBSTITUTE({text},{_text(part)},"",1)'
+    if re.search(CURRENCY, unit):  # 950.- has no cents
+        text = _replaced(text, {'"--"': '"-"', '".-"': '""', '",-"': '""'})
     if number.notation == MULTIPLES:
         letters = sorted(POWERS, key=len, reverse=True)
         text = _replaced(text, {_text(each): f'"E{POWERS[each]}"' for each in letters})

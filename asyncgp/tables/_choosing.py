@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from asyncgp.tables._inputs import Category, Date, Input, Number
 from asyncgp.tables.columns._column import Column
 from asyncgp.tables.spellings._cells import DATE, EMPTY, NUMBER, WORD, folded, kind_of
+from asyncgp.tables.spellings._dates import MONTH_AND_NUMBER
 
 MOST_CATEGORIES = 50
 _MOST_DECLARED_CATEGORIES = 1000
@@ -103,6 +104,12 @@ def choose_input(column: Column, is_category: bool) -> Input | str:
         raise column.refusal(
             int((bounds[0] != "").argmax()),
             "is a bound, but an input needs numbers; write a number for it, or name the column in --ignore",
+        )
+    if not is_category and column.sample and all(map(MONTH_AND_NUMBER.match, column.sample)):
+        raise column.refusal(
+            int(column.matches(MONTH_AND_NUMBER).argmax()),
+            "could have a day, or a year of either century; write it as Mar 1955, "
+            "or name the column in --categories or --ignore",
         )
     if is_category or column.kind not in (NUMBER, DATE):
         return _as_category(column, is_category)

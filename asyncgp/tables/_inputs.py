@@ -67,9 +67,10 @@ class Number(Input):
     def meanings(self) -> dict[str, str]:
         return {self.column: "in hours" if self.unit == CLOCK else self.unit and f"in {self.unit}"}
 
-    def _scale_in_doubt(self, column: Column, unit: str, largest: float) -> str | None:
-        """Why new cells, which have this unit and reach this size, may be on another scale than those fitted."""
-        if self.unit == "%" and not unit and 0 < largest <= 1:
+    def _scale_in_doubt(self, column: Column, unit: str, sizes: NDArray[np.float64]) -> str | None:
+        """Why new cells, which have this unit and these sizes, may be on another scale than those fitted."""
+        largest = sizes.max()
+        if self.unit == "%" and not unit and largest > 0 and np.median(sizes[sizes > 0]) <= 1:
             could_be_fractions = column.table.row_word == "row" if self.largest is None else self.largest > 30 * largest
             return (
                 "could be a fraction, but the model was fitted to percentages; write it with %"
@@ -93,7 +94,7 @@ class Number(Input):
         if not self.unit and column.holds_fractions and (self.largest is None or self.largest <= 1):
             values, unit = np.array([times_ten_to(-2, value) for value in values.tolist()]), ""
         sizes = np.where(np.isfinite(values), abs(values), 0)
-        if doubt := self._scale_in_doubt(column, unit, sizes.max()):
+        if doubt := self._scale_in_doubt(column, unit, sizes):
             raise column.refusal(int(sizes.argmax()), doubt)
         if unit and self.unit and unit_key(unit) != unit_key(self.unit):
             raise ValueError(f"column {column.name!r} is in {unit!r}, but the model was fitted to {self.unit!r}")

@@ -99,9 +99,9 @@ class Table:
             return find_name("column", column, self.names[: len(self.names) - self._indexes])
         return find_name("column", column, self.names)
 
-    def without(self, rows: NDArray[np.bool_], note: str) -> "Table":
+    def without(self, rows: NDArray[np.bool_], *notes: str) -> "Table":
         rest = copy.copy(self)
-        rest.cells, rest.notes = self.cells[~rows], [*self.notes, note]
+        rest.cells, rest.notes = self.cells[~rows], [*self.notes, *notes]
         return rest
 
     def place(self, row: int) -> str:

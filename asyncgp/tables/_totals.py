@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,8 @@ from asyncgp.tables.columns._column import Column
 from asyncgp.tables.spellings._cells import NUMBER
 
 _MOST_COLUMNS = 30  # more would add no evidence
-_LONGEST_GROUP = 20_000  # rows under one subtotal
+_GLANCE = 1000  # rows at each end of a long table, which show whether it is worth reading whole
+_MOST_GROUPS = 400  # under one total of subtotals, but for the grand total
 _ROUNDING = 0.01  # how far a total may be from the sum of cells that were rounded for show
 _TOTAL = re.compile(r"\b(?:(?:sub|sous)?-?total\w{0,2}|\w*summe|(?:ins)?gesamt\w*)\b", re.IGNORECASE)
 _SUMMARY = re.compile(rf"{_TOTAL.pattern}|\b(?:sums?|all|overall|average|avg|mean)\b", re.IGNORECASE)
@@ -32,16 +34,34 @@ def _is_near(values: Floats, sums: Floats) -> Flags:
     return (abs(values - sums) <= _ROUNDING * abs(values)) & (values != 0)
 
 
-class _Rows:
+class _Rows(NamedTuple):
     """A table's numbers and labels, in the order in which a total follows the rows that it adds up."""
 
-    def __init__(
-        self, values: Floats, says_total: Flags, says_summary: Flags, lacks_label: Flags, has_words: bool
-    ) -> None:
-        self.may_have_groups = has_words or says_summary.any() or lacks_label.any()
-        self.values, self.says_total, self.says_summary = values, says_total, says_summary
-        self.lacks_label = lacks_label  # rows by the columns where a label would be
-        self.steps = np.array([_step(column) for column in values.T])
+    values: Floats
+    says_total: Flags
+    says_summary: Flags
+    lacks_label: Flags  # rows by the columns where a label would be
+    steps: list[float]
+    has_labels: bool
+
+    @classmethod
+    def of(cls, table: Table) -> "_Rows":
+        columns, numbers = [Column(table, name) for name in table.names[:_MOST_COLUMNS]], {}
+        for column in columns:
+            with contextlib.suppress(ValueError):  # an ambiguous column is refused later, if it is used
+                if column.kind == NUMBER:
+                    numbers[column] = np.nan_to_num(column.numbers().values, nan=np.nan, posinf=np.nan, neginf=np.nan)
+        labels = [each for each in columns if each.kind != NUMBER or each is columns[0]]
+        says = [np.logical_or.reduce([each.matches(words) for each in labels]) for words in (_TOTAL, _SUMMARY)]
+        gaps = np.column_stack([np.isnan(numbers[each]) if each in numbers else each.is_blank() for each in labels])
+        values = np.column_stack([np.empty((len(table), 0)), *numbers.values()])
+        has_labels = any(each.kind != NUMBER for each in labels) or bool(gaps.any())
+        return cls(values, says[0], says[1], gaps, list(map(_step, values.T)), has_labels)
+
+    def upside_down(self) -> "_Rows":
+        return _Rows(
+            self.values[::-1], self.says_total[::-1], self.says_summary[::-1], self.lacks_label[::-1], *self[4:]
+        )
 
     def _evidence(self, total: Floats, parts: Floats, columns: Flags) -> list[float]:
         """How many digits of each column's sum agree. Proportional columns agree together, so they count once."""
@@ -69,95 +89,110 @@ class _Rows:
             agrees &= abs(parts[-1] - parts[:-1].sum(axis=0)) > 0.1 * abs(parts[-1])
         if not agrees.any():
             return False
-        evidence, is_most = self._evidence(total, parts, agrees), 2 * agrees.sum() >= filled
-        digits = sum(evidence)
+        is_most = 2 * agrees.sum() >= filled
+        if self.says_summary[row] and is_most and not self.says_summary[group].any():
+            return True
+        digits = sum(evidence := self._evidence(total, parts, agrees))
         if self.says_summary[row]:
-            return bool(digits >= 2 or (is_most and not self.says_summary[group].any()))
+            return bool(digits >= 2)
         is_blank = (self.lacks_label[row] & ~self.lacks_label[group].any(axis=0)).any()
         if not is_last:
             return bool(is_most and digits >= (2 if is_blank else 4) and (is_blank or len(evidence) > 1))
         towers = len(group) >= 6 and (agrees & (abs(total) > 2.5 * abs(parts).max(axis=0))).any()
         if is_blank:
             return bool(towers or (is_most and digits >= 1))
-        return bool((towers and digits >= 2) or (is_most and len(evidence) > 1 and len(group) > 2 and digits >= 2.5))
+        if towers and digits >= (2 if 2 * agrees.sum() > filled else 2.9):
+            return True
+        return bool(is_most and len(evidence) > 1 and len(group) > 2 and digits >= 2.5)
 
     def _next_subtotal(self, start: int) -> int | None:
-        """The first row that adds up all from `start`."""
-        seen = 1
-        for length in (50, 1000, _LONGEST_GROUP):
-            values = np.nan_to_num(self.values[start : start + length])
-            agreeing = _is_near(values, values.cumsum(axis=0) - values).sum(axis=1)
-            enough = np.where(self.says_summary[start : start + length], 1, np.count_nonzero(values, axis=1) / 2)
+        """The row that best adds up all from `start`, since an earlier one may come near by chance."""
+        for length in (50, 1000, 20_000, len(self.values)):
+            values, says = np.nan_to_num(self.values[start : start + length]), self.says_summary[start : start + length]
+            sums = values.cumsum(axis=0) - values
+            agrees = _is_near(values, sums)
+            enough = np.maximum(np.where(says, 1, np.count_nonzero(values, axis=1) / 2), 1)
+            offsets = np.flatnonzero(agrees.sum(axis=1) >= enough)
+            digits = -np.log10(abs(1 - sums / values) + 1e-6).sum(axis=1, where=agrees)
             # A few will do, since each takes a pass over its group.
-            for offset in np.flatnonzero((agreeing >= np.maximum(enough, 1))[seen:])[:20] + seen:
+            for offset in offsets[np.argsort(-(digits + 2 * says)[offsets], kind="stable")][:10]:
                 if self.adds_up(start + offset, np.arange(start, start + offset)):
                     return int(start + offset)
-            seen = length
         return None
 
-    def totals(self) -> Flags:
-        found = np.zeros(len(self.values), bool)
-        starts, sums_before, running = [0], [np.zeros(self.values.shape[1])], np.zeros(self.values.shape[1])
-
-        def adds_up_from(start: int, row: int) -> bool:
-            return self.adds_up(row, start + np.flatnonzero(~found[start:row]), is_last=True)
+    def subtotals(self, first: int) -> Flags:
+        """Of the groups that follow one another from the row `first`."""
+        found, starts = np.zeros(len(self.values), bool), [first]
+        sums_since = np.zeros((1, self.values.shape[1]))  # each of the latest starts
 
         def joins_groups(row: int) -> bool:
             """As a year's total follows that of its last quarter."""
-            agreeing = _is_near(self.values[row], running - np.array(sums_before)).sum(axis=1)
-            is_likely = self.says_summary[row] or 2 * agreeing.max() >= np.isfinite(self.values[row]).sum()
-            return bool(is_likely and adds_up_from(starts[agreeing.argmax()], row))
+            agreeing = _is_near(self.values[row], sums_since).sum(axis=1)
+            if not self.says_summary[row] and 2 * agreeing.max() < np.isfinite(self.values[row]).sum():
+                return False
+            start = starts[agreeing.argmax() - len(agreeing)]
+            return self.adds_up(row, start + np.flatnonzero(~found[start:row]), is_last=True)
 
-        while self.may_have_groups and (row := self._next_subtotal(starts[-1])) is not None:
-            found[row], running = True, running + np.nansum(self.values[starts[-1] : row], axis=0)
+        while self.has_labels and (row := self._next_subtotal(starts[-1])) is not None:
+            found[row], sums_since = True, sums_since + np.nansum(self.values[starts[-1] : row], axis=0)
             while (row := row + 1) < len(found) and joins_groups(row):
                 found[row] = True
             starts.append(row)
-            sums_before.append(running)
-        if found.sum() == 1:  # subtotals do not come alone, unless they say what they are
-            found &= self.says_total
-        found[-1] = found[-1] or adds_up_from(0, len(found) - 1)
+            sums_since = np.vstack([sums_since[-_MOST_GROUPS:], np.zeros(self.values.shape[1])])
+        # Unless they say what they are, subtotals neither come alone nor stop after a few rows.
+        stops_early = len(starts) < 5 and len(found) > 2 * starts[-1]
+        return found & self.says_total if found.sum() == 1 or stops_early else found
+
+    def totals(self) -> Flags:
+        """Subtotals may be below their rows or above them, with the grand total at either end."""
+        ways = [(self, slice(None)), (self.upside_down(), slice(None, None, -1))]
+        found = max((rows.subtotals(first)[order] for first in (0, 1) for rows, order in ways), key=np.count_nonzero)
+        for rows, order in ways:
+            seen = found[order]  # a view
+            seen[-1] = seen[-1] or rows.adds_up(len(seen) - 1, np.flatnonzero(~seen[:-1]), is_last=True)
         return found
 
-
-def _numbers(columns: list[Column]) -> list[Floats]:
-    found = []
-    for column in columns:
-        with contextlib.suppress(ValueError):  # an ambiguous column is refused later, if it is used
-            values = column.numbers().values
-            found.append(np.where(np.isfinite(values), values, np.nan))
-    return found
+    def towers_over(self, others: Flags, factor: float) -> Flags:
+        """For each cell, whether it is that much larger than all of its column in the other rows."""
+        return abs(self.values) > factor * np.nan_to_num(abs(self.values[others])).max(axis=0, initial=0)
 
 
-def _refuse_wrong_total(table: Table, values: Floats) -> None:
-    """For a last row that is called a total, and is not the sum of the others."""
-    is_largest = values[-1] > 1.5 * np.nan_to_num(values[:-1]).max(axis=0)
-    if len(values) > 5 and 2 * is_largest.sum() > np.isfinite(values[-1]).sum():
-        label = next(cell for cell in map(str, table.cells.iloc[-1]) if _TOTAL.search(cell))
+def _may_have_totals(table: Table) -> bool:
+    """Short groups show at a long table's ends, and a long group's total stands out at one of them."""
+    if len(table) <= 4 * _GLANCE:
+        return len(table) > 2
+    is_far_in = np.ones(len(table), bool)
+    is_far_in[:_GLANCE] = is_far_in[-_GLANCE:] = False
+    rows, is_inner = _Rows.of(table.without(is_far_in)), np.ones(2 * _GLANCE, bool)
+    is_inner[:3] = is_inner[-3:] = False
+    is_rare_gap = rows.lacks_label & (rows.lacks_label.sum(axis=0) < 5)
+    has_odd_label = (rows.says_summary | is_rare_gap.any(axis=1))[~is_inner].any()
+    return bool(has_odd_label or rows.towers_over(is_inner, 2.5).any() or rows.totals().any())
+
+
+def _refuse_wrong_total(table: Table, rows: _Rows, is_total: Flags) -> None:
+    """For a row that is called a total and adds up nothing, at either end or among true totals."""
+    left = np.flatnonzero(rows.says_total & ~is_total).tolist()
+    if not left or not (left in ([0], [len(table) - 1]) or is_total.any()):
+        return
+    towers = rows.towers_over(~rows.says_total & ~is_total, 1.5)
+    is_large = 2 * towers.sum(axis=1) > np.isfinite(rows.values).sum(axis=1)
+    row = left[is_large[left].argmax()]
+    label = next((cell.strip() for cell in map(str, table.cells.iloc[row]) if _TOTAL.search(cell)), "")
+    if (is_large[row] and len(table) > 5) or (left == [len(table) - 1] and label.lower() == "total"):
         raise ValueError(
-            f"{label!r} ({table.place(len(table) - 1)}) looks like a total, but is not the sum of the rows above it; "
+            f"{label!r} ({table.place(row)}) looks like a total, but is not the sum of other rows; "
             "delete that row, or rename it if it is data"
         )
 
 
+@np.errstate(all="ignore")
 def without_totals(table: Table) -> Table:
-    """Totals and subtotals may be below their rows or above them."""
-    columns = [Column(table, name) for name in table.names[:_MOST_COLUMNS]]
-    numbers = _numbers([each for each in columns if each.kind == NUMBER])
-    if len(table) < 3 or not numbers:
+    if not _may_have_totals(table):
         return table
-    labels = [each for each in columns if each.kind != NUMBER or each is columns[0]]
-    values, lacks_label = np.column_stack(numbers), np.column_stack([each.is_blank() for each in labels])
-    says = [np.logical_or.reduce([each.matches(words) for each in labels]) for words in (_TOTAL, _SUMMARY)]
-    has_words = len(labels) > 1 or columns[0].kind != NUMBER
-    with np.errstate(all="ignore"):
-        below, above = (
-            _Rows(values[order], says[0][order], says[1][order], lacks_label[order], has_words).totals()[order]
-            for order in (slice(None), slice(None, None, -1))
-        )
-    is_total = max(below, above, key=np.count_nonzero)
-    if says[0][-1] and not is_total[-1] and says[0][~is_total].sum() == 1:
-        _refuse_wrong_total(table, values)
+    rows = _Rows.of(table)
+    is_total = rows.totals()
+    _refuse_wrong_total(table, rows, is_total)
     if not is_total.any():
         return table
     places = listed(map(table.place, np.flatnonzero(is_total).tolist()), 4)

@@ -54,6 +54,15 @@ def test_a_percentage_is_the_same_in_a_workbook_as_in_text(read, tmp_path, suffi
         assert [model.predict(each).tolist() for each in tables] == [[6.1, 7, 123.4]] * 2
 
 
+def test_percentages_that_begin_far_down(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("y", "z", "x"), *[(5, 7)] * 600, (4, 2, 0.061)]:
+        book.active.append(row)
+    book.active["C602"].number_format = "0.0%"
+    book.save(tmp_path / "book.xlsx")
+    assert str(gp.read_table(tmp_path / "book.xlsx").cells["x"].iloc[-1]) == "6.1%"
+
+
 def test_a_percent_sign_that_is_only_text_scales_nothing(tmp_path, numbers):
     write_xlsx(path := tmp_path / "book.xlsx", '0.000"%"')
     assert numbers(gp.read_table(path))["x"] == [0.061, 0.07, 1.234]

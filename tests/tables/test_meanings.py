@@ -50,7 +50,11 @@ def identity(table):
         {"1.250 €": 1250, "950,50 €": 950.5},
         {"$3.459": 3.459, "$3.500": 3.5},
         {"1.250": 1.25, "950.000": 950},
-        {"1.255": 1.255, "950": 950},
+        {"1.255": 1.255, "950": 950, "0.48": 0.48},
+        {"CHF 950.-": 950, "CHF 12.50": 12.5, "CHF 3.--": 3},
+        {"1.250,- €": 1250, "950,- €": 950},
+        {"kr 950": 950, "kr -": 0, "kr (30)": -30},
+        {"950 zł": 950, "- zł": 0},
         {"$1,250": 1250, "$950": 950},
         {"1 day": 1, "2 days": 2, "3 Days": 3},
     ],
@@ -65,6 +69,13 @@ def test_a_column_of_numbers_is_read_as_a_whole(column, numbers, cells):
     [
         (["950 €", "1.250 €"], "1.250 €"),
         (["950", "1.250"], "1.250"),
+        (["950", "1.255"], "1.255"),
+        (["1.2 Million", "950", "3 Million"], "950"),
+        (["2.5 Mio", "950", "3 Mio"], "950"),
+        (["1:01:05", "15:20", "1:20:00", "10:00:00"], "15:20"),
+        (["(950.00)", "\u2014", "3.00"], "\u2014"),
+        (["15/03/1875", "15/03/25"], "15/03/25"),
+        (["N/A", "Mar-55", "Apr-75"], "Mar-55"),
         (["950 kg", "1.255 kg"], "1.255 kg"),
         (["1.2M", "950", "3M"], "950"),
         (["950", "1.2K", "30"], "1.2K"),
@@ -86,6 +97,21 @@ def test_a_column_of_numbers_is_read_as_a_whole(column, numbers, cells):
 def test_a_cell_that_could_mean_two_things_is_named(column, numbers, cells, named):
     with pytest.raises(ValueError, match=re.escape(f"{named!r} in column 'x', line 3")):
         numbers(column(cells))
+
+
+@pytest.mark.parametrize("unit", ["", " €"])
+def test_a_doubtful_cell_is_found_far_down(column, numbers, unit):
+    with pytest.raises(ValueError, match=f"'1.250{unit}' in column 'x', line 1602"):
+        numbers(column([f"{each}{unit}" for each in [*range(100, 900)] * 2 + ["1.250", 950]]))
+
+
+def test_two_digit_years_go_with_those_of_four(column, numbers):
+    assert numbers(column(["15/03/1925", "15/03/26", "15/03/1927"]))["x"] == [0, 365, 730]
+
+
+def test_fractions_are_refused_although_one_is_over_a_hundred_percent(column):
+    with pytest.raises(ValueError, match="could be a fraction"):
+        identity(column(["6.1%", "12%", "130%"])).predict({"x": [0.061, 0.12, 1.3]})
 
 
 def test_a_flag_settles_what_the_cells_do_not(column, numbers):
@@ -136,6 +162,9 @@ def test_a_saved_model_reads_new_rows_as_it_read_the_old(column, tmp_path, fitte
         ["1", "2", "None"],
         ["10 mg", "20 mg", "None"],
         ["1st", "2nd", "3rd"],
+        ["*", "**", "***"],
+        ["*", "***", "ns"],
+        ["+", "-", "--"],
     ],
 )
 def test_a_label_that_looks_like_a_missing_cell_keeps_its_rows(column, numbers, labels):
@@ -144,7 +173,15 @@ def test_a_label_that_looks_like_a_missing_cell_keeps_its_rows(column, numbers, 
 
 
 @pytest.mark.parametrize(
-    "cells", [["1.5", "2.5", "NA"], ["1.5", "2.5", "None"], ["TRUE", "FALSE", "NA"], ["red", "blue", "N/A"]]
+    "cells",
+    [
+        ["1.5", "2.5", "NA"],
+        ["1.5", "2.5", "None"],
+        ["TRUE", "FALSE", "NA"],
+        ["red", "blue", "N/A"],
+        ["red", "blue", "--"],
+        ["1", "2", "*"],
+    ],
 )
 def test_a_missing_cell_is_still_missing(column, numbers, cells):
     assert len(numbers(column(cells * 4))["y"]) == 8
@@ -186,6 +223,12 @@ def test_measurements_never_become_classes_or_categories(column, word, target):
 def test_a_row_of_units_in_words_is_not_the_header(read, numbers, units):
     table = read(f"Trial\nmass,length,force\n{units}\n1,2,5\n4,3,6\n")
     assert numbers(table) == {"mass": [1, 4], "length": [2, 3], "force": [5, 6]}
+
+
+def test_names_are_found_above_units_and_remarks(read):
+    assert read("mass,length,force\nkg,m,N\nweighed,measured,measured\n1,2,5\n4,3,6\n7,1,2\n").names[0] == "mass"
+    with pytest.raises(ValueError, match="--header"):
+        read("mass,length\nslugs,furlongs\n1,2\n4,3\n")
 
 
 def test_two_rows_that_could_each_be_the_header_are_refused(read):

@@ -63,6 +63,37 @@ def test_a_total_that_does_not_add_up_is_named(kept):
         kept(sales(), total(sales()[:20], "Total 2024"))
 
 
+def grouped(frame, size, label, order=1):
+    groups = np.arange(len(frame)) // size
+    sums = frame.drop(columns="shop").groupby(groups).sum().round(1).assign(shop=label)
+    return pd.concat([frame.set_axis(groups), sums][::order]).sort_index(kind="stable")[frame.columns]
+
+
+@pytest.mark.parametrize(("size", "label"), [(4, "Subtotal"), (4, "Välisumma"), (1500, "Välisumma"), (4500, "")])
+def test_every_subtotal_of_a_long_table_goes_and_nothing_else(kept, size, label):
+    frame = sales(4500).assign(a=lambda frame: frame.a**2 // 10)
+    assert kept(grouped(frame, size, label))["shop"].tolist() == frame["shop"].tolist()
+
+
+def test_a_pivot_table_has_subtotals_above_and_its_total_below(kept):
+    frame = sales()
+    assert kept(grouped(frame, 6, "North", -1), total(frame, "All"))["shop"].tolist() == frame["shop"].tolist()
+
+
+def test_a_word_among_years_is_a_label(kept):
+    frame = sales(5).assign(shop=range(2000, 2005))
+    assert len(kept(*(each[["shop", "y"]] for each in (frame, total(frame, "Yhteensä"))))) == 5
+
+
+def test_a_stale_subtotal_and_a_last_company_called_total_are_named(kept):
+    stale = grouped(sales(), 6, "Subtotal")
+    stale.iloc[8, 1:] += 30
+    with pytest.raises(ValueError, match=r"'Subtotal' \(line 15\)"):
+        kept(stale.iloc[:14], grouped(sales(6), 6, "North total").iloc[:3])
+    with pytest.raises(ValueError, match=r"'Total' \(line 5\)"):
+        kept(sales(4).assign(shop=["BP", "Eni", "Shell", "Total"]))
+
+
 def test_a_data_frames_margin_is_not_fitted_but_is_predicted():
     frame = pd.concat([sales(), total(sales(), "All")])
     assert len(gp.TableSearch(frame, "y").problem.X) == 24

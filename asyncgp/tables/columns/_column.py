@@ -10,14 +10,11 @@ from numpy.typing import NDArray
 from asyncgp.tables._table import as_text
 from asyncgp.tables.columns._distinct import Values
 from asyncgp.tables.columns._numeric import PLAIN_NUMBER, NumberCells
-from asyncgp.tables.spellings._cells import (
-    NUMBER,
-    folded,
-    tidy,
-)
+from asyncgp.tables.spellings._cells import NUMBER, folded, tidy
 from asyncgp.tables.spellings._dates import as_iso, century_shown_by, order_shown_by
 from asyncgp.tables.spellings._numbers import read_number, split_bound
 
+_BOUND_SIGN = re.compile("[<>≤≥]")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -35,7 +32,7 @@ class Column(NumberCells):
 
         Labels such as <=50K and >50K have no plain number beside them.
         """
-        if self._cells.dtype.kind != "O":
+        if not self.matches(_BOUND_SIGN).any():
             return None
         codes, cells = self._distinct
         parts = [
@@ -70,7 +67,7 @@ class Column(NumberCells):
             why = "could have the day or the month first; say which with --dates day-first or --dates month-first"
             raise self._refusal(texts.index(doubtful), why)
         if first_year is None:
-            first_year, undated = century_shown_by(others.values())
+            first_year, undated = century_shown_by(texts if others else ())
             if undated:
                 raise self._refusal(texts.index(undated), "could be in either century; write years with four digits")
         for index, text in others.items():

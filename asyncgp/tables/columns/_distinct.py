@@ -15,18 +15,18 @@ from asyncgp.tables.spellings._cells import (
     EMPTY,
     NUMBER,
     USUAL_MISSING,
+    WORD,
     folded,
     is_missing,
     kind_of,
     kind_of_column,
 )
-from asyncgp.tables.spellings._notations import (
-    split_multiple,
-)
+from asyncgp.tables.spellings._notations import split_multiple
 from asyncgp.tables.spellings._numbers import CLOCK
 from asyncgp.tables.spellings._units import is_unit, unit_key
 
 _SAMPLE = 300
+_SIGNS = re.compile(r"\*+|[-+]+")
 
 
 class Values(NamedTuple):
@@ -58,7 +58,13 @@ class ColumnCells:
 
     def _is_missing(self, text: str, *, among_words: bool = False) -> bool:
         is_declared = bool(self._declared_missing) and folded(text) in self._declared_missing
-        return is_declared or is_missing(text, among_words=among_words)
+        may_be_label = among_words and (text not in ("***", "--") or self._has_signs)
+        return is_declared or is_missing(text, among_words=may_be_label)
+
+    @functools.cached_property
+    def _has_signs(self) -> bool:
+        """Whether it has a scale such as *, ** and ***, or --, - and +. Alone, *** and -- are missing cells."""
+        return sum(bool(_SIGNS.fullmatch(str(cell).strip())) for cell in self._distinct[1][:_SAMPLE]) > 1
 
     @functools.cached_property
     def sample(self) -> list[str]:
@@ -75,7 +81,7 @@ class ColumnCells:
         if self._is_numeric or self._cells.dtype.kind == "M":
             return EMPTY if self._cells.isna().all() else NUMBER if self._is_numeric else DATE
         kind = kind_of_column(map(_kind_without_unit, self.sample))
-        return NUMBER if kind.startswith(NUMBER) else kind
+        return NUMBER if kind.startswith(NUMBER) else WORD if kind == EMPTY and self._has_signs else kind
 
     @functools.cached_property
     def _distinct(self) -> tuple[NDArray[np.intp], list[Any]]:

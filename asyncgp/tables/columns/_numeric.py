@@ -14,30 +14,26 @@ from numpy.typing import NDArray
 
 from asyncgp.tables._table import Percentage, as_text
 from asyncgp.tables.columns._distinct import ColumnCells, Values
-from asyncgp.tables.spellings._cells import (
-    USUAL_MISSING,
-)
+from asyncgp.tables.spellings._cells import USUAL_MISSING
 from asyncgp.tables.spellings._notations import (
     AS_WRITTEN,
+    changes_size,
     doubtful_thousands,
     doubtful_time,
     in_notation,
+    is_under_a_million,
     notation_shown_by,
-    split_multiple,
 )
 from asyncgp.tables.spellings._numbers import CLOCK, Reading, ambiguity, decimal_shown_by, read_number
 from asyncgp.tables.spellings._units import unit_key
 
 PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?", re.ASCII)
+_DASHES = ("-", "\u2013", "\u2014")
 _ONE_WAY = "write the whole column in one way"
 
 
 def _stripped(cell: Any) -> str:
     return cell.strip() if isinstance(cell, str) else ""
-
-
-def _changes_size(unit: str) -> bool:
-    return unit in ("%", CLOCK) or bool(split_multiple(unit)[0])
 
 
 class _Quantities(NamedTuple):
@@ -75,7 +71,7 @@ class NumberCells(ColumnCells):
         found, codes = self._quantities(self.notation), self._distinct[0]
         is_other = found.has_other_unit
         is_common = is_other[codes].sum() > max(1, np.isfinite(found.values)[codes].sum() / 10)
-        if is_other.any() and (found.unit or is_common or any(map(_changes_size, found.units[is_other]))):
+        if is_other.any() and (found.unit or is_common or any(map(changes_size, found.units[is_other]))):
             usual = f"is in {found.unit!r}" if found.unit else "has no unit"
             raise self._refusal(int(is_other.argmax()), f"is unlike most of the column, which {usual}; {_ONE_WAY}")
         self.check_spellings()
@@ -91,14 +87,15 @@ class NumberCells(ColumnCells):
             is_bare &= abs(values) <= 1
         elif unit == CLOCK and notation is None:  # only a large one could be minutes or seconds
             is_bare &= values > 2 * values[units == CLOCK].max()
-        if _changes_size(unit) and notation != AS_WRITTEN and is_bare.any():
+        if changes_size(unit) and notation != AS_WRITTEN and is_bare.any():
             raise self._refusal(int(is_bare.argmax()), f"may or may not be in {unit!r}, as others are; {_ONE_WAY}")
         if notation is None and (index := doubtful_time(readings)) is not None:
             raise self._refusal(index, "could be hours or minutes; write every time as h:mm:ss")
         texts = [_stripped(cell) for cell in self._distinct[1]]
-        if "-" in texts and "-" not in self._declared_missing and any("(" in texts[index] for index in readings):
-            why = "could be an accountant's zero or a missing cell; write 0, or add --missing=-"
-            raise self._refusal(texts.index("-"), why)
+        dash = next((each for each in _DASHES if each in texts and each not in self._declared_missing), None)
+        if dash and any("(" in texts[index] for index in readings):
+            why = f"could be an accountant's zero or a missing cell; write 0, or add --missing={dash}"
+            raise self._refusal(texts.index(dash), why)
 
     @property
     def decimal(self) -> str | None:
@@ -116,18 +113,23 @@ class NumberCells(ColumnCells):
         """If pandas can read every cell by itself, which is far quicker."""
         if self._is_numeric:
             return self._cells
-        if not isinstance(self._cells.dtype, pd.StringDtype) or self._doubtful_thousands(self.table.decimal):
+        if not isinstance(self._cells.dtype, pd.StringDtype) or self._doubtful_thousands:
             return None
         cells, mark = self._cells.mask(self._cells.isin(USUAL_MISSING)), self.table.decimal or "."
         if not cells.dropna().str.fullmatch(rf"-?[0-9]+(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]+)?").all():
             return None
         return (cells.str.replace(",", ".") if mark == "," else cells).astype("float64[pyarrow]")
 
-    def _doubtful_thousands(self, mark: str | None) -> str | None:
-        texts = filter(read_number, self.sample)
-        doubtful = None if self.table.options.decimal else doubtful_thousands(texts, mark or ".")
+    @functools.cached_property
+    def _doubtful_thousands(self) -> str | None:
+        mark = self.table.decimal or "."
+        # The sample spares most columns a look at every cell.
+        if self.table.options.decimal or not all(map(is_under_a_million, filter(read_number, self.sample))):
+            return None
+        cells = self._distinct[1]
+        doubtful = doubtful_thousands(filter(read_number, (as_text(cell).strip() for cell in cells)), mark)
         # A workbook's or a data frame's own numbers are never in doubt.
-        return doubtful if doubtful and doubtful in map(_stripped, self._distinct[1]) else None
+        return doubtful if doubtful in map(_stripped, cells) else None
 
     @functools.cached_property
     def notation(self) -> str | None:
@@ -162,7 +164,7 @@ class NumberCells(ColumnCells):
         cells, readings = self._distinct[1], self._readings[1]
         if mark := self.table.options.decimal or decimal_shown_by([*readings.values(), *map(read_number, self.sample)]):
             return mark
-        doubtful = self._doubtful_thousands(self.table.decimal)
+        doubtful = self._doubtful_thousands
         for index in (index for index, reading in readings.items() if reading.is_ambiguous):
             if _stripped(cells[index]) == doubtful or (self.table.decimal is None and "," in as_text(cells[index])):
                 raise ambiguity(cells[index], self._where(index))

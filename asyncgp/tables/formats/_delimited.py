@@ -65,6 +65,12 @@ def _text_columns(sample: list[Record], decimal: str | None) -> list[int]:
     return found
 
 
+def _changing_columns(cells: pd.DataFrame, rows: int) -> set[int]:
+    """Those with small whole numbers in the first rows, and further down perhaps thousands such as 1.250."""
+    small = [at for at in cells if cells[at].dtype == float and 100 <= abs(cells[at]).max() < 1000]
+    return {at for at in small if not (cells[at].iloc[:rows] % 1).any() and (cells[at] % 1).any()}
+
+
 def _parse(
     text: Text, lines: range, separator: str, decimal: str | None, width: int, texts: Container[int]
 ) -> pd.DataFrame:
@@ -173,6 +179,8 @@ def _read(text: Text, options: ReadingOptions, as_text: bool) -> Grid:
     decimal = options.decimal or _decimal(sample, separator)
     texts = range(padded) if as_text else set(_text_columns(sample, decimal))
     cells = _parse(text, lines, separator, decimal, padded, texts)
+    if changing := _changing_columns(cells, len(sample)):
+        cells = _parse(text, lines, separator, decimal, padded, {*texts, *changing})
     if cells.iloc[:, width:].notna().any(axis=None):
         trimmed = [line.rstrip(separator) for line in text.lines[lines.start - 1 :]]
         raise _too_wide(trimmed, separator, lines.start, width)

@@ -92,7 +92,7 @@ class Layout:
         if self._width > 2 and len(early) > 5 and any(row.is_full and not row.values for row in above[: early[0]]):
             *above, first = rows = rows[: early[0] + 1]
         labels = [row for row in above if row.is_full and row.words > row.values]
-        if len(labels) > 1 and _is_below(*labels[-2:]):
+        while len(labels) > 1 and _is_below(*labels[-2:]):
             labels.pop()
         following = head[len(rows) : len(rows) + 1]
         if _are_numbered_names(first.record) and following and not _are_numbered_names(following[0]):
@@ -126,6 +126,9 @@ class Layout:
 
     def _is_footer(self, record: Record, above: list[Record]) -> bool:
         label, *others = _filled(record)
+        follows_data = above[-1].line + 1 == record.line and not _SUMMARY.fullmatch(_filled(above[-1])[0].rstrip(":"))
+        if label.lower() == "total" and others and follows_data and self._kinds[0] == WORD and len(above) > 1:
+            return False  # it may be a company, so its sums decide
         if _SUMMARY.fullmatch(label.rstrip(":")):
             return all(label not in _filled(each) for each in [*above, *self.sample[: len(self.sample) // 2]])
         row = self._judge(record)
@@ -155,8 +158,8 @@ def _is_below(names: _Row, units: _Row) -> bool:
         return False
     if share == 1 or (is_next and share > 0.5):
         return True
-    # A title with a comma in it, or a pair such as "Operator,Ann", has two cells.
-    if is_next and not names.values and (share or len(above) > 2):
+    # A title with a comma in it, or a pair such as "Operator,Ann", has two cells. Units are mostly plurals.
+    if is_next and not names.values and (share or len(above) > 2 or all(cell.endswith("s") for cell in below)):
         raise ValueError(
             f"the names could be on line {names.record.line}, {_shown(names.record)}, or on line {units.record.line}, "
             f"{_shown(units.record)}; say which with --header"

@@ -81,8 +81,9 @@ def read_workbook(path: Path, options: ReadingOptions) -> Grid:
     tail = rows[-TAIL_ROWS:]
     lines = range(layout.first_line, layout.last_line(_records(tail, len(rows) - len(tail) + 1)) + 1)
     cells = pd.DataFrame(rows[lines.start - 1 : lines.stop - 1], index=lines, dtype=object)
-    for column in set(percent_columns(path, sheet)) & set(cells.columns):
+    cells = cells.where(cells != "", None).dropna(how="all")
+    last_start = max((cells[column].first_valid_index() or 0 for column in cells), default=0)
+    for column in set(percent_columns(path, sheet, last_start + HEAD_ROWS)) & set(cells.columns):
         cells[column] = cells[column].map(_as_percentage)
-    cells = cells.where(cells != "", None).dropna(how="all").infer_objects()
     names = list(layout.header.cells) if layout.header else None
-    return Grid(cells, names, notes + layout.notes, "row", options.decimal)
+    return Grid(cells.infer_objects(), names, notes + layout.notes, "row", options.decimal)

@@ -13,12 +13,12 @@ EMPTY, NUMBER, DATE, WORD = "empty", "number", "date", "word"
 # The commonest spellings, which pandas can drop as it reads. `is_missing` knows them all.
 USUAL_MISSING = ("", "?", "***", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "..")
 _MISSING = re.compile(
-    r"[?*.]*|-{2,}|[\u2013\u2014]|n/a|n\.a\.|(?-i:nan|NaN|NaT|null|NULL)|<na>|\\n"
+    r"[?.]*|[\u2013\u2014]|n/a|n\.a\.|(?-i:nan|NaN|NaT|null|NULL)|<na>|\\n"
     r"|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!)",
     re.IGNORECASE,
 )
-# Among words these may be a category, as with "garage: none", "charge: -", "region: NA" or "name: Nat".
-_NO_VALUE = ("-", "none", "missing", "na", "nan", "nat", "null")
+# Among words these may be a category, as with "garage: none", "charge: -", "stars: **" or "region: NA".
+_NO_VALUE = re.compile(r"-+|\*+|none|missing|na|nan|nat|null", re.IGNORECASE)
 _ORDINAL = ("st", "nd", "rd", "th")
 
 
@@ -32,7 +32,7 @@ def folded(text: str) -> str:
 
 
 def is_missing(text: str, *, among_words: bool = False) -> bool:
-    return bool(_MISSING.fullmatch(text)) or (not among_words and text.lower() in _NO_VALUE)
+    return bool(_MISSING.fullmatch(text) or (not among_words and _NO_VALUE.fullmatch(text)))
 
 
 def kind_of(text: str) -> str:

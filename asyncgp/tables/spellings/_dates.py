@@ -27,6 +27,9 @@ _EITHER_WAY, *_ONE_WAY = (
     )
 )
 
+# Spreadsheets write March 1955 so, and read Mar-15 as a day of this year.
+MONTH_AND_NUMBER = re.compile(rf"^\s*(?:{'|'.join(_MONTHS)})\.?(?:[-/]| ?')\d\d\s*$", re.IGNORECASE)
+
 
 def order_shown_by(texts: Iterable[str]) -> tuple[str | None, str | None]:
     """The order of day and month, if the dates show it, and a date whose meaning depends on that order."""
@@ -52,9 +55,15 @@ def _match(text: str) -> re.Match[str] | None:
 def century_shown_by(texts: Iterable[str]) -> tuple[int, str | None]:
     """The first of the hundred years that these dates' two-digit years stand for, and a date that leaves it in doubt.
 
-    Programs disagree on the years 30 to 68, so those go with the years that they are nearest to.
+    They go with the years of four digits, if there are any. Otherwise programs disagree on the years 30 to 68,
+    so those go with the years that they are nearest to.
     """
-    short = {int(date["year"]): date[0] for date in map(_match, texts) if date and len(date["year"]) == 2}
+    dates = list(filter(None, map(_match, texts)))
+    short = {int(date["year"]): date[0] for date in dates if len(date["year"]) == 2}
+    if long := [int(date["year"]) for date in dates if len(date["year"]) == 4]:
+        first = (min(long) + max(long)) // 2 - 50
+        near = [year % 100 for year in range(min(long) - 30, max(long) + 31)]
+        return first, next((text for year, text in short.items() if near.count(year) != 1), None)
     years = sorted(short)
     if not (disputed := [year for year in years if 30 <= year < 69]):
         return USUAL_FIRST_YEAR, None

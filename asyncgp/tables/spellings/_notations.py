@@ -2,6 +2,7 @@
 
 import decimal
 import re
+import statistics
 from collections.abc import Collection, Iterable, Mapping
 
 from asyncgp.tables.spellings._numbers import CLOCK, CURRENCY, Reading
@@ -13,13 +14,22 @@ _SURE_POWERS = {"k": 3, "thousand": 3, "mn": 6, "million": 6, "bn": 9, "billion"
 # These may also be kelvins, molars, metres, bytes and teslas.
 POWERS = _SURE_POWERS | {"K": 3, "M": 6, "m": 6, "MM": 6, "B": 9, "b": 9, "T": 12}
 _MULTIPLE = re.compile(rf"({CURRENCY})?({'|'.join(POWERS)}) ?({CURRENCY})?")
-_UNDER_A_MILLION = re.compile(r"[^\d.,]*(0|[1-9]\d{0,2})(?:([.,])(\d{3}))?[^\d.,]*")
+_OTHER_MULTIPLE = re.compile(
+    r"\b(?:thousand|(?:m|b|tr)illi(?:on|ard)\w*|mi[ol]|mill|[mb]ln|[mbt]n|mrd|md|tsd|tys|lakh|lac|crore|cr)s?\b|[千万萬億亿]",
+    re.IGNORECASE,
+)
+is_under_a_million = re.compile(r"[^\d.,]*(0|[1-9]\d{0,2})(?:([.,])\d{3})?[^\d.,]*").fullmatch
 
 
 def split_multiple(unit: str) -> tuple[str, str]:
     """Such as M and $ for $M. The first is empty if the unit holds nothing that may be a multiple."""
     parts = _MULTIPLE.fullmatch(unit)
     return (parts[2], parts[1] or parts[3] or "") if parts else ("", unit)
+
+
+def changes_size(unit: str) -> bool:
+    """Whether a bare number beside one with this unit may be on another scale."""
+    return unit in ("%", CLOCK) or bool(split_multiple(unit)[0] or _OTHER_MULTIPLE.search(unit))
 
 
 def _sure_multiples(readings: Collection[Reading], is_expected: bool) -> set[str]:
@@ -71,7 +81,7 @@ def in_notation(
 def doubtful_time(readings: Mapping[int, Reading]) -> int | None:
     """The index of one with a single colon that, as hours, would be far longer than those with seconds."""
     longest, others = _longest_times(list(readings.values()))
-    if not others or longest <= 2 * max(1, *others):
+    if not others or longest <= 2 * max(1, statistics.median(others)):
         return None
     return next(at for at, each in readings.items() if each.has_one_colon and each.value(None) == longest)
 
@@ -80,7 +90,7 @@ def doubtful_thousands(texts: Iterable[str], mark: str) -> str | None:
     """A cell such as 1.250 whose column suggests thousands, although `mark` would otherwise be taken as decimal."""
     marked, wholes = [], []
     for text in texts:
-        parts = _UNDER_A_MILLION.fullmatch(text)
+        parts = is_under_a_million(text)
         if not parts or (parts[2] and (parts[2] != mark or parts[1] == "0")):
             return None
         if parts[2]:
@@ -88,10 +98,8 @@ def doubtful_thousands(texts: Iterable[str], mark: str) -> str | None:
         else:
             wholes.append(int(parts[1]))
     for parts in marked:
-        has_unit, is_padded = parts[0].lstrip("+-") != f"{parts[1]}{mark}{parts[3]}", parts[3].endswith("0")
-        # Whoever pads 1.25 to three decimals would pad 950 too.
-        beside_hundreds = max(wholes, default=0) >= 100 and (has_unit or is_padded)
         is_money = re.search(CURRENCY, parts[0]) and (any(wholes) or (mark == "." and "€" in parts[0]))
-        if beside_hundreds or is_money:
+        # Whoever gives every fraction three decimals would write 950.000 too.
+        if max(wholes, default=0) >= 100 or is_money:
             return parts[0]
     return None

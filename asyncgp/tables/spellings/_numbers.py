@@ -10,12 +10,13 @@ CLOCK = "h:mm"  # the unit of a time of day or a duration, which counts in hours
 
 _LONGEST = 64
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\uff0d\uff0e\uff0c\u00a0\u202f\u2009\u2019", "---.,   '")
-CURRENCY = r"(?:US|NZ|HK|[RACS])?\$|[€£¥₹]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
-_UNIT = r"(?:[^\W\d_]|[%°$€£¥₹])(?:[^\W\d]|[/°·]){0,11}[23]?(?: ?[$€£¥₹])?"
+_SIGNS = "$€£¥₹₩₽₺₪฿₫₱₦"
+CURRENCY = rf"(?:US|NZ|HK|[RACS])\$|[{_SIGNS}]|kr|zł|Kč|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN"
+_UNIT = rf"(?:[^\W\d_]|[%°{_SIGNS}])(?:[^\W\d]|[/°·]){{0,11}}[23]?(?: ?[{_SIGNS}])?"
 # An accountant's brackets may go inside the currency or unit, or around it.
 _SPELLED = re.compile(
     rf"(?P<bracket>\( ?)?(?:(?P<sign>[-+]) ?)?(?:(?P<currency>{CURRENCY}) ?(?:(?P<late_sign>-) ?)?)?(?P<inner>\( ?)?"
-    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?:[eEdD](?P<exponent>[-+]?\d+))?(?:[.,]--?(?= ?[€A-Z]))?"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?(?:\.(?!-))?)(?:[eEdD](?P<exponent>[-+]?\d+)|(?P<no_cents>[.,])--?)?"
     rf"(?(inner) ?\))(?: ?(?P<unit>{_UNIT}))?(?(inner)|(?(bracket) ?\)|(?P<last_sign>-)?))"
 )
 _ACCOUNTING_ZERO = re.compile(rf"({CURRENCY}) ?[-\u2014]|[-\u2014] ?({CURRENCY})")
@@ -72,10 +73,14 @@ def read_number(text: str) -> Reading | None:
     text = " ".join(text.translate(_TYPOGRAPHY).split())
     if not (parts := _SPELLED.fullmatch(text)):
         return _read_other_form(text)
-    if parts["bracket"] and parts["inner"]:
+    unit = (parts["currency"] or "") + (parts["unit"] or "")
+    if (parts["bracket"] and parts["inner"]) or (parts["no_cents"] and not unit):  # a bare 950.- may be negative
         return None
     is_negative = parts["bracket"] or parts["inner"] or "-" in (parts["sign"], parts["late_sign"], parts["last_sign"])
-    digits, exponent = parts["digits"], parts["exponent"] or "0"
+    digits, exponent = (
+        parts["digits"] + (f"{parts['no_cents']}0" if parts["no_cents"] else ""),
+        parts["exponent"] or "0",
+    )
     with_point, with_comma = (
         math.copysign(float(f"{digits.translate(plain)}e{exponent}"), -1 if is_negative else 1)
         if form.fullmatch(digits)
@@ -86,7 +91,7 @@ def read_number(text: str) -> Reading | None:
         return None
     if parts["exponent"] and with_point is not None and with_comma is not None:  # 1.234e5 has no thousands
         with_point, with_comma = (with_point, None) if "." in digits else (with_comma, with_comma)
-    return Reading(with_point, with_comma, (parts["currency"] or "") + (parts["unit"] or ""))
+    return Reading(with_point, with_comma, unit)
 
 
 def split_bound(text: str) -> tuple[str, str]:
