@@ -14,6 +14,7 @@ from asyncgp.tables.columns._column import category_key
 from asyncgp.tables.spellings._dates import DAY_FIRST
 from asyncgp.tables.spellings._notations import MINUTES, MULTIPLES, POWERS
 from asyncgp.tables.spellings._numbers import CLOCK, CURRENCY
+from asyncgp.tables.spellings._units import unit_key
 
 # The marks that the spreadsheet's own language expects in a number.
 _OWN_DECIMAL, _OWN_THOUSANDS = "MID(1/2,2,1)", "MID(FIXED(1000),2,1)"
@@ -56,7 +57,13 @@ def _number(cell: str, number: Number, has_decimal_comma: bool) -> str:
         return _hours(cell, number)
     if not unit and not has_decimal_comma and number.notation != MULTIPLES:
         return f"VALUE({cell})"
-    text = packed = _replaced(cell, {'" "': '""', _NO_BREAK_SPACE: '""'})
+    text = packed = _replaced(cell, {'" "': '""', _NO_BREAK_SPACE: '""', '"\N{MINUS SIGN}"': '"-"'})
+    if unit.isascii() and unit.isalpha() and not number.notation and not re.fullmatch(CURRENCY, unit):
+        # As `unit_key` has it, 2 Days are in the unit of 1 day.
+        if unit[0] not in "mM" and len(unit) > 1:
+            text, unit = f"LOWER({text})", unit_key(unit)
+        if len(unit) > 1:
+            text = _replaced(text, {_text(unit + "s"): _text(unit)})
     for part in filter(None, re.split(f"^({CURRENCY})", unit.replace(" ", ""))):  # $5k has a part on each side
         text = f'SUBSTITUTE({text},{_text(part)},"",1)'
     if re.search(CURRENCY, unit):  # 950.- has no cents
@@ -68,7 +75,9 @@ def _number(cell: str, number: Number, has_decimal_comma: bool) -> str:
     from_text = "VALUE({})".format(_replaced(text, {decimal: '"|"', thousands: _OWN_THOUSANDS, '"|"': _OWN_DECIMAL}))
     if re.fullmatch(CURRENCY, unit):  # an accountant's zero
         from_text = f"IF(OR({packed}={_text(unit + '-')},{packed}={_text('-' + unit)}),0,{from_text})"
-    return f"IF(ISNUMBER({cell}),{cell}{'*100' * (unit == '%')},{from_text})"
+    # 12% is held as 0.12, but a bare 12 is in percent already. Where CELL cannot tell, the cell is taken to show %.
+    to_percent = f'*IF(AND(ABS({cell})>1,IFERROR(LEFT(CELL("format",{cell}))<>"P",FALSE)),1,100)' * (unit == "%")
+    return f"IF(ISNUMBER({cell}),{cell}{to_percent},{from_text})"
 
 
 def _days(cell: str, date: Date) -> str:
@@ -87,9 +96,10 @@ def _days(cell: str, date: Date) -> str:
         text = f'TRIM({years}+{_CYCLES}&"-"&{months}&"-"&{days}&" "&MID({spread},121,200))'
         return f"IF(ISNUMBER({cell}),{from_number},VALUE({text})-{late_origin})"
     text = f"LEFT({cell},4)+{_CYCLES}&" + _replaced(f"MID({cell},5,40)", {'"/"': '"-"', '"T"': '" "', '"Z"': '""'})
-    from_text = f"VALUE({text})-{late_origin}"
+    from_text = f'VALUE({text}&IF(LEN({cell})=7,"-01",""))-{late_origin}'  # 2024-03 is that month's first day
     if year >= _FIRST_SAFE_YEAR:  # for the name of a month
-        from_text = f"IFERROR({from_text},VALUE({cell})-{origin})"
+        named = f'IFERROR(VALUE({cell}),VALUE(SUBSTITUTE({cell}," ","-")))'
+        from_text = f"IFERROR({from_text},{named}-{origin})"
     return f"IF(ISNUMBER({cell}),{from_number},{from_text})"
 
 

@@ -96,23 +96,25 @@ def _as_category(column: Column, is_declared: bool) -> Input | str:
     return Category(column.name, column.table.addresses[column.name], tuple(labels))
 
 
+def _refuse_near_values(column: Column) -> None:
+    """Measurements and months must not pass for categories or free text."""
+    if len(set(column.sample)) > 10 and (bounds := column.bounds()):
+        why = "is a bound, but an input needs numbers; write a number for it, or name the column in --ignore"
+        raise column.refusal(bounds[0] != "", why)
+    if column.sample and all(map(MONTH_AND_NUMBER.match, column.sample)):
+        why = "could hold a day or a year; write it as Mar 1955, or name the column in --categories or --ignore"
+        raise column.refusal(column.matches(MONTH_AND_NUMBER), why)
+
+
 def choose_input(column: Column, is_category: bool) -> Input | str:
     """The input, or the reason that there is none."""
     if column.kind == EMPTY:
         return "empty"
-    if not is_category and column.kind == WORD and len(set(column.sample)) > 10 and (bounds := column.bounds()):
-        raise column.refusal(
-            int((bounds[0] != "").argmax()),
-            "is a bound, but an input needs numbers; write a number for it, or name the column in --ignore",
-        )
-    if not is_category and column.sample and all(map(MONTH_AND_NUMBER.match, column.sample)):
-        raise column.refusal(
-            int(column.matches(MONTH_AND_NUMBER).argmax()),
-            "could have a day, or a year of either century; write it as Mar 1955, "
-            "or name the column in --categories or --ignore",
-        )
-    if is_category or column.kind not in (NUMBER, DATE):
-        return _as_category(column, is_category)
+    if is_category:
+        return _as_category(column, True)
+    if column.kind not in (NUMBER, DATE):
+        _refuse_near_values(column)
+        return _as_category(column, False)
     if column.kind == DATE:
         return _as_date(column)
     if is_levels(column, column.numbers().unreadable | level_none(column)):

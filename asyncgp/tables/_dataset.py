@@ -81,7 +81,7 @@ class _Selection:
             self.add_classes(column)
         elif column.kind == NUMBER and is_levels(column, nones := level_none(column)):
             why = "could be a class or a missing cell; add --classify or --missing=None"
-            raise column.refusal(int(nones.argmax()), why)
+            raise column.refusal(nones, why)
         else:
             self.add_output("target", column)
 
@@ -174,7 +174,7 @@ def _has_class_na(column: Column) -> bool:
         return False
     if not others.isupper():
         why = "could be a class or a missing cell; spell the class out, or add --missing=NA"
-        raise column.refusal(int(is_na.argmax()), why)
+        raise column.refusal(is_na, why)
     return True
 
 
@@ -185,7 +185,7 @@ def _refuse_measurements(column: Column) -> None:
     plain = [reading.value(None) for text, reading in readings.items() if reading and not split_bound(text)[0]]
     if 0 < 2 * len(words) < len(readings) and (len(plain) > 10 or any(value % 1 for value in plain)):
         raise column.refusal(
-            int(column.matches(re.compile(rf"^\s*{re.escape(words[0])}\s*$")).argmax()),
+            column.matches(re.compile(rf"^\s*{re.escape(words[0])}\s*$")),
             "is not a number, as the target's other values are; "
             "write it as a number or a bound such as <0.01, name it in --missing, or add --classify",
         )

@@ -70,13 +70,9 @@ class Number(Input):
     def _scale_in_doubt(self, column: Column, unit: str, sizes: NDArray[np.float64]) -> str | None:
         """Why new cells, which have this unit and these sizes, may be on another scale than those fitted."""
         largest = sizes.max()
-        if self.unit == "%" and not unit and largest > 0 and np.median(sizes[sizes > 0]) <= 1:
-            could_be_fractions = column.table.row_word == "row" if self.largest is None else self.largest > 30 * largest
-            return (
-                "could be a fraction, but the model was fitted to percentages; write it with %"
-                if could_be_fractions
-                else None
-            )
+        is_small = column.table.row_word == "row" if self.largest is None else self.largest > 30 * largest
+        if self.unit == "%" and not unit and is_small and largest > 0 and np.median(sizes[sizes > 0]) <= 1:
+            return "could be a fraction, but the model was fitted to percentages; write it with %"
         if self.largest is None:
             return None
         if not self.unit and (unit == "%" or (split_multiple(unit)[0] and self.largest > 100 * largest)):
@@ -95,7 +91,7 @@ class Number(Input):
             values, unit = np.array([times_ten_to(-2, value) for value in values.tolist()]), ""
         sizes = np.where(np.isfinite(values), abs(values), 0)
         if doubt := self._scale_in_doubt(column, unit, sizes):
-            raise column.refusal(int(sizes.argmax()), doubt)
+            raise column.refusal(sizes == sizes.max(), doubt)
         if unit and self.unit and unit_key(unit) != unit_key(self.unit):
             raise ValueError(f"column {column.name!r} is in {unit!r}, but the model was fitted to {self.unit!r}")
         notes = column.complaint(unreadable | np.isinf(values), "no finite number")

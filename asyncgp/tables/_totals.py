@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from asyncgp._support._text import counted, listed
@@ -50,10 +51,10 @@ class _Rows(NamedTuple):
         for column in columns:
             with contextlib.suppress(ValueError):  # an ambiguous column is refused later, if it is used
                 if column.kind == NUMBER:
-                    numbers[column] = np.nan_to_num(column.numbers().values, nan=np.nan, posinf=np.nan, neginf=np.nan)
+                    numbers[column] = np.where(np.isinf(cells := column.numbers().values), np.nan, cells)
         labels = [each for each in columns if each.kind != NUMBER or each is columns[0]]
         says = [np.logical_or.reduce([each.matches(words) for each in labels]) for words in (_TOTAL, _SUMMARY)]
-        gaps = np.column_stack([np.isnan(numbers[each]) if each in numbers else each.is_blank() for each in labels])
+        gaps = np.column_stack([pd.isna(numbers.get(each, table.cells[each.name])) for each in labels])
         values = np.column_stack([np.empty((len(table), 0)), *numbers.values()])
         has_labels = any(each.kind != NUMBER for each in labels) or bool(gaps.any())
         return cls(values, says[0], says[1], gaps, list(map(_step, values.T)), has_labels)

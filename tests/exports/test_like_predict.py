@@ -132,6 +132,9 @@ COLUMNS = {
     "stopwatch": (["58:30", "1:01:05", "59:10", datetime.timedelta(hours=1, seconds=7)], [None]),
     "multiples": (["1.2k", 950, "3M", "2 million"], [None, "many"]),
     "accounts": (["$ (950.00)", "$ -", "$1.5M", "$ 12.50"], [None]),
+    "days": (["2 days", "1 day", "3 Days", "\u22124 days", "5 days"], [None, "2 weeks"]),
+    "months": (["2020-01", "2020-03", "1880-02"], [None]),
+    "named months": (["5 Jan 1980", "15-Mar-1955", "March 1990"], [None]),
     "francs": (["CHF 950.-", "CHF 12.50", "CHF 3.--"], [None]),
     "crowns": (["950,- kr", "12,50 kr", "- kr"], [None]),
     "stars": (["*", "**", "***"] * 2, [None, "****"]),
@@ -169,6 +172,15 @@ def test_a_spreadsheet_reads_cells_as_predict_does(stand_in, tmp_path):
         assert min(map(int, re.findall(r"DATE\((\d+)", model.export("spreadsheet"))), default=1904) >= 1904  # for Excel
     for name, rows, wanted in zip(COLUMNS, recomputed(paths), predictions, strict=True):
         np.testing.assert_allclose(as_numbers(row[2] for row in rows[1:]), wanted, err_msg=name)
+
+
+@needs("soffice")
+def test_a_spreadsheet_tells_a_percentage_from_a_bare_number(tmp_path):
+    model = model_for(workbook(tmp_path / "fitted.xlsx", ["5%", "130%"]))
+    book = openpyxl.load_workbook(path := workbook(tmp_path / "new.xlsx", [0.05, 1.3, 12], model.export("spreadsheet")))
+    book.active["B2"].number_format, book.active["B3"].number_format = "0%", "0.0%;[Red](0.0%)"
+    book.save(path)
+    np.testing.assert_allclose(as_numbers(row[2] for row in recomputed([path])[0][1:]), [10, 260, 24])
 
 
 @needs("soffice")

@@ -101,8 +101,9 @@ class ColumnCells:
     def _where(self, index: int) -> str:
         return f"in column {self.name!r}, {self.table.place(int(np.argmax(self._distinct[0] == index)))},"
 
-    def refusal(self, row: int, why: str) -> ValueError:
-        return self._refusal(int(self._distinct[0][row]), why)
+    def refusal(self, rows: NDArray[np.bool_], why: str) -> ValueError:
+        """Names the cell in the first of these rows."""
+        return self._refusal(int(self._distinct[0][rows.argmax()]), why)
 
     def _refusal(self, index: int, why: str) -> ValueError:
         return ValueError(f"{shortened(as_text(self._distinct[1][index]).strip())!r} {self._where(index)} {why}")
@@ -116,9 +117,6 @@ class ColumnCells:
             return np.asarray(self._cells.str.contains(pattern.pattern, case=has_case, na=False), bool)
         codes, cells = self._distinct
         return np.array([isinstance(cell, str) and bool(pattern.search(cell)) for cell in cells])[codes]
-
-    def is_blank(self) -> NDArray[np.bool_]:
-        return np.asarray(self._cells.isna())
 
     def complaint(self, rows: NDArray[np.bool_], what: str) -> list[str]:
         """A note on the cells in these rows, if there are any."""

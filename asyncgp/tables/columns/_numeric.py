@@ -129,7 +129,7 @@ class NumberCells(ColumnCells):
         cells = self._distinct[1]
         doubtful = doubtful_thousands(filter(read_number, (as_text(cell).strip() for cell in cells)), mark)
         # A workbook's or a data frame's own numbers are never in doubt.
-        return doubtful if doubtful in map(_stripped, cells) else None
+        return doubtful if doubtful and doubtful in map(_stripped, cells) else None
 
     @functools.cached_property
     def notation(self) -> str | None:
