@@ -12,6 +12,8 @@ from asyncgp.engine.lab._playback import Playback
 from asyncgp.engine.saving._container import State
 from asyncgp.population._plans import Plan, VirtualRamping
 
+_PAST_EVERY_KEY = 1e4
+
 
 def _rename(holder: dict[str, Any], **names: str) -> None:
     holder.update({new: holder.pop(old) for old, new in names.items()})
@@ -32,7 +34,11 @@ def migrated(state: State) -> State:
             _rename(journal, mark="token")
         _rename(run, counters="scalars")
         _rename(run["in_flight"], leg="batch")
+        # The default search ranked an own loss by its logarithm, and such keys may lie below any that a child can get.
+        has_stale_keys = "models" in run["genomes"] and not isinstance(state["settings"]["problem"]["loss"], str)
         for population in run["populations"]:
+            for name in ("slots", "individuals") if has_stale_keys else ():
+                population["arrays"][name]["key"] += _PAST_EVERY_KEY
             _rename(population, spell="epoch", counters="scalars")
             population["rule_state"] = {"dict": []}
             _rename(arrays := population["arrays"], tally="counters", marked="twins")

@@ -6,9 +6,10 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp.trees._nodes import CONSTANT
-from asyncgp.trees._primitives import ADD, COS, MUL, OPCODES, SIN, SUB
+from asyncgp.trees._primitives import ADD, COS, DIV, EXP, MUL, OPCODES, SIN, SUB
 
 _ODD = [OPCODES[name] for name in ("sin", "tanh", "asin", "atan")]
+_LOGISTIC = [DIV, CONSTANT, ADD, MUL, CONSTANT, EXP]  # how 1/(a*exp(u) + b) begins
 
 
 def _coefficient_of(tree: Array, root: int) -> int | None:
@@ -20,7 +21,7 @@ def _coefficient_of(tree: Array, root: int) -> int | None:
 
 
 def conventional(tree: Array, has_sub: bool) -> Array:
-    """With each phase within ±π, and no pair of minus signs around an odd function. The values stay the same."""
+    """With phases within ±π, no two minus signs about an odd function, and a logistic's top on top."""
     tree = tree.copy()
     ops, values, spans = tree["op"], tree["value"], tree["span"].astype(int)
     for wave in np.flatnonzero(np.isin(ops[:-1], (SIN, COS)) & np.isin(ops[1:], (ADD, SUB))).tolist():
@@ -33,4 +34,9 @@ def conventional(tree: Array, has_sub: bool) -> Array:
             outer, inner = _coefficient_of(tree, product), _coefficient_of(tree, factor + 1)
             if outer is not None and inner is not None and max(values[outer], values[inner]) < 0:
                 values[[outer, inner]] *= -1
+    for start in range(len(tree) - len(_LOGISTIC)):
+        if ops[start : start + len(_LOGISTIC)].tolist() == _LOGISTIC and values[start + 1] == 1:
+            offset = start + 3 + spans[start + 3]
+            if ops[offset] == CONSTANT and values[offset] > 0:
+                values[[start + 1, start + 4, offset]] /= values[offset]
     return tree

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import asyncgp as gp
@@ -36,6 +37,15 @@ def test_a_run(name, folder):
     assert longer.front[-1].loss <= opened.front[-1].loss or name == "noisy"
     for formula in [*opened.front, *longer.front] if name in ("models", "trees") else ():
         assert formula.loss == pytest.approx(((formula.predict(X) - Y) ** 2).mean())
+
+
+def test_members_that_were_ranked_on_an_own_loss_can_still_be_displaced(tmp_path):
+    path = shutil.copy(Path(__file__).with_name("format-1") / "own-loss.checkpoint", tmp_path)
+    x = np.linspace(1, 3, 20)
+    problem = gp.Regression(x, 10 * x * x + np.sin(9 * x), loss=lambda p, t: (p - t) ** 2 - 1000)
+    opened, longer = (gp.run(problem, stop=gp.Stop(matings=each), checkpoint=path, resume=True) for each in (20, 4000))
+    assert [str(each) for each in opened.front] == ["43.7", "10*x0**2"]
+    assert longer.history[-1].median_loss < opened.history[-1].median_loss - 0.1
 
 
 @pytest.mark.parametrize("order", ORDERS)
