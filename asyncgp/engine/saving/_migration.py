@@ -38,7 +38,8 @@ def migrated(state: State) -> State:
         has_stale_keys = "models" in run["genomes"] and not isinstance(state["settings"]["problem"]["loss"], str)
         for population in run["populations"]:
             for name in ("slots", "individuals") if has_stale_keys else ():
-                population["arrays"][name]["key"] += _PAST_EVERY_KEY
+                population["arrays"][name] = records = population["arrays"][name].copy()
+                records["key"] += _PAST_EVERY_KEY
             _rename(population, spell="epoch", counters="scalars")
             population["rule_state"] = {"dict": []}
             _rename(arrays := population["arrays"], tally="counters", marked="twins")

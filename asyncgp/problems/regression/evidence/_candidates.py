@@ -117,8 +117,8 @@ class Candidate:
         nats += _NATS_FOR_AN_UNSEEN_TURN * self._turns_just_beyond
         used = list(set(self.shape.columns()))
         if data.has_classes and 0 < len(used) < 20 and data.is_switch[used].all() and self._classifies_all:
-            # It is a truth table, which takes a bit a line whatever the arithmetic that spells it.
-            table = math.log(math.comb(int(data.is_switch.sum()), len(used))) + 2 ** len(used) * math.log(2)
+            # It is a truth table, whatever the arithmetic that spells it. It takes a bit a line, beyond a plain gate's.
+            table = math.log(math.comb(int(data.is_switch.sum()), len(used))) + (2 ** len(used) - 4) * math.log(2)
             return min(nats, table + 0.01 * nats - self.constants * math.log(data.rows) / 2)
         return float(nats)
 

@@ -18,6 +18,8 @@ from asyncgp.problems.regression.evidence._shapes import FITTED, Shape
 _LONGEST = 3  # a list's next item is as likely after this many as after any more
 # How many observations a context borrows from all the contexts of its question, and they from a uniform guess.
 _BORROWED, _UNSEEN = 3.0, 0.5
+# Collections of laws hold no table whose inputs say nothing of its target, but users' files do.
+_NATS_FOR_NO_RELATION = 1.0
 _ANSWERS = {"kind": 10, "power": 21}  # how many there may be, if not two
 
 Choice = tuple[str, str, str]  # a question, its context and the answer
@@ -69,7 +71,8 @@ def _nats_for(choice: Choice) -> float:
 
 def prior_nats(shape: Shape, inputs: int) -> float:
     columns = shape.columns()
-    used = len(set(columns))
+    if not (used := len(set(columns))):
+        return -_NATS_FOR_NO_RELATION
     # Which inputs appear, each at least once, and then which goes where. Laws seldom leave an input out.
     subsets = math.log(math.comb(inputs, used)) + math.log(1 + inputs - used)
     naming = subsets + math.lgamma(used + 1) + (len(columns) - used) * math.log(max(1, used))
