@@ -69,7 +69,7 @@ class Number(Input):
 
     def _scale_in_doubt(self, column: Column, unit: str, sizes: NDArray[np.float64]) -> str | None:
         """Why new cells, which have this unit and these sizes, may be on another scale than those fitted."""
-        largest = sizes.max()
+        largest = float(sizes.max())
         is_small = column.table.row_word == "row" if self.largest is None else self.largest > 30 * largest
         if self.unit == "%" and not unit and is_small and largest > 0 and np.median(sizes[sizes > 0]) <= 1:
             return "could be a fraction, but the model was fitted to percentages; write it with %"
