@@ -46,3 +46,4 @@ def warm_up() -> None:
             rehearse(problem, order=order, selection=_first_member)
     for order in orders:
         rehearse(Objective(lambda formula: [0.0], ["x"]), order=order, selection="lexicase")
+    run(Objective(lambda formula: 0.0, ["x"]), stop=Stop(matings=1), seed=0)

@@ -16,6 +16,7 @@ WITH_EXAMPLES = [
     "classes",
     "command-line",
     "files",
+    "formula-search",
     "islands",
     "models",
     "objectives",

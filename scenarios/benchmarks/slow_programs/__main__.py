@@ -16,8 +16,6 @@ from scenarios.benchmarks.slow_programs import pendulum
 from scenarios.benchmarks.slow_programs.tasks import LAWS, MOST_SCORINGS, SOLVED, error
 from scenarios.programs import ant, multiplexer
 
-FIRST_SEED = 200  # lower ones were used for tuning
-
 
 def posed(task, seed, has_ranges):
     """The problem, and the loss that solves it."""
@@ -61,8 +59,9 @@ def main(arguments=None):
     parser.add_argument("--no-ranges", action="store_true", help="keep the variables' ranges from the search")
     parser.add_argument("--learning", choices=["off", "cheap", "full"], default="full")
     parser.add_argument("--seeds", type=int, default=15)
+    parser.add_argument("--first-seed", type=int, default=200, help="those under 200 were used for tuning")
     options = parser.parse_args(arguments)
-    seeds, has_ranges = range(FIRST_SEED, FIRST_SEED + options.seeds), not options.no_ranges
+    seeds, has_ranges = range(options.first_seed, options.first_seed + options.seeds), not options.no_ranges
     plan_for = functools.partial(gp.usual_plan, order="birth", learning=options.learning)
     if options.task == "pendulum":
         if options.deap:

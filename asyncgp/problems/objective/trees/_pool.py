@@ -79,6 +79,9 @@ class Pool:
         if (slot := self.slots.get(fingerprint)) is not None:
             if self._noisy and self.tree(slot).tobytes() == tree.tobytes():
                 self._score_again(self._entries[slot], cost)
+            elif not self._noisy and cost < self._entries["cost"][slot]:  # the loss may charge for size
+                self._entries["cost"][slot] = self._entries["estimate"][slot] = cost
+                self.rewrite(slot, tree)
         elif cost < np.inf:
             slot = self.slots[fingerprint] = self._free_slot()
             self._entries[slot] = (fingerprint, cost, cost, cost, 0, 1, 1, 0, now)
