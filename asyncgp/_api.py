@@ -27,6 +27,8 @@ from asyncgp.problems.regression._classification import Classification
 from asyncgp.problems.regression._classifier import Classifier
 from asyncgp.problems.regression._refit import refit
 from asyncgp.problems.regression._regression import Regression
+from asyncgp.problems.regression.evidence._noise import Noise
+from asyncgp.problems.regression.evidence._weighing import Evidence, Rival
 from asyncgp.trees._custom import Primitive
 from asyncgp.trees._walking import Subtree
 from asyncgp.trees.formulas._formula import Formula
@@ -46,6 +48,7 @@ __all__ = [
     "Classification",
     "Classifier",
     "ClusterError",
+    "Evidence",
     "FitnessError",
     "Formula",
     "Function",
@@ -56,6 +59,7 @@ __all__ = [
     "Mating",
     "Members",
     "Newcomer",
+    "Noise",
     "Objective",
     "Parameters",
     "Plan",
@@ -70,6 +74,7 @@ __all__ = [
     "Report",
     "Restarts",
     "Result",
+    "Rival",
     "Run",
     "Score",
     "ScoringRecord",

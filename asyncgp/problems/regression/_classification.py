@@ -13,7 +13,7 @@ from asyncgp.problems.regression._regression import Regression
 from asyncgp.trees.formulas._formula import Formula
 
 MOST_CLASSES = 50
-_FOR_NUMBERS = ("loss", "lower", "upper", "relax", "distance")
+_FOR_NUMBERS = ("loss", "lower", "upper", "relax", "distance", "sigma")
 
 
 def _encoded(y: Any) -> tuple[tuple[Any, ...], NDArray[np.intp]]:

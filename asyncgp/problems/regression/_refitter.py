@@ -1,5 +1,6 @@
 """Poses a problem's loss to `fitting`. Importing this loads scipy."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple, cast
 
@@ -14,6 +15,7 @@ from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression._views import Views
 from asyncgp.problems.regression.evidence._candidates import Candidate, Data
 from asyncgp.problems.regression.evidence._likelihood import refit_to_noise
+from asyncgp.problems.regression.evidence._weighing import nats_of
 from asyncgp.trees.evaluation._evaluate import Workspace
 from asyncgp.trees.formulas._formula import Formula
 from asyncgp.trees.simplifying._digits import is_simple
@@ -112,12 +114,21 @@ class Refitter:
                 return shorter
         return constants
 
+    @functools.cached_property
+    def _data(self) -> Data:
+        problem = self._problem
+        return Data(problem.X, self._views.profile, problem._space, 0.0, False, most_rows=len(problem.X))
+
+    @np.errstate(all="ignore")
+    def nats(self, formula: Formula) -> float:
+        """Its description length on all rows, under the noise that suits it best."""
+        return nats_of(Candidate(self._data, formula._tree))
+
     @np.errstate(all="ignore")
     def refit_to_noise(self, formula: Formula) -> Formula:
         """By the likelihood of the noise that suits it best, in place of the problem's loss."""
-        problem = self._problem
-        data = Data(problem.X, self._views.profile, problem._space, 0.0, False, most_rows=len(problem.X))
-        return problem._scored(problem._space.present(refit_to_noise(Candidate(data, formula._tree)).tree))
+        tree = refit_to_noise(Candidate(self._data, formula._tree)).tree
+        return self._problem._scored(self._problem._space.present(tree))
 
     @np.errstate(all="ignore")
     def refit(self, formula: Formula | str) -> Formula:

@@ -8,8 +8,9 @@ from asyncgp.problems._kind import Kind, SingleProblem
 from asyncgp.problems.regression._losses import DISTANCES, LOGISTIC, LOSSES, Loss
 from asyncgp.problems.regression._measuring import Meter, measure_tree
 from asyncgp.problems.regression._own_loss import OwnLoss
+from asyncgp.problems.regression._row_losses import ROW_LOSSES, row_loss
 from asyncgp.problems.regression._table_kind import Task
-from asyncgp.problems.regression._targets import Targets, checked_inputs
+from asyncgp.problems.regression._targets import Targets, checked_inputs, checked_sigma, precisions
 from asyncgp.problems.regression._tree_kind import TreeKind
 from asyncgp.problems.regression._views import Views
 from asyncgp.problems.regression.terms._kind import TermKind
@@ -30,12 +31,14 @@ class Regression(SingleProblem):
     X: rows by columns, as an array, a data frame or a dict of columns. It is copied.
     y: a target for each row. Or give `lower` and `upper`, either of which may be left out or be infinite.
     weights: how much each row counts in the mean. Rows that weigh nothing are left out.
+    sigma: in place of weights, each target's known standard deviation, or one for all. A row weighs 1/sigma**2.
     relax: widens each target both ways by this share of the targets' range.
     distance: a prediction's error is 0 inside its interval, and otherwise is measured to the nearest "edge"
         or to the "midpoint".
     loss: "auto" finds out whether errors are even or grow with the value, and whether there are outliers, and
         chooses and fits `best` by that. The loss that it reports is the mean squared error.
         Or the mean of the "squared" or "absolute" error, or "exponential", the mean of 2**|error| - 1.
+        "relative" squares the error over the target, "poisson" is the deviance of counts, and "robust" is Huber's.
         "logistic" is the log loss of a formula for the log-odds that y is 1 and not 0.
         Or the mean of your own function of (prediction, target), which numba must be able to compile.
     variables: names for the columns, if X has none or others are wanted.
@@ -56,6 +59,7 @@ class Regression(SingleProblem):
         lower: Any = None,
         upper: Any = None,
         weights: Any = None,
+        sigma: Any = None,
         relax: float = 0.0,
         distance: str = "edge",
         loss: str | Callable[[float, float], float] = "auto",
@@ -68,7 +72,7 @@ class Regression(SingleProblem):
         classic: bool = False,
     ) -> None:
         if not callable(loss):
-            check_choice("loss", loss, _NAMED_LOSSES)
+            check_choice("loss", loss, [*_NAMED_LOSSES, *ROW_LOSSES])
         check_choice("distance", distance, DISTANCES)
         self.loss, self.distance, self.classic = loss, distance, bool(classic)
         self.X, self.variables = checked_inputs(X, variables)
@@ -77,6 +81,14 @@ class Regression(SingleProblem):
             self._targets.check_midpoints()
         if loss == LOGISTIC.name:
             self._targets = self._targets.as_classes()
+        self._sigma = None if sigma is None else checked_sigma(sigma, len(self.X))
+        if self._sigma is not None:
+            if weights is not None or loss not in ("auto", "squared"):
+                other = f"loss={loss!r}" if weights is None else "weights"
+                raise ValueError(f"sigma weighs each squared error by 1/sigma**2, so it cannot go with {other}")
+            weights = precisions(self._sigma)
+        # Before any row is left out, so that an error names the right one.
+        self._own_loss = row_loss(str(loss), self._targets) if loss in ROW_LOSSES else None
         if weights is not None:
             self._targets, kept = self._targets.weighted(weights)
             self.X = self.X[kept]
@@ -91,11 +103,13 @@ class Regression(SingleProblem):
             self._space = ModelSpace(**space, max_size=MODEL_MAX_SIZE if max_size is None else max_size)
         self.primitives, self.max_size = self._space.primitives, int(self._space.max_size)
         self.max_depth, self.constants, self.breeding, self.relax = max_depth, constants, self._space.breeding, relax
-        if callable(loss) and self._targets.lower is not None:
-            raise ValueError("a loss of your own takes one target for each row, so it cannot go with intervals")
+        if (callable(loss) or self._own_loss) and self._targets.lower is not None:
+            which = "a loss of your own" if callable(loss) else f"the {loss} loss"
+            raise ValueError(f"{which} takes one target for each row, so it cannot go with intervals")
         if loss == "auto" and not (self._fits_constants and self._targets.lower is None):
             self.loss = "squared"
-        self._own_loss = OwnLoss.of(loss) if callable(loss) else None
+        if callable(loss):
+            self._own_loss = OwnLoss.of(loss)
 
     @property
     def _loss(self) -> Loss:

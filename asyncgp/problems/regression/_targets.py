@@ -10,7 +10,7 @@ from asyncgp._support._checks import check_real
 from asyncgp.trees._inputs import as_column, as_rows, checked_names, default_names, named_columns, stack_columns
 
 
-def _refuse_first(bad: Array, values: Array, what: str, rule: str) -> None:
+def refuse_first(bad: Array, values: Array, what: str, rule: str) -> None:
     if bad.any():
         row = int(bad.argmax())
         raise ValueError(f"{what} is {values[row]} in row {row} (counting from 0), but {rule}")
@@ -33,7 +33,7 @@ def checked_inputs(X: Any, variables: Any) -> tuple[Array, tuple[str, ...]]:
         raise ValueError(f"variables must name each of X's {rows.shape[1]} column(s), but it has {len(names)} name(s)")
     if not np.isfinite(rows).all():
         for name, column in zip(names, rows.T, strict=True):
-            _refuse_first(~np.isfinite(column), column, f"column {name!r}", "every cell must be a finite number")
+            refuse_first(~np.isfinite(column), column, f"column {name!r}", "every cell must be a finite number")
     rows.flags.writeable = False
     return rows, names
 
@@ -43,6 +43,18 @@ def _checked_column(what: str, values: Any, rows: int) -> Array:
     if len(column) != rows:
         raise ValueError(f"X has {rows:,} row(s) and {what} has {len(column):,}, but they must have the same number")
     return column
+
+
+def checked_sigma(sigma: Any, rows: int) -> Array:
+    """From one deviation for each row, or one for all."""
+    sigma = _checked_column("sigma", np.full(rows, sigma) if np.ndim(sigma) == 0 else sigma, rows)
+    refuse_first(~((sigma > 0) & (sigma < np.inf)), sigma, "sigma", "a deviation must be finite and above 0")
+    return sigma
+
+
+def precisions(sigma: Array) -> Array:
+    """The weights that these deviations call for. None is 0, since that would leave its row out."""
+    return np.asarray(np.maximum((sigma.min() / sigma) ** 2, 1e-300))
 
 
 @attrs.frozen(eq=False)
@@ -65,7 +77,7 @@ class Targets:
                 raise ValueError(f"relax={relax} widens y, so it cannot go with lower= and upper=")
             return cls._from_bounds(_bound("lower", lower, -np.inf, rows), _bound("upper", upper, np.inf, rows))
         aim = _checked_column("y", y, rows)
-        _refuse_first(~np.isfinite(aim), aim, "y", "every target must be a finite number")
+        refuse_first(~np.isfinite(aim), aim, "y", "every target must be a finite number")
         if not relax:
             return cls(aim)
         margin = relax * aim.max() - relax * aim.min()
@@ -73,18 +85,18 @@ class Targets:
 
     @classmethod
     def _from_bounds(cls, lower: Array, upper: Array) -> "Targets":
-        _refuse_first(~(lower < np.inf), lower, "lower", "it must be a finite number, or -inf for no bound")
-        _refuse_first(~(upper > -np.inf), upper, "upper", "it must be a finite number, or inf for no bound")
+        refuse_first(~(lower < np.inf), lower, "lower", "it must be a finite number, or -inf for no bound")
+        refuse_first(~(upper > -np.inf), upper, "upper", "it must be a finite number, or inf for no bound")
         crossed = lower > upper
-        _refuse_first(crossed, lower, "lower", f"it must not be above upper, which is {upper[crossed.argmax()]}")
-        _refuse_first(np.isinf(lower) & np.isinf(upper), lower, "lower", "so is upper: a row needs one bound")
+        refuse_first(crossed, lower, "lower", f"it must not be above upper, which is {upper[crossed.argmax()]}")
+        refuse_first(np.isinf(lower) & np.isinf(upper), lower, "lower", "so is upper: a row needs one bound")
         low, high = np.where(np.isinf(lower), upper, lower), np.where(np.isinf(upper), lower, upper)
         return cls(low / 2 + high / 2, lower, upper)
 
     def weighted(self, weights: Any) -> tuple["Targets", Array]:
         """The targets of the rows that weigh anything, and a mask of those rows."""
         weights = _checked_column("weights", weights, len(self.aim))
-        _refuse_first(~((weights >= 0) & (weights < np.inf)), weights, "weights", "it must be finite and not negative")
+        refuse_first(~((weights >= 0) & (weights < np.inf)), weights, "weights", "it must be finite and not negative")
         if not (kept := weights > 0).any():
             raise ValueError("weights must not all be zero")
         weights = weights[kept] / weights.max()
@@ -95,13 +107,13 @@ class Targets:
         """Log-odds that least squares can aim at, for targets of 0 and 1."""
         if self.lower is not None:
             raise ValueError("the logistic loss takes one class for each row, so it cannot go with intervals")
-        _refuse_first((self.aim != 0) & (self.aim != 1), self.aim, "y", "the logistic loss needs 0 or 1")
+        refuse_first((self.aim != 0) & (self.aim != 1), self.aim, "y", "the logistic loss needs 0 or 1")
         return attrs.evolve(self, aim=4 * self.aim - 2)
 
     def check_midpoints(self) -> None:
         for name, bound in (("lower", self.lower), ("upper", self.upper)):
             if bound is not None:
-                _refuse_first(np.isinf(bound), bound, name, "distance='midpoint' needs both bounds on every row")
+                refuse_first(np.isinf(bound), bound, name, "distance='midpoint' needs both bounds on every row")
 
 
 def _bound(what: str, values: Any, missing: float, rows: int) -> Array:

@@ -11,6 +11,7 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
+from asyncgp._support._plain import Plain
 from asyncgp._support._text import counted
 
 _LEAST_RATIO = 0.01  # below this share of its target, a prediction's logarithm goes on as a straight line
@@ -21,7 +22,7 @@ _RESOLUTION = 1e-11  # of an exact fit, as a share of the spread
 
 
 @attrs.frozen
-class Noise:
+class Noise(Plain):
     """How a table's targets scatter about a formula.
 
     kind: "even", "counts" (the variance is in proportion to the value) or "proportional" (the deviation is).

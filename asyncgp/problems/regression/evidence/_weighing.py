@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
+from asyncgp._support._plain import Plain
 from asyncgp.problems.regression.evidence._candidates import Candidate
 from asyncgp.problems.regression.evidence._choosing import most_probable, nats_under
 from asyncgp.problems.regression.evidence._noise import Noise, Scatter
@@ -31,12 +32,15 @@ class Rival(NamedTuple):
 
 
 @attrs.frozen
-class Evidence:
+class Evidence(Plain):
     """What a search under `loss="auto"` found out besides its best formula."""
 
     noise: Noise
     weight: float  # of the best formula
     rivals: tuple[Rival, ...]  # likeliest first
+
+    def _as_fields(self) -> dict[str, Any]:
+        return {**Plain._as_fields(self), "rivals": [each._asdict() for each in self.rivals]}
 
 
 def nats_of(candidate: Candidate) -> float:
