@@ -2,7 +2,7 @@
 
 import numbers
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import attrs
@@ -12,7 +12,7 @@ import pandas as pd
 try:
     from joblib import effective_n_jobs
     from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
-    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.exceptions import ConvergenceWarning, NotFittedError
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import _check_sample_weight, check_is_fitted, check_random_state, validate_data
 except ImportError as error:
@@ -21,7 +21,10 @@ except ImportError as error:
 import asyncgp as gp
 from asyncgp._jit._compile import Array
 from asyncgp._support._checks import check_real, check_whole
+from asyncgp.models.uncertainty._assessment import Assessment, ChiSquared, assess
+from asyncgp.models.uncertainty._ranges import Range, notes_on_range, ranges_of
 from asyncgp.problems.regression._classifier import probabilities_of
+from asyncgp.tables._preparation import Preparation
 
 __all__ = ["SymbolicClassifier", "SymbolicRegressor", "complexity", "model"]
 
@@ -31,6 +34,7 @@ class _Found(NamedTuple):
 
     best: Any  # a Formula or a Classifier
     front: Sequence[Any] = ()
+    rivals: Sequence[gp.Rival] | None = None  # None unless the search weighed formulas under their noise
 
 
 class _SymbolicEstimator(BaseEstimator):
@@ -117,7 +121,7 @@ class _SymbolicEstimator(BaseEstimator):
     def _keep(self, index: int, result: gp.Result | None) -> bool:
         if result is None or result.best is None:
             return False
-        self._found[index] = _Found(result.best, result.front)
+        self._found[index] = _Found(result.best, result.front, result.evidence and result.evidence.rivals)
         return True
 
     def _new_rows(self, X: Any) -> Any:
@@ -166,21 +170,102 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, _SymbolicEstimator):
     random_state: a whole number is the run's seed. None draws one from numpy's global state.
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """If an exception such as Ctrl-C interrupts the search, the estimator keeps the best so far."""
+    # Until a fit sets them, as in an estimator that was pickled without them.
+    _ranges: Mapping[str, Range] = {}
+    _assessments: Sequence[Assessment] = ()
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Self:
+        """If an exception such as Ctrl-C interrupts the search, the estimator keeps the best so far.
+
+        sigma: in place of weights, the targets' known standard deviations: one for all, for each row, or like y.
+        """
         X, y, settings = self._begin_fit(X, y, sample_weight, multi_output=True, y_numeric=True)
         targets = np.asarray(y, np.float64).reshape(len(y), -1).T
-        problems = [gp.Regression(X, target, **settings) for target in targets]
+        sigmas = np.transpose(sigma) if np.ndim(sigma) == 2 else [sigma] * len(targets)
+        if len(sigmas) != len(targets):
+            raise ValueError(f"sigma must have a column for each of the {len(targets)} target(s), not {len(sigmas)}")
+        problems = [gp.Regression(X, each, sigma=own, **settings) for each, own in zip(targets, sigmas, strict=True)]
         means = np.average(targets, axis=1, weights=settings.get("weights"))
         guesses = [gp.Formula.parse(repr(mean), problems[0].variables) for mean in means.tolist()]
+        self._ranges = ranges_of(problems[0].X, problems[0].variables, problems[0].variables)
+        self._assessments = ()
         self._search(problems, guesses, is_single=y.ndim == 1)
+        inputs, rows = (
+            Preparation.of_numbers(problems[0].variables),
+            np.flatnonzero(settings.get("weights", np.ones(len(X)))),
+        )
+        self._assessments = [
+            assess(problem, found.best, found.rivals, inputs).with_rows(rows)
+            for problem, found in zip(problems, self._found, strict=True)
+        ]
         return self
 
+    def _rows_to_predict(self, X: Any) -> Array:
+        X, used = self._new_rows(X), {name for found in self._found for name in found.best.used_variables}
+        columns = {name: X[:, at] for at, name in enumerate(self._ranges) if name in used}
+        if notes := notes_on_range(self._ranges, columns, "row {} (counting from 0)".format, only_far=True):
+            warnings.warn(" ".join(notes), stacklevel=3)
+        return np.asarray(X)
+
     def predict(self, X: Any) -> Array:
-        """The formula's value on each row, which is NaN or infinite where the formula is undefined."""
-        X = self._new_rows(X)
+        """The formula's value on each row, which is NaN or infinite where the formula is undefined.
+
+        It warns of a row that lies far outside the range that was fitted.
+        """
+        X = self._rows_to_predict(X)
         outputs = np.column_stack([found.best.predict(X) for found in self._found])
         return outputs[:, 0] if self._is_single else outputs
+
+    def _each_assessment(self, show: Callable[[Assessment], Any]) -> Any:
+        check_is_fitted(self)
+        if not self._assessments:
+            raise NotFittedError(
+                "there are formulas but no errors or intervals, as after an interrupted fit; fit again"
+            )
+        shown = list(map(show, self._assessments))
+        return shown[0] if self._is_single else shown
+
+    def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Array, Array]:
+        """The low and the high bound between which this share of new targets should fall, each shaped as `predict`."""
+        X = self._rows_to_predict(X)
+        bounds = np.array(self._each_assessment(lambda each: each.predictive.interval(X, level)))
+        low, high = bounds if self._is_single else bounds.transpose(1, 2, 0)
+        return low, high
+
+    @property
+    def constants_(self) -> pd.DataFrame | list[pd.DataFrame]:
+        """Each fitted constant, by its name in `named_formula_`, with its standard error and its 95% interval."""
+        return self._each_assessment(lambda each: each.constants.copy())
+
+    @property
+    def named_formula_(self) -> gp.Formula | list[gp.Formula]:
+        """`formula_`, with the variables c1, c2 and so on in place of its fitted constants."""
+        return self._each_assessment(lambda each: each.named_formula)
+
+    @property
+    def rivals_(self) -> tuple[gp.Rival, ...] | list[tuple[gp.Rival, ...]]:
+        """Formulas that the data cannot tell from `formula_`, likeliest first."""
+        return self._each_assessment(lambda each: each.rivals)
+
+    @property
+    def measure_next_(self) -> Any:
+        """The inputs, within their ranges, at which `formula_` and its rivals part most. None if it has no rivals."""
+        return self._each_assessment(lambda each: each.measure_next)
+
+    @property
+    def noise_(self) -> gp.Noise | list[gp.Noise]:
+        """As found, or as the loss assumes. Its outliers are rows of X."""
+        return self._each_assessment(lambda each: each.noise)
+
+    @property
+    def chi_squared_(self) -> ChiSquared | list[ChiSquared] | None:
+        """With `sigma`: its `value`, `degrees_of_freedom` and `p_value`."""
+        return self._each_assessment(lambda each: each.chi_squared)
+
+    @property
+    def leave_one_out_rmse_(self) -> float | list[float] | None:
+        """Under 50 rows. Only the constants are fitted again: the form was chosen on all rows."""
+        return self._each_assessment(lambda each: each.leave_one_out_rmse)
 
 
 class SymbolicClassifier(ClassifierMixin, _SymbolicEstimator):

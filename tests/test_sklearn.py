@@ -199,3 +199,26 @@ def test_without_a_random_state_numpys_global_seed_decides():
         return list(SymbolicRegressor(max_time=None, max_matings=200, classic=True).fit(X, Y).front_.loss)
 
     assert losses(1) == losses(1) != losses(2)
+
+
+def test_the_regressor_finds_out_the_noise_and_is_as_sure_as_fit_table():
+    x = np.linspace(1, 10, 30)[:, np.newaxis]
+    y = 7.3 * x[:, 0] ** 2.2 * np.random.default_rng(0).lognormal(0, 0.03, 30) * np.where(np.arange(30) == 9, 3, 1)
+    fitted = pickle.loads(pickle.dumps(regressor(max_matings=10_000).fit(x, y)))
+    fit = gp.fit_table({"x0": x[:, 0], "y": y}, "y", stop=gp.Stop(matings=10_000), seed=0)
+    assert (fitted.noise_.kind, fitted.noise_.outliers) == ("proportional", (9,))
+    assert (fitted.named_formula_, fitted.rivals_) == (fit.named_formula, fit.rivals)
+    pd.testing.assert_frame_equal(fitted.constants_, fit.constants)
+    assert fitted.leave_one_out_rmse_ == pytest.approx(fit.scores["leave_one_out_rmse"])
+    np.testing.assert_allclose(fitted.predict_interval(x, 0.9), fit.model.predict_interval(x, 0.9))
+    with pytest.warns(UserWarning, match="from row 1 .*'x0' lies far outside"):
+        fitted.predict([[5], [50]])
+
+
+def test_each_target_has_its_own_sigma_and_intervals():
+    targets = np.column_stack([Y, 10 * Y])
+    fitted = regressor(loss="squared").fit(X, targets, sigma=np.broadcast_to([0.01, 0.05], targets.shape))
+    expected = np.sum(((fitted.predict(X) - targets) / [0.01, 0.05]) ** 2, axis=0)
+    assert [each.value for each in fitted.chi_squared_] == pytest.approx(expected)
+    low, high = fitted.predict_interval(X)
+    assert np.mean((low < targets) & (targets < high), axis=0) == pytest.approx([0.95, 0.95], abs=0.04)

@@ -14,7 +14,7 @@ from asyncgp.engine.running._options import USUAL_STOP
 from asyncgp.models._search import fit_so_far
 
 _COLUMN_LISTS = ("inputs", "ignore", "categories")
-_ROLES = ("target", "lower", "upper", "weights", "classify", "holdout")
+_ROLES = ("target", "lower", "upper", "weights", "sigma", "classify", "holdout")
 _SETTINGS = ("relax", "distance", "loss", "primitives", "max_size", "classic")
 _RUN_OPTIONS = ("seed", "threads", "checkpoint", "resume", "overwrite", "scheduler")
 

@@ -31,11 +31,14 @@ def add_command(commands: Any) -> None:
     targets.add_argument("--target", metavar="COLUMN", help="the column to predict, by name or position from 1")
     targets.add_argument("--classify", action="store_true", help="its numbers are classes, as words always are")
     targets.add_argument("--weights", metavar="COLUMN", help="how much each row counts")
+    targets.add_argument("--sigma", metavar="COLUMN", help="each target's known standard deviation")
     targets.add_argument("--relax", type=float, metavar="SHARE", help="accept this share of its range either way")
     targets.add_argument("--lower", metavar="COLUMN", help="instead of a target, a lower bound for each row")
     targets.add_argument("--upper", metavar="COLUMN", help="an upper bound; an empty cell is no bound")
     targets.add_argument("--distance", metavar="TO", help="measure a miss to the edge (default) or midpoint")
-    targets.add_argument("--loss", metavar="NAME", help="auto (default), squared, absolute or exponential")
+    targets.add_argument(
+        "--loss", metavar="NAME", help="auto (default), squared, absolute, relative, poisson, robust or exponential"
+    )
     targets.add_argument("--holdout", type=float, metavar="SHARE", help="kept from the search (0.2 from 50 rows up)")
 
     inputs = parser.add_argument_group("what to predict it from (lists of names or positions, such as mass,3)")

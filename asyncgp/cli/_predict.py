@@ -18,6 +18,9 @@ def predict(options: argparse.Namespace) -> None:
     values, notes = model._apply(table)
     added = {"prediction": model._labels(values) if model.classes else values}
     added |= {f"probability of {label}": values[:, index] for index, label in enumerate(model.classes)}
+    if options.interval is not None:
+        added["low"], added["high"], on_rivals = model._interval(table, options.interval)
+        notes += on_rivals
     with chosen_output(options) as output:
         write_csv(table, added, output)
     tell(*notes)

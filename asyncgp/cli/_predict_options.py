@@ -23,4 +23,12 @@ def add_command(commands: Any) -> None:
     parser.set_defaults(perform=_perform)
     add_model_options(parser)
     parser.add_argument("file", type=Path, metavar="FILE", help="a table with the columns that the formula uses")
+    parser.add_argument(
+        "--interval",
+        type=float,
+        nargs="?",
+        const=0.95,
+        metavar="LEVEL",
+        help="add the columns low and high, between which this share of new targets should fall (default: 0.95)",
+    )
     add_reading_options(parser)

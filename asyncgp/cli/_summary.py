@@ -51,6 +51,18 @@ def _front(fit: gp.Fit) -> list[str]:
     return lines
 
 
+def _uncertainty(fit: gp.Fit) -> list[str]:
+    lines = []
+    if len(fit.constants):
+        lines += [f"Its constants, in {fit.named_formula}:", *_aligned(fit._constants_table()), ""]
+    if noise := fit._noise_in_words():
+        lines += [noise, ""]
+    if fit.rivals:
+        rows = _aligned([["weight", "formula"], *([weight, str(each.rounded(5))] for weight, each in fit._weighed())])
+        lines += ["The data cannot tell these formulas apart:", *rows, fit._measure_next_in_words(), ""]
+    return lines
+
+
 def as_text(fit: gp.Fit) -> str:
     equations = equations_of(fit.best, quote(fit.model.target))
     lines = [
@@ -58,6 +70,7 @@ def as_text(fit: gp.Fit) -> str:
         "",
         *(f"{name} = {formula}" for name, formula in equations.items()),
         "",
+        *_uncertainty(fit),
         *_aligned(fit._score_table()),
         "",
         fit.verdict,

@@ -1,18 +1,23 @@
 import functools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
+import pandas as pd
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._html import Markup, element, html_table
-from asyncgp._support._text import counted
+from asyncgp._support._text import counted, shortened
 from asyncgp.engine._results import Result
 from asyncgp.exports._mathml import to_mathml
 from asyncgp.models._holdout import FEWEST_ROWS
-from asyncgp.models._judges import Judge, Scores
+from asyncgp.models._judges import Judge, NumberJudge, Scores
 from asyncgp.models._model import Model, typeset
+from asyncgp.models.uncertainty._assessment import CONSTANTS_COLUMNS, Assessment, ChiSquared
 from asyncgp.problems.regression._classifier import Classifier, Predictor
+from asyncgp.problems.regression.evidence._noise import Noise
+from asyncgp.problems.regression.evidence._weighing import Rival
+from asyncgp.trees.formulas._formula import Formula
 
 _RUN_FIGURES = ("seed", "rounds", "matings", "nodes_evaluated", "seconds")
 
@@ -24,6 +29,21 @@ def figure(value: float | None) -> str:
     if 0.999 < value < 1 - 1e-12:
         return f"{value:.{1 - math.floor(math.log10(1 - value))}f}"
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+
+
+def _to_its_error(value: float, error: float) -> str:
+    """With the digits that reach the second of the error's."""
+    is_usual = 0 < error < math.inf and value != 0
+    digits = 2 + math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) if is_usual else 6
+    return f"{float(f'{value:.{min(max(digits, 1), 12)}g}'):.12g}"
+
+
+class Outlier(NamedTuple):
+    """A row that is too far from the formula to be noise."""
+
+    row: int  # among those that were used
+    position: int  # in the user's table
+    place: str  # such as "line 7"
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
@@ -42,10 +62,50 @@ class Fit:
     _judge: Judge
     _held_out: Array
     _unseen: dict[int, Array]  # by size: the predictions for the held-out rows, from before the refit
+    _assessment: Assessment | None  # for a target of numbers
+    _outliers: list[Outlier]
 
     @property
     def best(self) -> Predictor:
         return self.model.best
+
+    @property
+    def constants(self) -> pd.DataFrame:
+        """Each fitted constant, by its name in `named_formula`, with its standard error and its 95% interval."""
+        return self._assessment.constants.copy() if self._assessment else pd.DataFrame(columns=CONSTANTS_COLUMNS)
+
+    @property
+    def named_formula(self) -> Formula | None:
+        """`best`, with the variables c1, c2 and so on in place of its fitted constants."""
+        return self._assessment.named_formula if self._assessment else None
+
+    @property
+    def rivals(self) -> tuple[Rival, ...]:
+        """Formulas that the data cannot tell from the best, likeliest first. The rest of the weight is the best's."""
+        return self._assessment.rivals if self._assessment else ()
+
+    @property
+    def measure_next(self) -> dict[str, Any] | None:
+        """The inputs, within their ranges, at which the best and its rivals part most. None if it has no rivals."""
+        return self._assessment.measure_next if self._assessment else None
+
+    @property
+    def noise(self) -> Noise | None:
+        """As found, or as a loss assumes. Its outliers are positions in the table, from 0; `notes` has their lines."""
+        positions = tuple(each.position for each in self._outliers)
+        return attrs.evolve(self._assessment.noise, outliers=positions) if self._assessment else None
+
+    @property
+    def chi_squared(self) -> ChiSquared | None:
+        """With `sigma`: its `value`, `degrees_of_freedom` and `p_value`. Outliers do not count."""
+        return self._assessment.chi_squared if self._assessment else None
+
+    @functools.cached_property
+    def _on_left_out(self) -> Scores:
+        predictions = self._assessment.left_out if self._assessment and not self._unseen else None
+        if predictions is None:
+            return {}
+        return self._judge.scores(predictions, self._judge.weights > 0)
 
     @functools.cached_property
     def _on_all_rows(self) -> Scores:
@@ -62,17 +122,33 @@ class Fit:
 
     @property
     def scores(self) -> dict[str, float | None]:
-        """Such as `r2`, `holdout_r2` and `linear_holdout_r2`. The last two are None if no rows were held out."""
+        """Such as `r2`, `holdout_r2` and `linear_holdout_r2`. The last two are None if no rows were held out.
+
+        A small table then has `leave_one_out_r2` and `leave_one_out_rmse`.
+        """
         groups = {"": self._on_all_rows, "holdout_": self._on_held_out.get(self.best.size, {})}
         groups |= {"linear_holdout_": self._of_rival} if self._judge.rival else {}
+        groups |= {"leave_one_out_": self._on_left_out} if self._on_left_out else {}
         return {prefix + name: own.get(name) for prefix, own in groups.items() for name in self._judge.headings}
 
     @property
     def verdict(self) -> str:
         """Whether the formula earns its place, in a sentence or two."""
+        if self._on_left_out:
+            return (
+                "No rows were held out. With each row left out of the fit in turn, the RMS error is "
+                f"{figure(self._on_left_out['rmse'])}. The form was chosen on all rows, so new rows may do worse."
+            )
         if not self._unseen:
             few = f" That takes {FEWEST_ROWS} rows, or --holdout." if len(self._held_out) < FEWEST_ROWS else ""
             return f"No rows were held out, so nothing shows how it does on new ones.{few}"
+        if self.noise and self.noise.kind == "proportional" and isinstance(self._judge, NumberJudge):
+            # Otherwise the few largest targets would decide.
+            in_proportion = attrs.evolve(self, judge=self._judge.in_proportion())
+            return f"{in_proportion._verdict_on_held_out()} That measures each error against its value."
+        return self._verdict_on_held_out()
+
+    def _verdict_on_held_out(self) -> str:
         main, rival = self._judge.main, self._judge.rival
         own = self._on_held_out[self.best.size]
         overfits = self._judge.shortfall(own) > 2 * self._judge.shortfall(self._on_all_rows) + 0.05
@@ -106,6 +182,7 @@ class Fit:
             "loss_name": self.loss_name,
             **dict.fromkeys(("r2", "holdout_r2")),
             **self.scores,
+            **self._uncertainty(),
             "rows": len(self._held_out),
             "holdout_rows": int(self._held_out.sum()),
             "features": list(self.best.variables),
@@ -117,6 +194,55 @@ class Fit:
             **{name: getattr(self.result, name) for name in _RUN_FIGURES},
         }
 
+    def _uncertainty(self) -> dict[str, Any]:
+        if self.noise is None:
+            return {}
+        return {
+            "named_formula": str(self.named_formula),
+            "constants": self.constants.to_dict("records"),
+            "noise": self.noise.to_dict(),
+            "outliers": [each.place for each in self._outliers],
+            "chi_squared": self.chi_squared._asdict() if self.chi_squared else None,
+            "rivals": [
+                {"formula": str(formula), "size": formula.size, "loss": formula.loss, "weight": weight}
+                for formula, weight in self.rivals
+            ],
+            "measure_next": self.measure_next,
+        }
+
+    def _noise_in_words(self) -> str:
+        if self.chi_squared and self.chi_squared.degrees_of_freedom:
+            return str(self.chi_squared)
+        if self.noise is None or math.isnan(self.noise.deviation):
+            return ""
+        text = str(attrs.evolve(self.noise, outliers=()))
+        if self._judge.weights.min() < self._judge.weights.max():
+            return f"{text} That is for a row of mean weight."
+        seen = self.model._predictive.kind if self.model._predictive else self.noise.kind
+        return text + f" So the loss assumes, but {seen!r} noise suits them better." * (seen != self.noise.kind)
+
+    def _measure_next_in_words(self) -> str:
+        cells = [
+            f"{name} = {shortened(value) if isinstance(value, str) else format(value, '.4g')}"
+            for name, value in (self.measure_next or {}).items()
+        ]
+        return f"They part most at {', '.join(cells)}, so measure there next." if cells else ""
+
+    def _constants_table(self) -> list[list[str]]:
+        """A header, and then rows."""
+        table = [["constant", "value", "standard error", "95% interval"]]
+        for name, _, value, error, low, high in self.constants.itertuples(index=False):
+            spread = [_to_its_error(error, error), f"{_to_its_error(low, error)} to {_to_its_error(high, error)}"]
+            table.append(
+                [name, _to_its_error(value, error), *(spread if error < math.inf else ["-", "not determined"])]
+            )
+        return table
+
+    def _weighed(self) -> list[tuple[str, Formula]]:
+        """The best and its rivals, each after its weight."""
+        explanations = self._assessment.predictive.explanations if self._assessment else ()
+        return [(f"{each.weight:.{int(not 0.01 < each.weight < 0.99)}%}", each.formula) for each in explanations]
+
     def _score_table(self) -> list[list[str]]:
         """A header, and then rows."""
         held_out = counted(int(self._held_out.sum()), "held-out row")
@@ -124,6 +250,7 @@ class Fit:
         rows = {
             f"formula, on {held_out}": self._on_held_out.get(self.best.size),
             f"{self._judge.rival}, on the same": self._of_rival,
+            "formula, on each row left out in turn": self._on_left_out,
             f"formula{', refitted' * bool(self._unseen)} on all {all_rows}": self._on_all_rows,
         }
         body = [[name, *map(figure, scores.values())] for name, scores in rows.items() if scores]

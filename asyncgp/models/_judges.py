@@ -1,5 +1,6 @@
 """How good predictions are, in terms that suit what is predicted."""
 
+import copy
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
@@ -22,7 +23,7 @@ class Judge(ABC):
     rival: ClassVar[str] = ""
 
     def __init__(self, data: Dataset) -> None:
-        self.X, self.weights = data.X, data.outputs.get("weights", np.ones(len(data.X)))
+        self.X, self.weights = data.X, data.weights
 
     @property
     def main(self) -> str:
@@ -73,6 +74,12 @@ class NumberJudge(Judge):
 
     def rival_predictions(self, held_out: Array) -> Array:
         return least_squares(self.X, self.y, self.weights, ~held_out, held_out)
+
+    def in_proportion(self) -> "NumberJudge":
+        """One that measures each error against its target. A target of 0 does not count."""
+        judge, sizes = copy.copy(self), np.where(self.y, abs(self.y), np.inf)
+        judge.weights = self.weights * (sizes.min() / sizes) ** 2
+        return judge
 
 
 class IntervalJudge(Judge):

@@ -1,5 +1,5 @@
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import attrs
@@ -13,7 +13,9 @@ from asyncgp.engine._results import Result
 from asyncgp.exports._export import write
 from asyncgp.exports._mathml import to_mathml
 from asyncgp.exports._subject import Subject
-from asyncgp.models._saving import from_file, to_json
+from asyncgp.models._saving import Parts, from_file, to_json
+from asyncgp.models.uncertainty._intervals import Predictive
+from asyncgp.models.uncertainty._ranges import Range, notes_on_range
 from asyncgp.problems.regression._classifier import Classifier, Predictor, equations_of
 from asyncgp.tables._preparation import Preparation
 from asyncgp.tables._reading import as_table
@@ -35,6 +37,8 @@ class Model:
     front: tuple[Predictor, ...]
     target: str
     _preparation: Preparation
+    _ranges: Mapping[str, Range] = attrs.field(factory=dict)
+    _predictive: Predictive | None = None
 
     @classmethod
     def of(cls, found: Result | Predictor, *, target: str = "y") -> "Model":
@@ -52,7 +56,7 @@ class Model:
         return cls(*from_file(path, tuple(primitives)))
 
     def save(self, path: PathLike) -> None:
-        text = to_json(self.best, self.front, self.target, self._preparation)
+        text = to_json(Parts(*attrs.astuple(self, recurse=False)))
         with open_output(path) as file:
             file.write(text)
 
@@ -69,9 +73,10 @@ class Model:
         """Empty unless it classifies."""
         return self.best.classes if isinstance(self.best, Classifier) else ()
 
-    def _apply(self, table: Table) -> tuple[Array, list[str]]:
-        """Each row's prediction or probabilities, NaN where there is none, and notes that say why."""
+    def _apply(self, table: Table, *, only_far: bool = False) -> tuple[Array, list[str]]:
+        """Each row's prediction or probabilities, NaN where there is none, and notes on those and on extrapolation."""
         variables, notes = self._preparation.apply(table, self.best.used_variables)
+        notes += notes_on_range(self._ranges, variables, table.place, only_far=only_far)
         is_whole = ~np.logical_or.reduce([np.zeros(len(table), bool), *map(np.isnan, variables.values())])
         rows = variables or dict.fromkeys(self.best.variables or ["unused"], np.zeros(len(table)))
         values = self.best.predict_proba(rows) if isinstance(self.best, Classifier) else self.best.predict(rows)
@@ -89,9 +94,9 @@ class Model:
         likeliest = np.where(np.isnan(probabilities[:, 0]), -1, probabilities.argmax(axis=1))
         return np.asarray(np.fromiter((*self.classes, None), object)[likeliest])
 
-    def _apply_and_warn(self, rows: Any) -> Array:
-        values, notes = self._apply(as_table(rows))
-        if notes:
+    def _apply_and_warn(self, rows: Any, more_notes: Iterable[str] = ()) -> Array:
+        values, notes = self._apply(as_table(rows), only_far=True)
+        if notes := [*notes, *more_notes]:
             warnings.warn(" ".join(notes), stacklevel=3)
         return values
 
@@ -99,9 +104,44 @@ class Model:
         """For each row of a table, a file, a data frame or an array. Columns are matched by name.
 
         A row with a missing cell or an unseen category gets NaN, or None for its class, and there is a warning.
+        There is also one for a row that lies far outside the range that was fitted.
         """
         values = self._apply_and_warn(rows)
         return self._labels(values) if self.classes else values
+
+    def _checked_predictive(self) -> Predictive:
+        if self.classes:
+            raise ValueError("this model predicts classes, so it has probabilities and no intervals")
+        if self._predictive is None:
+            raise ValueError(
+                "this model holds no intervals: it was saved by version 0.1.0, made by Model.of, or fitted to bounds; "
+                "fit it again to a target of numbers, with fit_table or `asyncgp fit`"
+            )
+        if (own := self._predictive.explanations[0].formula) != self.best:
+            raise ValueError(f"this model holds intervals only for its recommended formula, of size {own.size}")
+        return self._predictive
+
+    def _interval(self, table: Table, level: float) -> tuple[Array, Array, list[str]]:
+        """The bounds, and notes on any columns that only rivals use and that could not be read."""
+        predictive, notes = self._checked_predictive(), []
+        variables = self._preparation.apply(table, self.best.used_variables)[0]
+        for name in (name for name in predictive.variables if name not in variables):
+            try:
+                variables |= self._preparation.apply(table, [name])[0]
+            except ValueError as error:
+                notes.append(f"The intervals leave out a rival, for which {error}.")
+        missing = np.full(len(table), np.nan)
+        X = np.column_stack([variables.get(name, missing) for name in self.best.variables])
+        return *predictive.interval(X, level), notes
+
+    def predict_interval(self, rows: Any, level: float = 0.95) -> tuple[Array, Array]:
+        """The low and the high bound between which this share of new targets should fall. It warns as `predict` does.
+
+        They allow for the noise, the errors of the constants, and the formula's rivals.
+        """
+        low, high, notes = self._interval(table := as_table(rows), level)
+        self._apply_and_warn(table, notes)
+        return low, high
 
     def predict_proba(self, rows: Any) -> Array:
         """Rows by `classes`."""

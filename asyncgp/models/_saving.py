@@ -2,13 +2,16 @@
 
 import json
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import attrs
 
 from asyncgp._support._output import PathLike
 from asyncgp._support._text import shortened
+from asyncgp.models.uncertainty._intervals import Predictive
+from asyncgp.models.uncertainty._ranges import Range
+from asyncgp.models.uncertainty._saving import predictive_as_plain, read_predictive, read_ranges
 from asyncgp.problems.regression._classifier import Classifier, Predictor, equations_of
 from asyncgp.tables._inputs import INPUT_KINDS
 from asyncgp.tables._limits import MOST_COLUMNS
@@ -26,7 +29,16 @@ _LABEL = str | int | float | bool
 # Only the spreadsheet export needs these, so a reader of format 1 may ignore them.
 _OPTIONAL: dict[str, Any] = {"decimal_commas": (), "has_separator_line": False}
 
-Parts = tuple[Predictor, tuple[Predictor, ...], str, Preparation]
+
+class Parts(NamedTuple):
+    """A model's fields. A file may lack the last two."""
+
+    best: Predictor
+    front: tuple[Predictor, ...]
+    target: str
+    preparation: Preparation
+    ranges: Mapping[str, Range]
+    predictive: Predictive | None
 
 
 def _own_primitives(formulas: Sequence[Formula]) -> dict[str, int]:
@@ -38,7 +50,9 @@ def _is_known(_: Any, value: Any) -> bool:
     return value is not None
 
 
-def to_json(best: Predictor, front: Sequence[Predictor], target: str, preparation: Preparation) -> str:
+def to_json(parts: Parts) -> str:
+    best, front, target, preparation, ranges, predictive = parts
+    weighed = [each.formula for each in predictive.explanations] if predictive else []
     classes = list(best.classes) if isinstance(best, Classifier) else []
     if odd := [label for label in classes if not isinstance(label, _LABEL)]:
         raise TypeError(f"only classes that are text or numbers can be saved, not {odd[0]!r}")
@@ -57,12 +71,14 @@ def to_json(best: Predictor, front: Sequence[Predictor], target: str, preparatio
             }
             for each, own in zip(front, formulas, strict=True)
         ],
-        "primitives": _own_primitives([formula for own in formulas for formula in own]),
+        "primitives": _own_primitives([formula for own in [*formulas, weighed] for formula in own]),
         "inputs": [{"kind": each.kind, **attrs.asdict(each, filter=_is_known)} for each in preparation.inputs],
         "columns": preparation.columns,
         "outputs": preparation.outputs,
     }
     content |= {name: value for name, usual in _OPTIONAL.items() if (value := getattr(preparation, name)) != usual}
+    content |= {"ranges": ranges} if ranges else {}
+    content |= {"intervals": predictive_as_plain(predictive)} if predictive else {}
     return json.dumps(content, indent=2, allow_nan=False) + "\n"
 
 
@@ -122,7 +138,13 @@ def _read_parts(content: dict[str, Any], vocabulary: Vocabulary) -> Parts:
         front.append(Classifier(classes, formulas, loss) if classes else formulas[0])
     if not 0 <= (best := _field(content, "best", int)) < len(front):
         raise ValueError(f"'best' is {best}, but the front has {len(front)} entries")
-    return front[best], tuple(front), _field(content, "target", str), preparation
+
+    def parsed(text: str) -> Formula:
+        return Formula(parse(text, variables, vocabulary)[0], variables, None, vocabulary)
+
+    ranges = read_ranges(_field(content, "ranges", dict)) if "ranges" in content else {}
+    predictive = read_predictive(_field(content, "intervals", dict), parsed) if "intervals" in content else None
+    return Parts(front[best], tuple(front), _field(content, "target", str), preparation, ranges, predictive)
 
 
 def _read_json(path: PathLike) -> dict[str, Any]:

@@ -8,23 +8,29 @@ from typing import Any
 import attrs
 import numpy as np
 
-from asyncgp._support._text import counted
+from asyncgp._jit._compile import Array
+from asyncgp._support._text import counted, listed
 from asyncgp.engine._results import Result
 from asyncgp.engine.running._blocking import run
 from asyncgp.engine.running._options import Options
-from asyncgp.models._fit import Fit
+from asyncgp.models._fit import Fit, Outlier
 from asyncgp.models._holdout import choose_held_out
 from asyncgp.models._judges import CensoredJudge, ClassJudge, IntervalJudge, Judge, NumberJudge, Rows
 from asyncgp.models._model import Model
+from asyncgp.models.uncertainty._assessment import Assessment, assess
+from asyncgp.models.uncertainty._ranges import ranges_of
 from asyncgp.population._plans import Plan
 from asyncgp.problems.regression._classification import Classification
 from asyncgp.problems.regression._classifier import Predictor
 from asyncgp.problems.regression._refitter import FROM_A_SEARCH, Refitter
 from asyncgp.problems.regression._regression import Regression
-from asyncgp.problems.regression.evidence._weighing import front_through
+from asyncgp.problems.regression.evidence._noise import Noise
+from asyncgp.problems.regression.evidence._weighing import Evidence, Rival, front_through
 from asyncgp.tables._dataset import Columns, select
+from asyncgp.tables._inputs import Category
 from asyncgp.tables._reading import as_table
-from asyncgp.trees.formulas._formula import Formula
+
+_LEAST_WEIGHT = 0.002
 
 
 class TableSearch:
@@ -34,6 +40,7 @@ class TableSearch:
     target: a column, by name in any letter case or by position from 1. Or give `lower` and `upper`.
         A cell such as `<0.01` is a bound.
     weights: a column that says how much each row counts.
+    sigma: in its place, a column of each target's known standard deviation.
     inputs: the columns to predict from; by default all that are usable, less those in `ignore`.
     categories: columns whose numbers are only codes.
     classify: the target's numbers are classes. A target of words always is.
@@ -49,6 +56,7 @@ class TableSearch:
         lower: str | int | None = None,
         upper: str | int | None = None,
         weights: str | int | None = None,
+        sigma: str | int | None = None,
         inputs: Columns | None = None,
         ignore: Columns = (),
         categories: Columns = (),
@@ -57,12 +65,13 @@ class TableSearch:
         **settings: Any,
     ) -> None:
         table = as_table(table, keeps_totals=False)
-        roles = {"target": target, "lower": lower, "upper": upper, "weights": weights}
+        roles = {"target": target, "lower": lower, "upper": upper, "weights": weights, "sigma": sigma}
         if settings.get("loss") == "logistic":  # log-odds are judged as classes, not by R^2
             classify = True
             del settings["loss"]
         self._data = data = select(table, roles, inputs, ignore, categories, classify)
         self._settings, self._held_out = settings, choose_held_out(data, holdout)
+        self._row_word, self._row_numbers = table.row_word, table.cells.index
         self.notes = [*table.notes, *data.notes]
         self.problem = self._whole = self._problem_on(slice(None))
         if len(self._whole.X) == len(data.X):  # unless rows weigh nothing, the problem's copy can serve for both
@@ -86,31 +95,63 @@ class TableSearch:
         has_numbers = np.any(outputs.get("lower", -np.inf) == outputs.get("upper", np.inf))
         return CensoredJudge(self._data) if has_numbers else IntervalJudge(self._data)
 
-    def _refitted(self, front: Iterable[Any], likeliest: Formula | None) -> dict[Predictor, Predictor]:
+    def _refitted(self, front: Iterable[Any], best: Any, noise: Noise | None) -> dict[Predictor, Predictor]:
         whole = self._whole
         if isinstance(whole, Regression):
             refitter = Refitter(whole, FROM_A_SEARCH)
-            return {each: (refitter.refit_to_noise if each == likeliest else refitter.refit)(each) for each in front}
+            refitted: dict[Any, Any] = {each: refitter.refit(each) for each in front}
+            if noise and best in refitted:  # the held-out rows may show outliers, or another kind of noise
+                refitted[best] = refitter.refit_to_noise(refitted[best] if noise.suits_least_squares else best)
+            return refitted
         # Neighbours on a front differ in one formula.
         once = [functools.cache(Refitter(part, FROM_A_SEARCH).refit) for part in whole._parts]
         return {each: whole._joined(map(operator.call, once, each.formulas)) for each in front}
+
+    def _rivals(self, best: Any, evidence: Evidence) -> list[Rival]:
+        """Refitted and weighed again, if there are rows that the search did not see. None outweighs the best."""
+        if not (self._held_out.any() and evidence.rivals and isinstance(self._whole, Regression)):
+            return list(evidence.rivals)
+        refitter = Refitter(self._whole, FROM_A_SEARCH)
+        finite = [each.formula for each in evidence.rivals if np.isfinite(each.formula.predict(self._whole.X)).all()]
+        own = refitter.nats(best)
+        odds = {each: np.exp(min(0, own - refitter.nats(each))) for each in map(refitter.refit_to_noise, finite)}
+        odds = {each: float(ratio) for each, ratio in odds.items() if ratio > _LEAST_WEIGHT and each != best}
+        return [Rival(each, odds[each] / (1 + sum(odds.values()))) for each in sorted(odds, key=lambda e: -odds[e])]
+
+    def _assessed(self, best: Any, evidence: Evidence | None, unseen: Array | None) -> Assessment | None:
+        if not isinstance(self._whole, Regression) or "target" not in self._data.outputs:
+            return None
+        counts = self._data.weights > 0
+        rivals = None if evidence is None else self._rivals(best, evidence)
+        unseen = None if unseen is None else unseen[counts[self._held_out]]
+        return assess(self._whole, best, rivals, self._data.preparation, self._held_out[counts], unseen)
+
+    def _outliers(self, noise: Noise) -> list[Outlier]:
+        outliers = []
+        for row in np.flatnonzero(self._data.weights > 0)[list(noise.outliers)].tolist():
+            position = int(np.flatnonzero(self._data.is_used)[row])
+            number = int(self._row_numbers[position])
+            # A data frame's rows are numbered before any totals are left out.
+            given = number - 1 if self._row_word == "data row" else position
+            outliers.append(Outlier(row, given, f"{self._row_word} {number}"))
+        return outliers
 
     def conclude(self, result: Result) -> Fit:
         """Scores the front on the held-out rows, and then fits its constants to all rows."""
         if result.best is None:
             raise ValueError("no formula tried was finite on every row; allow more time or other primitives")
         data, judge, notes = self._data, self._judge(), list(self.notes)
-        found, noise = Model.of(result), result.evidence and result.evidence.noise
-        notes += [str(noise)] * bool(noise)
+        found, evidence = Model.of(result), result.evidence
         best, front, unseen = found.best, found.front, {}
         if self._held_out.any():
             X = data.X[self._held_out]
             tried = {each: judge.predictions(each, X) for each in front}
             finite = [each for each in front if np.isfinite(tried[each]).all()]
-            refitted = self._refitted(finite, result.best if noise and not noise.suits_least_squares else None)
+            refitted = self._refitted(finite, best, evidence and evidence.noise)
             if not refitted:
                 raise ValueError("no formula found is finite on the held-out rows; allow more time, or --holdout 0")
             if best not in refitted:
+                evidence = None
                 notes.append(
                     f"The search's choice, of size {best.size}, is not finite on every held-out row. A smaller "
                     "one takes its place, so the held-out scores may flatter it."
@@ -119,9 +160,18 @@ class TableSearch:
             front = tuple(front_through(best, refitted.values()))
             unseen = {new.size: tried[old] for old, new in refitted.items() if any(new is each for each in front)}
         loss = "squared" if self._whole.loss == "auto" else getattr(self._whole.loss, "__name__", str(self._whole.loss))
-        return Fit(
-            Model(best, front, data.target, data.preparation), result, notes, loss, judge, self._held_out, unseen
-        )
+        assessment = self._assessed(best, evidence, unseen.get(best.size))
+        outliers = self._outliers(assessment.noise) if assessment else []
+        if outliers:
+            places = listed((each.place for each in outliers), 12)
+            fate = "are left out of the fit" if evidence else "have little say in the fit"
+            notes.append(f"Outliers {fate}: {places}.")
+        predictive = assessment.predictive if assessment else None
+        used = dict.fromkeys(name for each in front for name in each.used_variables)
+        amounts = [each.column for each in data.preparation.inputs_behind(used) if not isinstance(each, Category)]
+        ranges = ranges_of(self._whole.X, self._whole.variables, amounts)
+        model = Model(best, front, data.target, data.preparation, ranges, predictive)
+        return Fit(model, result, notes, loss, judge, self._held_out, unseen, assessment, outliers)
 
 
 def fit_table(table: Any, target: str | int | None = None, *, plan: Plan | None = None, **options: Any) -> Fit:

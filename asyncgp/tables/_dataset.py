@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from asyncgp._support._text import counted, listed, quoted
 from asyncgp.problems.regression._classification import MOST_CLASSES
+from asyncgp.problems.regression._targets import precisions
 from asyncgp.tables._choosing import (
     choose_input,
     is_levels,
@@ -29,6 +30,7 @@ from asyncgp.tables.spellings._numbers import read_number, split_bound
 
 Columns = Iterable[str | int]
 _NO_BOUND = {"lower": -np.inf, "upper": np.inf}
+_ABOUT_ROWS = ("weights", "sigma")  # roles that are not predicted
 _NA = re.compile(r"^\s*NA\s*$")
 
 
@@ -37,10 +39,17 @@ class Dataset:
     """The arrays that a search is given, and how they came from the table."""
 
     X: NDArray[np.float64]  # a column for each of the preparation's variables
-    outputs: dict[str, NDArray[Any]]  # by role: "target", "lower", "upper" or "weights"
+    outputs: dict[str, NDArray[Any]]  # by role: "target", "lower", "upper", "weights" or "sigma"
     target: str
     preparation: Preparation
     notes: list[str]
+    is_used: NDArray[np.bool_]  # for each of the table's rows
+
+    @property
+    def weights(self) -> NDArray[np.float64]:
+        if "sigma" in self.outputs:
+            return precisions(self.outputs["sigma"])
+        return self.outputs.get("weights", np.ones(len(self.X)))
 
     @property
     def has_classes(self) -> bool:
@@ -112,6 +121,8 @@ class _Selection:
         if role in _NO_BOUND:
             values[np.isnan(values) & ~unreadable] = _NO_BOUND[role]
         unreadable = unreadable | (np.isinf(values) & (values != _NO_BOUND.get(role, 0)))
+        if role == "sigma" and (values <= 0).any():
+            raise column.refusal(int((values <= 0).argmax()), "cannot be a standard deviation, which is above 0")
         self.notes += column.complaint(unreadable, "no finite number")
         self.notes += _meanings([Number(column.name, self.table.addresses[column.name], unit)])
         self.outputs[role], self.gaps[column.name] = values, unreadable | np.isnan(values)
@@ -214,8 +225,10 @@ def _find_outputs(table: Table, roles: Mapping[str, str | int | None]) -> dict[s
             "name the column to predict with --target, or else its bounds with --lower and --upper; "
             f"there are {quoted(table.names, 20)}"
         )
-    if "weights" in names and list(names.values()).count(names["weights"]) > 1:
-        raise ValueError(f"{names['weights']!r} cannot be both the weights and what is predicted")
+    predicted = [name for role, name in names.items() if role not in _ABOUT_ROWS]
+    for role in _ABOUT_ROWS:
+        if names.get(role) in predicted:
+            raise ValueError(f"{names[role]!r} cannot be both the {role} and what is predicted")
     return names
 
 
@@ -227,7 +240,7 @@ def select(
     categories: Columns = (),
     classify: bool = False,
 ) -> Dataset:
-    """`roles` names the target, bounds and weights. Columns named in `inputs` are never left out on suspicion."""
+    """`roles` names the target, bounds, weights and sigma. Columns in `inputs` are never left out on suspicion."""
     outputs, selection = _find_outputs(table, roles), _Selection(table)
     ignored, categorical = _find_all(table, ignore), _find_all(table, categories)
     if classify and "target" not in outputs:
@@ -245,7 +258,7 @@ def select(
     offered = [name for name in table.names if name not in outputs.values()]
     chosen = offered if inputs is None else _find_all(table, inputs)
     if clash := [name for name in chosen if name in outputs.values()]:
-        raise ValueError(f"{clash[0]!r} cannot be an input, since it is the target, a bound or the weights")
+        raise ValueError(f"{clash[0]!r} cannot be an input, since it is the target, a bound, the weights or sigma")
     for name in offered:
         if name in chosen and name not in ignored:
             selection.add_input(Column(table, name), is_chosen=inputs is not None, is_category=name in categorical)
@@ -280,7 +293,7 @@ def _gather(selection: _Selection, outputs: dict[str, str]) -> Dataset:
         raise ValueError("a column has the name of another's indicator, such as 'town=Ayr'; rename it")
     values = {role: column[kept] for role, column in selection.outputs.items()}
 
-    predicted = " to ".join(repr(name) for role, name in outputs.items() if role != "weights")
+    predicted = " to ".join(repr(name) for role, name in outputs.items() if role not in _ABOUT_ROWS)
     notes = [
         f"Predicting {predicted} on {counted(int(rows.sum()), 'row')} from "
         f"{counted(len(used), 'column')}: {quoted(selection.candidates, 12)}.",
@@ -298,4 +311,4 @@ def _gather(selection: _Selection, outputs: dict[str, str]) -> Dataset:
     if not rows.all():
         notes.append(f"Left out {counted(int((~rows).sum()), 'row')} with missing cells: {selection.gaps_by_column()}.")
     X = np.stack(list(variables.values())).T
-    return Dataset(X, values, outputs.get("target", "prediction"), preparation, notes)
+    return Dataset(X, values, outputs.get("target", "prediction"), preparation, notes, rows)

@@ -157,6 +157,10 @@ class Category(Input):
     def meanings(self) -> dict[str, str]:
         return {name: f"1 if {self.column} is {label}, else 0" for name, label in self.indicators.items()}
 
+    def codes(self, indicators: NDArray[np.float64]) -> NDArray[np.intp]:
+        """Each row's position among the labels, from a column for each indicator."""
+        return indicators[:, 0].astype(np.intp) if self.width == 1 else np.asarray(indicators.argmax(axis=1))
+
     def encode(self, column: Column) -> Encoded:
         codes, found = column.categories(keeps_na="NA" in self.labels)
         known = {category_key(label): position for position, label in enumerate(self.labels)}

@@ -66,7 +66,7 @@ def test_the_terminal_gets_a_short_front_that_includes_the_choice(fit):
     X = np.random.default_rng(0).uniform(1, 3, (200, 6))
     content = pd.DataFrame(X).add_prefix("x").assign(y=X**3 @ 0.7 ** np.arange(6)).to_csv(index=False)
     front = json.loads(fit(content, "--target", "y", "--rounds", "40", "--json").out)["front"]
-    table, answer, scores, _ = fit(content, "--target", "y", "--rounds", "40").out.split("\n\n")
+    table, answer, *_, scores, _ = fit(content, "--target", "y", "--rounds", "40").out.split("\n\n")
     rows = table.splitlines()[2:]
     assert len(rows) == 10 < len(front)
     assert [int(row.split()[1]) for row in rows if row[0] == ">"] == [gp.Formula.parse(answer[4:]).size]
@@ -153,3 +153,23 @@ def test_ctrl_c_prints_and_saves_the_best_so_far(tmp_path):
     assert status == 130
     assert "distance" in json.loads(out)["formula"] == str(gp.Model.load(tmp_path / "model.json").best)
     assert b"Traceback" not in err
+
+
+def test_errors_and_intervals_reach_the_terminal_the_json_and_predict(fit, command):
+    x = np.linspace(1, 10, 20)
+    y = 7.3 * x + 11 + np.resize([0.5, -0.5], 20)
+    content = pd.DataFrame({"x": x, "y": y, "s": 0.5}).to_csv(index=False)
+    flags = "--target", "y", "--sigma", "s", "--primitives", "add,mul", "--save", "model.json"
+    summary = json.loads(fit(content, *flags, "--json").out)
+    values, covariance = np.polyfit(x, y, 1, w=np.full(20, 2.0), cov="unscaled")
+    assert (summary["named_formula"], summary["features"]) == ("c1*x + c2", ["x"])
+    assert [each["error"] for each in summary["constants"]] == pytest.approx(np.sqrt(np.diag(covariance)))
+    assert summary["chi_squared"]["value"] == pytest.approx(4 * np.sum((np.polyval(values, x) - y) ** 2), rel=0.01)
+    out = fit(content, *flags).out
+    assert all(wanted in out for wanted in ("standard error", "Chi-squared", "form was chosen on all rows"))
+    Path("new.csv").write_text("x\n5\n10.5\n")
+    status, out, err = command("predict", "model.json", "new.csv", "--interval", "0.8")
+    bounds = [[float(cell) for cell in line.split(",")[2:]] for line in out.splitlines()[1:]]
+    assert (status, out.splitlines()[0]) == (0, "x,prediction,low,high")
+    np.testing.assert_allclose(np.transpose(bounds), gp.Model.load("model.json").predict_interval("new.csv", 0.8))
+    assert "from line 3, 'x' lies outside the range" in err

@@ -1,0 +1,77 @@
+"""A formula's fitted constants: which they are, what they are called, and how well the rows fix them."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from asyncgp._jit._compile import Array
+from asyncgp.fitting._curve import Curve, unit_steps
+from asyncgp.trees._nodes import CONSTANT, VARIABLE
+from asyncgp.trees._primitives import POW
+from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.simplifying._digits import is_simple
+
+_MOST_ROWS = 20_000  # a longer table's slopes are taken on a sample
+
+
+class Sensitivity(NamedTuple):
+    """How far a formula's constants can move under noise with a deviation of 1."""
+
+    positions: Array  # in its tree
+    directions: Array  # as rows; their outer products add up to the covariance
+    is_undetermined: Array
+
+
+NONE_FITTED = Sensitivity(np.zeros(0, int), np.zeros((0, 0)), np.zeros(0, bool))
+
+
+def _estimated(tree: Array) -> Array:
+    """A 1 and a simple exponent belong to the form. A coefficient of 2 is an estimate that happens to be round."""
+    powers = np.flatnonzero(tree["op"] == POW)
+    exponents = powers + 1 + tree["span"][powers + 1]
+    is_estimated = (tree["op"] == CONSTANT) & (abs(tree["value"]) != 1)
+    is_estimated[exponents] &= np.array([not is_simple(each) for each in tree["value"][exponents].tolist()], bool)
+    return np.flatnonzero(is_estimated)
+
+
+def sensitivity_of(formula: Formula, X: Array, slopes: Array, deviations: Array | None = None) -> Sensitivity:
+    """`slopes` are those of each row's residual with respect to its prediction.
+
+    `deviations` are the residuals' own, where they are not all 1 as the fit assumed.
+    """
+    if not len(positions := _estimated(formula._tree)):
+        return NONE_FITTED
+    if len(X) > _MOST_ROWS:
+        rows = np.random.default_rng(0).choice(len(X), _MOST_ROWS, replace=False)
+        X, slopes = X[rows], slopes[rows] * np.sqrt(len(X) / _MOST_ROWS)
+        deviations = None if deviations is None else deviations[rows]
+    curve = Curve(formula, X, positions)
+    jacobian = curve.triangle(curve.start, np.ones(len(X)), slopes)[:, 1:]
+    is_free = np.ones(len(positions), bool)
+    directions, is_undetermined = unit_steps(jacobian)
+    # A round number whose work others can do is part of the form, as in exp(-0.5*(x/c)**2).
+    for index in np.flatnonzero(is_undetermined).tolist():
+        if is_simple(curve.start[index]):
+            is_free[index] = False
+            is_free[index] = unit_steps(jacobian * is_free)[0].shape[1] < directions.shape[1]
+    if not is_free.any():
+        return NONE_FITTED
+    directions, is_undetermined = unit_steps(jacobian[:, is_free])
+    if deviations is not None:  # the sandwich estimate
+        filling = curve.triangle(curve.start, np.ones(len(X)), slopes * deviations)[:, 1:][:, is_free]
+        directions = directions @ np.linalg.qr(filling @ directions, mode="r").T
+    return Sensitivity(positions[is_free], directions.T, is_undetermined)
+
+
+def _names(count: int, taken: Collection[str], stem: str = "c") -> tuple[str, ...]:
+    names = tuple(f"{stem}{number}" for number in range(1, count + 1))
+    return names if set(names).isdisjoint(taken) else _names(count, taken, stem + "_")
+
+
+def with_names(formula: Formula, positions: Array) -> Formula:
+    """With further variables, c1, c2 and so on from the left, in place of the constants at these positions."""
+    tree = formula._tree.copy()
+    tree["op"][positions], tree["value"][positions] = VARIABLE, 0.0
+    tree["column"][positions] = len(formula.variables) + np.arange(len(positions))
+    return Formula(tree, formula.variables + _names(len(positions), formula.variables), None, formula._vocabulary)
