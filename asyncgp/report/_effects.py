@@ -2,14 +2,15 @@
 
 import math
 import warnings
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._drawing import drawable, figure_of, new_figure
 from asyncgp.models._fit import Fit
-from asyncgp.report._style import BLUE, label, some_of, styled
+from asyncgp.models.uncertainty._ranges import spans_decades
+from asyncgp.report._style import BLUE, GREY, SMALL, label, lay_out, some_of, styled, wrapped
 from asyncgp.tables._inputs import Category, Input
 from asyncgp.tables._names import find_name
 
@@ -17,8 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_ROWS, _STEPS = 200, 60
-WIDTH, HEIGHT = 3.4, 2.7
+_ROWS, _STEPS, _EXAMPLES = 200, 60, 8
 
 
 class Effect(NamedTuple):
@@ -26,11 +26,12 @@ class Effect(NamedTuple):
 
     input: Input
     settings: Array  # values of a number, or positions of a category's labels
-    bands: Array  # (low, middle, high) by setting by curve
+    middles: Array  # by setting by curve
+    examples: Array  # by setting by row, for a few rows
 
     @property
     def swing(self) -> float:
-        middle = np.ma.masked_invalid(self.bands[1])
+        middle = np.ma.masked_invalid(self.middles)
         return float(np.ma.filled(np.ma.max(np.ma.ptp(middle, axis=0)), 0))
 
 
@@ -43,17 +44,18 @@ def _effect(fit: Fit, each: Input) -> Effect:
     else:
         seen = np.unique(X[:, columns[0]])
         ends = np.quantile(X[:, columns[0]], [0.005, 0.995]) if len(X) > 200 else seen[[0, -1]]
-        settings = seen if len(seen) <= 8 else np.linspace(ends[0], ends[1], _STEPS)
+        spaced = np.geomspace if spans_decades(X[:, columns[0]]) else np.linspace
+        settings = seen if len(seen) <= 8 else spaced(ends[0], ends[1], _STEPS)
         values = settings[:, np.newaxis]
     rows, outcomes = X[some_of(np.arange(len(X)), _ROWS)].copy(), []
     for value in values:
         rows[:, columns] = value
         outcomes.append(drawable(fit._judge.predictions(fit.best, rows)).reshape(len(rows), -1))
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # no row is finite at some setting
-        bands = np.nanquantile(outcomes, [0.25, 0.5, 0.75], axis=1)
-        if fit.model.classes:  # the median of probabilities would jump from 0 to 1
-            bands[:] = np.nanmean(outcomes, axis=1)
-    return Effect(each, settings, bands[:, :, len(fit.model.classes) == 2 :])
+        # The median of probabilities would jump from 0 to 1.
+        middles = np.nanmean(outcomes, axis=1) if fit.model.classes else np.nanmedian(outcomes, axis=1)
+    examples = np.array(outcomes)[:, some_of(np.arange(len(rows)), 0 if fit.model.classes else _EXAMPLES), 0]
+    return Effect(each, settings, middles[:, len(fit.model.classes) == 2 :], examples)
 
 
 def effects_of(fit: Fit) -> list[Effect]:
@@ -64,24 +66,20 @@ def effects_of(fit: Fit) -> list[Effect]:
 
 def draw_effect(fit: Fit, effect: Effect, among: list[Effect], axes: "Axes | None" = None) -> "Figure":
     """On a scale that suits all the effects `among`, so that they can be compared."""
-    axes, classes = styled(axes, WIDTH, HEIGHT), fit.model.classes
-    each, settings, bands = effect
-    for curve, (low, middle, high) in enumerate(bands.transpose(2, 0, 1)):
-        colour = f"C{curve}" if len(classes) > 2 else BLUE
-        if isinstance(each, Category):
-            axes.vlines(settings, low, high, color=colour, alpha=0.3, linewidth=6)
-            axes.plot(settings, middle, "o", color=colour)
+    axes, classes = styled(axes, *SMALL), fit.model.classes
+    each, settings, middles, examples = effect
+
+    def draw(values: Array, **style: Any) -> None:
+        if isinstance(each, Category):  # a level for each label, since a dot would pass for a measurement
+            axes.plot(np.add.outer(settings, [-0.3, 0.3, np.nan]).ravel(), np.repeat(values, 3), **style)
         else:
-            axes.fill_between(settings, low, high, color=colour, alpha=0.2, linewidth=0)
-            axes.plot(settings, middle, ".-" if len(settings) < _STEPS else "-", color=colour)
-    if isinstance(each, Category):
-        names = [label(name, 12) for name in each.labels]
-        axes.set_xticks(settings, names, rotation=90 if len(names) * max(map(len, names)) > 24 else 0)
-        axes.margins(x=0.2 if len(settings) < 4 else 0.05)
-        axes.set_xlabel(label(each.column))
-    else:
-        axes.set_xlabel("\n".join(map(label, filter(None, [each.column, each.meanings[each.column]]))))
-        axes.locator_params(axis="x", nbins=4)
+            axes.plot(settings, values, **style)
+
+    for curve, middle in enumerate(middles.T):
+        draw(middle, color=f"C{curve}" if len(classes) > 2 else BLUE, linewidth=2, zorder=3)
+    for example in examples.T:
+        draw(example, color=GREY, linewidth=0.6, alpha=0.5)
+    lay_out(axes, each, fit._judge.X[:, fit.best.variables.index(next(iter(each.meanings)))])
     if classes:
         axes.set(
             ylim=(-0.03, 1.03), ylabel=f"probability of {label(classes[1], 12)}" if len(classes) == 2 else "probability"
@@ -89,14 +87,14 @@ def draw_effect(fit: Fit, effect: Effect, among: list[Effect], axes: "Axes | Non
         if 2 < len(classes) <= 10:
             axes.legend(axes.lines, [label(name, 14) for name in classes], fontsize="x-small")
     else:
-        axes.set_ylabel(label(fit.model.target, 26))
+        axes.set_ylabel(wrapped(fit.model.target, 22))
         _share_scale(axes, fit, among)
     return figure_of(axes)
 
 
 def _share_scale(axes: "Axes", fit: Fit, among: list[Effect]) -> None:
     """Changing one input alone can lead far from the data, where one wild curve would flatten the others."""
-    drawn = np.concatenate([effect.bands.ravel() for effect in among])
+    drawn = np.concatenate([part.ravel() for effect in among for part in (effect.middles, effect.examples)])
     usual = drawable(fit._judge.predictions(fit.best, fit._judge.X[some_of(np.arange(len(fit._judge.X)), 5000)]))
     if np.isfinite(drawn).any() and np.isfinite(usual).any():
         reach = (np.nanmax(usual) - np.nanmin(usual)) / 2
@@ -106,7 +104,7 @@ def _share_scale(axes: "Axes", fit: Fit, among: list[Effect]) -> None:
 
 
 def plot_effect(fit: Fit, column: str | int, *, axes: "Axes | None" = None) -> "Figure":
-    """The median prediction over the table's rows as one input is varied, in a band that holds half of them.
+    """The median prediction over the table's rows as one input is varied, and thin lines for a few rows.
 
     For classes it is the mean probability.
     """
@@ -120,7 +118,7 @@ def plot_effects(fit: Fit) -> "Figure":
     effects = effects_of(fit)
     columns = max(1, min(3, len(effects)))
     rows = max(1, math.ceil(len(effects) / columns))
-    figure = new_figure(WIDTH * columns, HEIGHT * rows)
+    figure = new_figure(SMALL[0] * columns, SMALL[1] * rows)
     for position, effect in enumerate(effects, 1):
         draw_effect(fit, effect, effects, figure.add_subplot(rows, columns, position))
     if not effects:

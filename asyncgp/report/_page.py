@@ -8,12 +8,14 @@ import io
 import warnings
 from typing import TYPE_CHECKING
 
-from asyncgp._support._html import Markup, element, escaped
+from asyncgp._support._html import Markup, element, escaped, html_table
 from asyncgp._support._output import PathLike, open_output
 from asyncgp._support._text import listed, printable
 from asyncgp.exports._export import LANGUAGES
+from asyncgp.exports._mathml import to_mathml
 from asyncgp.models._fit import Fit
 from asyncgp.models._model import typeset
+from asyncgp.report._curve import plot_curve, plot_rivals, slice_of
 from asyncgp.report._effects import draw_effect, effects_of
 from asyncgp.report._predictions import plot_predictions, plot_residuals
 from asyncgp.report._search import plot_convergence, plot_front
@@ -21,7 +23,7 @@ from asyncgp.report._search import plot_convergence, plot_front
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_EFFECTS = 18
+_MOST_INPUTS = 18
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _TITLES = {"python": "Python", "c": "C", "latex": "LaTeX", "spreadsheet": "Spreadsheet", "text": "Plain text"}
 
@@ -58,40 +60,97 @@ def _answer(fit: Fit) -> Markup:
     return element("section", formula, element("p", " ".join(remarks), class_="aside"))
 
 
+def _curve(fit: Fit) -> list[Markup]:
+    if fit.noise is None:
+        return []
+    along = "" if slice_of(fit) else "The formula has several inputs, so each row stands at its prediction. "
+    caption = f"{along}Dots are measurements. The band should hold 95% of new ones."
+    return [element("div", _figure(plot_curve(fit), "The data and the formula", caption), class_="wide")]
+
+
+def _constants(fit: Fit) -> list[Markup]:
+    parts = [element("p", fit._noise_in_words())] * bool(fit._noise_in_words())
+    if fit.named_formula and len(fit.constants):
+        header, *rows = fit._constants_table()
+        named = element("div", typeset(fit.named_formula, fit.model.target), class_="named scrolls")
+        caveat = element("p", "These standard errors assume that the form is right.", class_="aside")
+        parts = [named, element("div", html_table(header, rows), class_="scrolls"), caveat, *parts]
+    return [_section("The constants", *parts)] if parts else []
+
+
+def _rivals(fit: Fit) -> list[Markup]:
+    if not fit.rivals:
+        return []
+    rows = [
+        [
+            f"rival\N{NO-BREAK SPACE}{number}" if number else "best",
+            weight,
+            element("div", to_mathml(formula), class_="scrolls"),
+        ]
+        for number, (weight, formula) in enumerate(fit._weighed())
+    ]
+    text = f"The data cannot tell these apart. A weight is a probability among them. {fit._measure_next_in_words()}"
+    table = element("div", html_table(["", "weight", "formula"], rows, 0), class_="front")
+    whole = slice_of(fit)
+    each = "a mark for each row" if whole is None else "a line for each group" if whole.groups[1:] else "one line"
+    drawn = _figure(plot_rivals(fit), "Where they part", f"Each rival has {each}.")
+    figure = element("div", drawn, class_="wide")
+    return [_section("Rival formulas", element("p", text), table, figure)]
+
+
+def _residuals(fit: Fit) -> list[Markup]:
+    preparation = fit.model._preparation
+    inputs = list(dict.fromkeys([*preparation.inputs_behind(fit.best.used_variables), *preparation.inputs]))
+    text = "Residuals against each input. A pattern is something that the formula has missed."
+    text += " Held-out rows are orange." * bool(fit._unseen)
+    if rest := [each.column for each in inputs[_MOST_INPUTS:]]:
+        text += f" Not drawn: {listed(rest, 30)}."
+    figures = [
+        _figure(plot_residuals(fit, each.column), f"Residuals against {each.column}") for each in inputs[:_MOST_INPUTS]
+    ]
+    return [element("p", text), element("div", *figures, class_="many")]
+
+
 def _evidence(fit: Fit) -> Markup:
+    parts = []
     if fit.model.classes:
-        first = "Predicted against actual", "Right answers lie on the diagonal."
-        second = "Calibration", "Probabilities that can be trusted lie near the line. Larger dots hold more rows."
+        calibration = "Probabilities that can be trusted lie near the line. Larger dots hold more rows."
+        figures = (
+            _figure(plot_predictions(fit), "Predicted against actual", "Right answers lie on the diagonal."),
+            _figure(plot_residuals(fit), "Calibration", calibration),
+        )
+        parts.append(element("div", *figures, class_="pair"))
     else:
-        first = "Predicted against actual", "Exact predictions lie on the line."
-        second = "Residuals", "A pattern here is something that the formula has missed."
-    figures = _figure(plot_predictions(fit), *first), _figure(plot_residuals(fit), *second)
+        parts += _residuals(fit)
+    if not fit.model.classes and (fit._unseen or fit.noise is None):
+        figures = (
+            _figure(plot_predictions(fit), "Predicted against actual", "Exact predictions lie on the line."),
+            _figure(plot_residuals(fit), "Residuals", "Against the prediction."),
+        )
+        parts.append(element("div", *figures, class_="pair"))
     verdict = element("p", fit.verdict, class_="verdict")
-    return _section("Can it be trusted?", verdict, fit._scores_in_html(), element("div", *figures, class_="pair"))
+    return _section("Can it be trusted?", verdict, fit._scores_in_html(), *parts)
 
 
-def _effects(fit: Fit) -> Markup:
+def _effects(fit: Fit) -> list[Markup]:
+    if fit.noise and slice_of(fit):  # the curve has shown them
+        return []
     effects = effects_of(fit)
-    shown, used = effects[:_MOST_EFFECTS], [effect.input.column for effect in effects]
-    middle = "the mean probability" if fit.model.classes else "the median prediction, in a band with half the rows"
+    shown, used = effects[:_MOST_INPUTS], [effect.input.column for effect in effects]
+    middle = "the mean probability" if fit.model.classes else "the median prediction, and each thin line is one row's"
     text = f"One input is varied while the others keep each row's values. The line is {middle}." if effects else ""
     if len(effects) > len(shown):
         text += f" Smaller effects, not drawn: {listed(used[len(shown) :], 100)}."
     if unused := [each.column for each in fit.model._preparation.inputs if each.column not in used]:
         text += f" The formula does not use {listed(unused, 30)}."
     figures = [_figure(draw_effect(fit, effect, shown), f"The effect of {effect.input.column}") for effect in shown]
-    return _section("Each input's effect", element("p", text), element("div", *figures, class_="many"))
+    return [_section("Each input's effect", element("p", text), element("div", *figures, class_="many"))]
 
 
-def _search(fit: Fit) -> Markup:
-    phases = "Ramping evolves fresh populations, merges them with the saved one, and repeats for longer."
-    figures = (
-        _figure(plot_front(fit), "Error against size", "Each dot is a formula in the table below."),
-        _figure(plot_convergence(fit), "Convergence", phases),
-    )
-    return _section(
-        "Other formulas", element("div", *figures, class_="pair"), element("div", fit._front_in_html(), class_="front")
-    )
+def _front(fit: Fit) -> Markup:
+    figure = _figure(plot_front(fit), "Error against size", "Each dot is a formula in the table below.")
+    table = element("div", fit._front_in_html(), class_="front")
+    return _section("Shorter and longer formulas", element("div", figure, class_="narrow"), table)
 
 
 def _uses(fit: Fit) -> Markup:
@@ -111,7 +170,10 @@ def _provenance(fit: Fit, command: str | None) -> Markup:
     run = f"asyncgp {version} made {result.matings:,} matings in {result.seconds:.1f} s, with seed {result.seed}."
     repeat = [element("p", "To repeat the run:"), _code(command)] if command else []
     notes = element("ul", *(element("li", note) for note in fit.notes))
-    return _section("The data and the run", notes, element("p", run), *repeat)
+    phases = "Ramping evolves fresh populations, merges them with the saved one, and repeats for longer."
+    course = element("div", _figure(plot_convergence(fit), "Convergence", phases), class_="narrow")
+    search = element("details", element("summary", "How the search went"), element("p", run), course)
+    return _section("The data and the run", notes, *repeat, search)
 
 
 def page(fit: Fit, *, command: str | None = None) -> str:
@@ -123,7 +185,8 @@ def page(fit: Fit, *, command: str | None = None) -> str:
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         f"{element('title', title)}<style>{style}</style>"
     )
-    sections = _answer(fit), _evidence(fit), _effects(fit), _uses(fit), _search(fit), _provenance(fit, command)
+    sections = [_answer(fit), *_curve(fit), *_constants(fit), *_rivals(fit), _evidence(fit), *_effects(fit)]
+    sections += [_uses(fit), _front(fit), _provenance(fit, command)]
     body = element("main", element("h1", title), *sections)
     return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body>{body}</body></html>\n'
 

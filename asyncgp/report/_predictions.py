@@ -8,13 +8,13 @@ from asyncgp._jit._compile import Array
 from asyncgp._support._drawing import drawable, figure_of
 from asyncgp.models._fit import Fit
 from asyncgp.models._judges import ClassJudge, IntervalJudge
-from asyncgp.report._style import BLUE, GREY, ORANGE, label, some_of, styled
+from asyncgp.report._style import BLUE, GREY, MOST_POINTS, ORANGE, SMALL, label, lay_out, scale_of, some_of, styled
+from asyncgp.tables._inputs import Category
+from asyncgp.tables._names import find_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-_MOST_POINTS = 1000
 
 
 def _predicted(fit: Fit) -> Array:
@@ -31,9 +31,9 @@ def _actual(fit: Fit, predicted: Array) -> Array:
 
 
 def _scatter(axes: "Axes", fit: Fit, x: Array, y: Array, misses: Array) -> None:
-    for title, mask, colour in (("searched", ~fit._held_out, BLUE), ("held out", fit._held_out, ORANGE)):
+    for title, mask, colour in (("fitted", ~fit._held_out, BLUE), ("held out", fit._held_out, ORANGE)):
         every = np.flatnonzero(mask)
-        if len(rows := some_of(every, _MOST_POINTS)):
+        if len(rows := some_of(every, MOST_POINTS)):
             # A sample must not hide the worst misses.
             rows = np.union1d(rows, every[np.argsort(misses[every])[-5:]])
             title += f" ({len(rows):,} of {len(every):,})" if len(rows) < len(every) else ""
@@ -41,7 +41,6 @@ def _scatter(axes: "Axes", fit: Fit, x: Array, y: Array, misses: Array) -> None:
             axes.plot(
                 drawable(x[rows]), drawable(y[rows]), ".", color=colour, alpha=alpha, markeredgewidth=0, label=title
             )
-    axes.legend(fontsize="small")
 
 
 def _judged_classes(fit: Fit, judge: ClassJudge) -> tuple[Array, Array, str]:
@@ -89,24 +88,50 @@ def plot_predictions(fit: Fit, *, axes: "Axes | None" = None) -> "Figure":
     predicted = _predicted(fit)
     actual = _actual(fit, predicted)
     _scatter(axes, fit, actual, predicted, abs(actual - predicted))
+    axes.legend(fontsize="small")
+    scale = scale_of(actual) if (predicted > 0).all() else "linear"
     ends = drawable(np.array([actual.min(), actual.max()]))
     axes.plot(ends, ends, color=GREY, linewidth=1, zorder=1)
     what = (
         "nearest value within bounds" if isinstance(fit._judge, IntervalJudge) else f"actual {label(fit.model.target)}"
     )
-    axes.set(xlabel=what, ylabel="predicted")
+    axes.set(xlabel=what, ylabel="predicted", xscale=scale, yscale=scale)
     return figure_of(axes)
 
 
-def plot_residuals(fit: Fit, *, axes: "Axes | None" = None) -> "Figure":
-    """Actual less predicted, against predicted. For classes, how often each level of probability came true."""
-    axes = styled(axes)
+def _along(axes: "Axes", fit: Fit, column: str | int) -> Array:
+    """Lays out the x axis for an input, and gives each row's place on it."""
+    inputs = {each.column: each for each in fit.model._preparation.inputs}
+    each = inputs[find_name("input", column, list(inputs))]
+    values = fit._judge.X[:, [fit.best.variables.index(name) for name in each.meanings]]
+    lay_out(axes, each, values[:, 0])
+    if isinstance(each, Category):
+        return np.asarray(each.codes(values) + np.random.default_rng(0).uniform(-0.2, 0.2, len(values)))
+    return values[:, 0]
+
+
+def plot_residuals(fit: Fit, column: str | int | None = None, *, axes: "Axes | None" = None) -> "Figure":
+    """Actual less predicted, against predicted or against an input. Under proportional noise, their ratio.
+
+    For classes, how often each level of probability came true.
+    """
+    axes = styled(axes) if column is None else styled(axes, *SMALL)
     if isinstance(fit._judge, ClassJudge):
         _plot_calibration(axes, fit, fit._judge)
         return figure_of(axes)
     predicted = _predicted(fit)
-    residuals = _actual(fit, predicted) - predicted
-    _scatter(axes, fit, predicted, residuals, abs(residuals))
-    axes.axhline(0, color=GREY, linewidth=1, zorder=1)
-    axes.set(xlabel=f"predicted {label(fit.model.target)}", ylabel="actual \u2212 predicted")
+    actual, is_ratio = _actual(fit, predicted), bool(fit.noise and fit.noise.kind == "proportional")
+    with np.errstate(all="ignore"):
+        residuals = actual / predicted if is_ratio else actual - predicted
+    _scatter(
+        axes, fit, predicted if column is None else _along(axes, fit, column), residuals, abs(residuals - is_ratio)
+    )
+    axes.axhline(is_ratio, color=GREY, linewidth=1, zorder=1)
+    axes.set(ylabel="actual / predicted" if is_ratio else "actual \u2212 predicted", yscale=scale_of(residuals))
+    if axes.get_yscale() == "log":
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
+    if column is None:
+        axes.set(xlabel=f"predicted {label(fit.model.target)}", xscale=scale_of(predicted))
+        axes.legend(fontsize="small")
     return figure_of(axes)

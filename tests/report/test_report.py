@@ -54,7 +54,7 @@ def test_the_page_is_whole_in_itself_and_names_stay_text(fit, page):
     for wanted in (SCRIPT, TARGET, "asyncgp fit '<i>.csv'", str(fit.best), fit.verdict, "#include <math.h>"):
         assert wanted in parsed.text
     prefix = "data:image/svg+xml;base64,"
-    assert [source[: len(prefix)] for source in parsed.sources] == [prefix] * 6
+    assert [source[: len(prefix)] for source in parsed.sources] == [prefix] * 7
     drawings = [ElementTree.fromstring(base64.b64decode(source[len(prefix) :])) for source in parsed.sources]
     labels = "".join(text for drawing in drawings for text in drawing.itertext())
     assert all(wanted in labels for wanted in (DOLLARS, "merged population", "held out"))
@@ -78,8 +78,38 @@ def test_an_effect_has_the_shape_of_the_law(fit):
     assert np.polyfit(x, y, 2)[:2] == pytest.approx([3, 0], abs=0.1)
     strongest, weaker = gp.report.plot_effects(fit).axes
     assert strongest.get_xlabel().startswith("<script>")
-    steps = weaker.lines[0].get_ydata()
+    steps = weaker.lines[0].get_ydata()[::3]
     assert steps - steps[0] == pytest.approx([0, 2, 0], abs=0.1)
+
+
+def test_the_curve_has_the_rows_the_formula_and_its_interval_for_each_group(fit):
+    axes = gp.report.plot_curve(fit).axes[0]
+    curves, dots = axes.lines[::2], axes.lines[1::2]
+    assert sorted(np.concatenate([each.get_ydata() for each in dots])) == sorted(FRAME[TARGET])
+    for curve, rows, band in zip(curves, dots, axes.collections, strict=True):
+        name = "<b>" if rows.get_label() == "<b>" else "c"
+        new = {SCRIPT: curve.get_xdata(), DOLLARS: [name] * len(curve.get_xdata())}
+        np.testing.assert_allclose(curve.get_ydata(), fit.model.predict(new))
+        (low, high), heights = fit.model.predict_interval(new), band.get_paths()[0].vertices[:, 1]
+        assert (heights.min(), heights.max()) == pytest.approx((low.min(), high.max()))
+    residuals = gp.report.plot_residuals(fit, SCRIPT).axes[0].lines[:2]
+    assert sorted(np.concatenate([each.get_xdata() for each in residuals])) == sorted(FRAME[SCRIPT])
+
+
+def test_decades_get_logarithmic_axes_and_rivals_are_drawn_against_the_best():
+    x = np.geomspace(0.01, 100, 20)
+    search = gp.TableSearch({"x": x, "y": 8 * x**0.9 * np.resize([0.8, 1.25], 20)}, "y")
+    best, rival = gp.Formula.parse("8*x**0.9"), gp.Formula.parse("7*x")
+    evidence = gp.Evidence(gp.Noise("proportional", 0.2), 0.7, (gp.Rival(rival, 0.3),))
+    result = gp.run(search.problem, stop=gp.Stop(matings=1), seed=1)
+    best, rival = (attrs.evolve(each, loss=1.0) for each in (best, rival))
+    fit = search.conclude(attrs.evolve(result, best=best, front=[best], evidence=evidence))
+    axes = gp.report.plot_curve(fit).axes[0]
+    assert (axes.get_xscale(), axes.get_yscale()) == ("log", "log")
+    along, gaps = gp.report.plot_rivals(fit).axes[0].lines[0].get_data()
+    np.testing.assert_allclose(gaps, 100 * (rival(along) / best(along) - 1))
+    text = Parsed(gp.report.page(fit)).text
+    assert text.index("The data and the formula") < text.index("standard error") < text.index("part most at x = 0.01")
 
 
 def test_a_notebook_gets_safe_markup_and_pictures(fit):
@@ -107,4 +137,4 @@ def test_a_browser_shows_every_figure_without_scrolling_sideways(page, tmp_path)
     shown = subprocess.run(
         [*command, "--dump-dom", (tmp_path / "frames.html").as_uri()], capture_output=True, text=True
     )
-    assert re.search(r"<body>(.*)</body>", shown.stdout)[1] == "true,6,true true,6,true"
+    assert re.search(r"<body>(.*)</body>", shown.stdout)[1] == "true,7,true true,7,true"
