@@ -60,7 +60,7 @@ def sensitivity_of(formula: Formula, X: Array, slopes: Array, deviations: Array 
     directions, is_undetermined = unit_steps(jacobian[:, is_free])
     if deviations is not None:  # the sandwich estimate
         filling = curve.triangle(curve.start, np.ones(len(X)), slopes * deviations)[:, 1:][:, is_free]
-        directions = directions @ np.linalg.qr(filling @ directions, mode="r").T
+        directions = directions @ np.transpose(np.linalg.qr(filling @ directions, mode="r"))
     return Sensitivity(positions[is_free], directions.T, is_undetermined)
 
 
