@@ -31,6 +31,7 @@ WITH_EXAMPLES = [
     "tutorial-python",
     "tutorial-research",
     "tutorial-spreadsheet",
+    "uncertainty",
 ]
 
 
