@@ -229,6 +229,8 @@ class Session(Watched):
                 if self._evolution is not None:
                     self._evolution.close()
             if error is None and self._evolution is not None:
+                if self._evolution.setup.kind.is_compiled:  # its last choice may take refits, and calls no user's code
+                    await off_the_loop(self._evolution.archive.best)
                 self._evolution.last_check(self.best is not None)
         except Exception as raised:
             error = error or raised

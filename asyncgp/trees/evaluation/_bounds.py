@@ -97,9 +97,11 @@ def _bound_segments(tree: Array, starts: Array, ends: Array, box: Box, workspace
         bounds[segment, 0], bounds[segment, 1] = bounds_of(tree, box, workspace)
 
 
-def segment_bounds(tree: Array, starts: Array, ends: Array, vocabulary: Vocabulary) -> Array:
+def segment_bounds(
+    tree: Array, starts: Array, ends: Array, vocabulary: Vocabulary, most_radians: float = MOST_RADIANS
+) -> Array:
     """A low and a high end for the tree's values on the straight line from each start to its end."""
-    box, bounds = Box.of(np.zeros((starts.shape[1], 2)), len(tree)), np.zeros((len(starts), 2))
+    box, bounds = Box.of(np.zeros((starts.shape[1], 2)), len(tree), most_radians), np.zeros((len(starts), 2))
     workspace = Workspace.for_trees(max(len(tree), MOST_ARGUMENTS + 1), vocabulary)
     arguments: Any = (*(np.array(each, order="C") for each in (tree, starts, ends)), box, workspace, bounds)
     bind(_bound_segments, *arguments)(*arguments)

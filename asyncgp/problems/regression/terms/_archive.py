@@ -4,6 +4,8 @@ The front holds the lowest squared error at each size. The most probable formula
 it in fewer nodes, or the noise may be uneven. So the leaders of each population that ends are kept as contenders.
 """
 
+import collections
+import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
@@ -16,7 +18,7 @@ from asyncgp.problems.regression.evidence._candidates import Candidate
 from asyncgp.problems.regression.evidence._weighing import Evidence, Rival, front_through, nats_of, noise_of, weigh
 from asyncgp.trees.formulas._formula import Formula
 
-_LEADERS, _MOST_CONTENDERS = 5, 24
+_LEADERS, _MOST_CONTENDERS, _MOST_WAITING = 5, 24, 64
 _REFITS_AT_THE_END, _REFITS_MEANWHILE = 16, 1
 
 
@@ -55,6 +57,10 @@ class ContenderArchive(Archive):
     """A front, and the most probable models that populations have ended with."""
 
     def __init__(self, kind: Presenter, cost_limit: float) -> None:
+        # Weighing them takes milliseconds on the host's loop, so it is done for one population at a time.
+        self._harvests: collections.deque[list[Array]] = collections.deque()
+        self._contenders: list[Array] = []
+        self._sifting = threading.Lock()
         super().__init__(kind.decode, kind.choose, cost_limit)
         self._kind = kind
         # These are not saved, so that a resumed run goes on as if it had never stopped.
@@ -82,10 +88,26 @@ class ContenderArchive(Archive):
 
     def harvest(self, population: Population, genomes: Array) -> None:
         if self._kind.weighs_noise:
-            self.contenders = self._likeliest([*self.contenders, *_leaders(population, genomes)])
-            self._candidates = {id(each): self._candidates[id(each)] for each in self.contenders}
+            self._harvests.append(_leaders(population, genomes))
+            self._sift(len(self._harvests) - _MOST_WAITING)
+
+    def _sift(self, count: int) -> None:
+        with self._sifting:
+            for _ in range(min(count, len(self._harvests))):
+                self._contenders = self._likeliest([*self._contenders, *self._harvests.popleft()])
+                self._candidates = {id(each): self._candidates[id(each)] for each in self._contenders}
+
+    @property
+    def contenders(self) -> list[Array]:
+        self._sift(len(self._harvests))
+        return self._contenders
+
+    @contenders.setter
+    def contenders(self, genomes: list[Array]) -> None:
+        self._contenders = genomes
 
     def review(self, population: Population, genomes: Array, rescore: Callable[..., None] | None) -> None:
+        self._sift(1)
         if rescore is None and self._is_weighing:
             self._closing = self._likeliest([*self._closing, *_leaders(population, genomes)])
 

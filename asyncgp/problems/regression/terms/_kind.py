@@ -41,7 +41,7 @@ from asyncgp.problems.regression.terms.links import LINKS, SUM
 from asyncgp.problems.regression.terms.solving._risk import risks_of_an_answer
 from asyncgp.problems.regression.terms.solving._workspace import MOST_CONSTANTS, FitWorkspace
 from asyncgp.trees._nodes import CONSTANT, NODE, Node, as_tree
-from asyncgp.trees.evaluation._bounds import MOST_RADIANS, Box
+from asyncgp.trees.evaluation._bounds import MOST_RADIANS, Box, segment_bounds
 from asyncgp.trees.evaluation._evaluate import Workspace
 from asyncgp.trees.formulas._formula import Formula
 from asyncgp.trees.simd._lanes import DOUBLE, aligned_zeros
@@ -197,7 +197,12 @@ class TermKind(TableKind):
         tree = self._assembled(genome).copy()
         if not self._space.allows(tree):
             tree = as_tree([Node(CONSTANT, value=math.nan)])
-        return Candidate(self._chooser.data, tree)
+        final, box = self._samples.records[FINAL], self._sides.T[:, np.newaxis]
+        is_bounded = segment_bounds(tree, box[0], box[1], self._space.vocabulary, self._most_radians)[0, 1] < math.inf
+        risk = final["laws_nodes"] * final["charge"] if len(tree) <= final["laws_size"] else final["pole_risk"]
+        return Candidate(
+            self._chooser.data, tree, float(risks_of_an_answer(risk * ~is_bounded, final, self._views.rows))
+        )
 
     def present(self, candidate: Candidate) -> Formula:
         squares = (candidate.errors * self._views.error_unit) ** 2

@@ -119,6 +119,8 @@ def test_a_run_on_threads_replays_from_its_log(order):
     plan = in_order(PLANS["crowded"], order)
     result = search(PROBLEM, 600, plan, threads=3, initial=["x0*x1"], log=True)
     assert gp.replay(PROBLEM, plan, result.log, initial=["x0*x1"]) == result
+    # Under "auto" the best may have been refitted after its birth.
+    result = search(gp.Regression(X, Y, loss="squared"), 600, plan, threads=3, log=True)
     best = result.log.births().loc[result.log.ending["best"]]
     assert (best["loss"], best["size"]) == (result.best.loss, result.best.size)
 
