@@ -122,7 +122,7 @@ class _Selection:
             values[np.isnan(values) & ~unreadable] = _NO_BOUND[role]
         unreadable = unreadable | (np.isinf(values) & (values != _NO_BOUND.get(role, 0)))
         if role == "sigma" and (values <= 0).any():
-            raise column.refusal(int((values <= 0).argmax()), "cannot be a standard deviation, which is above 0")
+            raise column.refusal(values <= 0, "cannot be a standard deviation, which is above 0")
         self.notes += column.complaint(unreadable, "no finite number")
         self.notes += _meanings([Number(column.name, self.table.addresses[column.name], unit)])
         self.outputs[role], self.gaps[column.name] = values, unreadable | np.isnan(values)
