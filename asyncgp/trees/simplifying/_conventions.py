@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp.trees._nodes import CONSTANT
-from asyncgp.trees._primitives import ADD, COS, DIV, EXP, MUL, OPCODES, SIN, SUB
+from asyncgp.trees._nodes import CONSTANT, Node, as_tree, branch, fold
+from asyncgp.trees._primitives import ADD, COS, DIV, EXP, MUL, OPCODES, POW, SIN, SQRT, SUB
 
 _ODD = [OPCODES[name] for name in ("sin", "tanh", "asin", "atan")]
 _LOGISTIC = [DIV, CONSTANT, ADD, MUL, CONSTANT, EXP]  # how 1/(a*exp(u) + b) begins
@@ -20,9 +20,17 @@ def _coefficient_of(tree: Array, root: int) -> int | None:
     return position if position > root and tree["op"][position] == CONSTANT else None
 
 
+def _joined_powers(node: Node, arguments: list[list[Node]]) -> list[Node]:
+    """A power of a root is one power, unless that would be whole, and so defined for a negative base too."""
+    is_of_root = node.op == POW and (arguments[0][0].op, arguments[1][0].op) == (SQRT, CONSTANT)
+    if is_of_root and not (exponent := arguments[1][0].value / 2).is_integer():
+        return branch(POW, arguments[0][1:], [Node(CONSTANT, value=exponent)])
+    return branch(node.op, *arguments) if arguments else [node]
+
+
 def conventional(tree: Array, has_sub: bool) -> Array:
     """With phases within ±π, no two minus signs about an odd function, and a logistic's top on top."""
-    tree = tree.copy()
+    tree = as_tree(fold(tree, _joined_powers))
     ops, values, spans = tree["op"], tree["value"], tree["span"].astype(int)
     for wave in np.flatnonzero(np.isin(ops[:-1], (SIN, COS)) & np.isin(ops[1:], (ADD, SUB))).tolist():
         if ops[phase := wave + 2 + spans[wave + 2]] == CONSTANT:

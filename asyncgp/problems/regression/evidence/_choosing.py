@@ -24,6 +24,8 @@ _SHOWN_TO_TAME, _SHOWN_TO_WILD = 0.5, 0.9
 
 def _nats_but_for_errors(candidate: Candidate, precision: float) -> float:
     rows = candidate.data.rows
+    if candidate.freedom >= rows and candidate.shape.terms and not candidate.data.has_classes:
+        return math.inf  # it would pass through any rows
     for_constants = candidate.constants * math.log(rows) / 2
     return candidate.prior + for_constants + candidate.freedom * max(0.0, precision - _FREE_PRECISION)
 

@@ -29,6 +29,11 @@ def test_nine_rows_of_a_sigmoid_get_a_curve_that_bends_both_ways(seed):
     assert bends[0] > 2 > -2 > bends[-1]
 
 
+@pytest.mark.parametrize("loss", ["auto", "squared"])
+def test_three_rows_never_get_a_formula_that_passes_through_them_all(loss):
+    assert best_of(gp.Regression([1.0, 2.3, 4.1], [7.7, 31.9, 40.2], loss=loss), 10_000).loss > 1e-6
+
+
 def test_noise_gets_a_constant_as_a_rule():
     random = np.random.default_rng(0)
     tables = [(random.uniform(1, 5, (rows, 2)), random.normal(size=rows)) for rows in (6, 10, 20, 40) * 3]

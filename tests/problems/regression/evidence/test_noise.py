@@ -119,6 +119,7 @@ def test_rivals_are_other_forms_that_fit_as_well_and_share_the_weight():
         ("cos(11.3*x + 72.95)", f"cos(11.3*x - {24 * math.pi - 72.95:.4f})"),
         ("-3.5*x*tanh(-0.2*x)", "3.5*x*tanh(0.2*x)"),
         ("1/(0.25*exp(-x) + 0.0125)", "80/(20*exp(-x) + 1)"),
+        ("2*sqrt(x + 1)**1.41", "2*(x + 1)**0.705"),
         ("-3.5*cos(-0.2*x)", "-3.5*cos(-0.2*x)"),
     ],
 )
