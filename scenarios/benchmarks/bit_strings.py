@@ -1,9 +1,9 @@
 """How many scorings does the usual plan need to solve a bit string, against the best capacity in hindsight?
 
-python -m scenarios.benchmarks.bit_strings {capacities,ablation} [--half tuning] [--runs N] [--actors N]
+python -m scenarios.benchmarks.bit_strings {capacities,ablation} [--set tuning] [--runs N] [--actors N]
 
 Every run has its own hidden mask or landscape. Scorings take log-normal times on a simulated clock. The defaults were
-tuned on one half of the problems, and the other is held out.
+tuned on the "tuning" set. The "development" set showed where they fell short, so figures come from the "fresh" one.
 """
 
 import argparse
@@ -17,7 +17,7 @@ import numpy as np
 
 import asyncgp as gp
 
-CAPACITIES = (2, 5, 10, 20, 40, 80, 160, 320, 640)
+CAPACITIES = (2, 5, 20, 80, 320)
 MOST_SCORINGS = 100_000
 CLOCK = gp.SimulatedClock.lognormal(math.exp(-0.5), 1)  # a mean of 1
 
@@ -51,6 +51,13 @@ def nk(length, neighbours, random):
     return (lambda bits: int(tables[rows, np.convolve(bits, powers, "valid")].sum()) - optimum), gp.BitString(length)
 
 
+def scattered(make, random):
+    """The same problem with its bits shuffled, so that related ones are no longer neighbours."""
+    loss, genome = make(random)
+    order = random.permutation(genome.length)
+    return (lambda bits: loss(bits[order])), genome
+
+
 def tour(cities, random):
     """Cities on a circle, as a user's own genome, whose mutation reverses a stretch."""
     places = np.exp(2j * np.pi * np.sort(random.random(cities)))
@@ -69,22 +76,33 @@ def tour(cities, random):
 
 
 # Each has its least loss at 0.
-HALVES = {
+SETS = {
     "tuning": {
         "one-max, 80 bits": functools.partial(one_max, 80),
         "leading ones, 40 bits": functools.partial(leading_ones, 40),
         "10 traps of 4 bits": functools.partial(traps, 10, 4),
         "NK, 32 bits, K = 3": functools.partial(nk, 32, 3),
+        "NK, 36 bits, K = 4": functools.partial(nk, 36, 4),
+        "6 scattered traps of 4 bits": functools.partial(scattered, functools.partial(traps, 6, 4)),
+        "scattered NK, 28 bits, K = 2": functools.partial(scattered, functools.partial(nk, 28, 2)),
     },
-    "held-out": {
+    "development": {
         "one-max, 200 bits": functools.partial(one_max, 200),
         "leading ones, 64 bits": functools.partial(leading_ones, 64),
         "8 traps of 5 bits": functools.partial(traps, 8, 5),
         "NK, 40 bits, K = 4": functools.partial(nk, 40, 4),
         "a tour of 30 cities": functools.partial(tour, 30),
     },
+    "fresh": {
+        "one-max, 150 bits": functools.partial(one_max, 150),
+        "leading ones, 56 bits": functools.partial(leading_ones, 56),
+        "9 traps of 5 bits": functools.partial(traps, 9, 5),
+        "NK, 44 bits, K = 4": functools.partial(nk, 44, 4),
+        "scattered NK, 32 bits, K = 2": functools.partial(scattered, functools.partial(nk, 32, 2)),
+        "7 scattered traps of 4 bits": functools.partial(scattered, functools.partial(traps, 7, 4)),
+    },
 }
-FIRST_SEEDS = {"tuning": 0, "held-out": 1000}
+FIRST_SEEDS = {"tuning": 0, "development": 1000, "fresh": 5000}
 
 
 def solve(make, plan_from, seed, actors, most):
@@ -119,8 +137,8 @@ def changed(plan, **settings):
     return attrs.evolve(plan, scheme=attrs.evolve(plan.scheme, **settings))
 
 
-def fixed(capacity, plan):
-    return attrs.evolve(plan.scheme, capacity=capacity)
+def fixed(capacity, plan, learning=None):
+    return attrs.evolve(plan.scheme, capacity=capacity, learning=learning)
 
 
 ABLATIONS = {
@@ -128,20 +146,29 @@ ABLATIONS = {
     "no ramping": lambda plan: plan.scheme,
     "the paper's doubling of g": lambda plan: attrs.evolve(plan, patience=None),
     "no merging": lambda plan: gp.Restarts(plan.scheme, patience=plan.patience),
+    "no model": functools.partial(changed, learning="cheap"),
     "plain operators": functools.partial(changed, learning="off"),
     "waiting for each round": functools.partial(changed, barrier=True),
 }
 
 
-def against_capacities(make, seeds, actors):
-    own = medians(make, usual, seeds, actors)[0]
+RIVALS = {"best fixed capacity": "full", "the same, no model": "cheap", "the same, plain operators": "off"}
+
+
+def best_capacity(make, seeds, actors, learning, own):
     best, chosen = math.inf, None
     for capacity in CAPACITIES:
         # A run that has gone well past the best median so far cannot lower it.
         most = int(min(best + actors, 3 * own, MOST_SCORINGS))
-        if (scorings := medians(make, functools.partial(fixed, capacity), seeds, actors, most)[0]) < best:
+        plan_from = functools.partial(fixed, capacity, learning=learning)
+        if (scorings := medians(make, plan_from, seeds, actors, most)[0]) < best:
             best, chosen = scorings, capacity
-    return [f"{own:,.0f}", f"{best:,.0f} (capacity {chosen})", f"{own / best:.2f}"]
+    return f"{own / best:.2f} ({best:,.0f} at {chosen})" if chosen else f"unsolved in {most:,}"
+
+
+def against_capacities(make, seeds, actors):
+    own = medians(make, usual, seeds, actors)[0]
+    return [f"{own:,.0f}", *(best_capacity(make, seeds, actors, learning, own) for learning in RIVALS.values())]
 
 
 def ablated(make, seeds, actors):
@@ -152,7 +179,7 @@ def ablated(make, seeds, actors):
 
 
 PARTS = {
-    "capacities": (against_capacities, "Median scorings to solve.", ["usual plan", "best fixed capacity", "ratio"]),
+    "capacities": (against_capacities, "Median scorings to solve, then their ratios.", ["usual plan", *RIVALS]),
     "ablation": (ablated, "Median time to solve, then its multiples, within four times the scorings.", [*ABLATIONS]),
 }
 
@@ -160,14 +187,14 @@ PARTS = {
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=PARTS)
-    parser.add_argument("--half", choices=HALVES, default="held-out")
-    parser.add_argument("--runs", type=int, default=11, help="an odd number")
+    parser.add_argument("--set", choices=SETS, default="fresh")
+    parser.add_argument("--runs", type=int, default=7, help="an odd number")
     parser.add_argument("--actors", type=int, default=8)
     options = parser.parse_args(arguments)
     row_of, caption, columns = PARTS[options.part]
-    seeds = range(FIRST_SEEDS[options.half], FIRST_SEEDS[options.half] + options.runs)
+    seeds = range(FIRST_SEEDS[options.set], FIRST_SEEDS[options.set] + options.runs)
     print(f"{caption}\n\n| problem | {' | '.join(columns)} |\n{'|---' * (1 + len(columns))}|")
-    for name, make in HALVES[options.half].items():
+    for name, make in SETS[options.set].items():
         print("|", " | ".join([name, *row_of(make, seeds, options.actors)]), "|", flush=True)
 
 

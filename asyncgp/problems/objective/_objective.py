@@ -11,11 +11,11 @@ from asyncgp.population._plans import Ramping, Scheme, SteadyState
 from asyncgp.problems._identity import described, public_settings
 from asyncgp.problems._kind import Kind, SingleProblem
 from asyncgp.problems._scoring import Fitness, takes_scoring
-from asyncgp.problems.objective._bit_variation import BitVariation
 from asyncgp.problems.objective._genomes import BitString, Genome, Solution
 from asyncgp.problems.objective._learning import LEARNERS, LearningVariation, checked_learners
 from asyncgp.problems.objective._objective_kind import ObjectiveKind
 from asyncgp.problems.objective._variation import GenomeVariation, Space, Variation, present
+from asyncgp.problems.objective.bits._variation import BitVariation
 from asyncgp.problems.objective.learning._learner import MOST_DIMENSIONS
 from asyncgp.problems.objective.trade_offs._front_variation import FrontVariation
 from asyncgp.problems.objective.trade_offs._objectives import Objectives, checked_objectives

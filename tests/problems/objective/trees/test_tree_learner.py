@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import asyncgp as gp
-from asyncgp.problems.objective.trees._credit import Credit
+from asyncgp.problems.objective.learning._credit import Credit
 from asyncgp.problems.objective.trees._target import Target
 from scenarios.programs import ant
 

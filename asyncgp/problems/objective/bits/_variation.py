@@ -6,8 +6,9 @@ import numpy as np
 
 from asyncgp._jit._compile import Array, Record
 from asyncgp.population._layout import CREATE, MATE
-from asyncgp.problems.objective._genomes import Random
+from asyncgp.problems.objective._genomes import BitString, Random
 from asyncgp.problems.objective._variation import GenomeVariation
+from asyncgp.problems.objective.bits._guide import MOST_BITS, Guide
 from asyncgp.trees.variation._breeding import CROSSOVER, POINT
 
 _CROSS_RATE, _RUN_RATE = 0.8, 0.25
@@ -16,15 +17,31 @@ _RUN_ENDS, _SCATTER_ENDS = 0.35, 0.9
 
 
 class BitVariation(GenomeVariation):
-    """A child is crossed or mutated, but never both. Either may take neighbouring bits to belong together."""
+    """A child is crossed or mutated, but never both. Either may take neighbouring bits to belong together.
 
-    _is_plain = False
+    With `learning="full"` a `Guide` may then improve it.
+    """
+
+    operators = (*GenomeVariation.operators, "model")
+
+    def __init__(self, space: BitString) -> None:
+        super().__init__(space)
+        self._length, self._learning = space.length, ""
+        self._guide: Guide | None = None
 
     def prepare(self, learning: str) -> None:
-        self._is_plain = learning == "off"
+        if not self._learning:
+            self._learning = learning
+            self._guide = Guide(self._length) if learning == "full" and self._length <= MOST_BITS else None
 
     def breed(self, child: Record, mother: Any, father: Any, loss: float) -> Any:
-        if self._is_plain or child["origin"] == CREATE:
+        return self._bred(child, mother, father, loss, self._guide if child["origin"] == MATE else None)
+
+    def vary(self, child: Record, genome: Any, loss: float) -> Any:
+        return self._bred(child, genome, genome, loss, None)
+
+    def _bred(self, child: Record, mother: Any, father: Any, loss: float, guide: Guide | None) -> Any:
+        if self._learning == "off" or child["origin"] == CREATE:
             return super().breed(child, mother, father, loss)
         random, bits = self._streams.generator(child["stream"]), mother.copy()
         differing = np.flatnonzero(mother != father)
@@ -33,8 +50,27 @@ class BitVariation(GenomeVariation):
         else:
             child["operator"], flipped = POINT, _mutation(len(bits), random)
         bits[flipped] ^= True
+        if guide and (improved := guide.improved(bits, loss, random)) is not bits:
+            child["operator"], bits = self.operators.index("model"), improved
         bits.flags.writeable = False
         return bits
+
+    def learn(self, genome: Array, cost: float) -> None:
+        if self._guide:
+            self._guide.learn(genome, cost)
+
+    def stand_aside(self) -> None:
+        self._guide = None
+
+    def memory(self) -> dict[str, Any] | None:
+        return self._guide.state() if self._guide else None
+
+    def recall(self, memory: dict[str, Any] | None) -> None:
+        if memory is not None and self._guide:
+            self._guide.restore(memory)
+        else:
+            super().recall(memory)
+            self._guide = None
 
 
 def _stretch(differing: Array, random: Random) -> Array:
