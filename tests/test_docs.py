@@ -11,6 +11,7 @@ from asyncgp.cli import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 WITH_EXAMPLES = [
+    "bit-strings",
     "checkpoint-format",
     "checkpoints",
     "classes",

@@ -27,7 +27,7 @@ class _Entry:
 class Archive:
     """The best individual of each size that beats every smaller one. `decode` and `choose` are the kind's."""
 
-    rescores_as_it_goes = False  # whether `rescorings_after` is ever above 0
+    rescores_as_it_goes = False  # whether leaders are scored again from the first few scorings on
 
     def __init__(self, decode: Callable[[Any, float], Any], choose: Callable[..., int], cost_limit: float) -> None:
         self._decode, self._choose, self._cost_limit = decode, choose, cost_limit

@@ -1,6 +1,6 @@
 """How many scorings does the usual plan need to solve a bit string, against the best capacity in hindsight?
 
-python -m scenarios.benchmarks.bit_strings {capacities,ablation} [--set tuning] [--runs N] [--actors N]
+python -m scenarios.benchmarks.bit_strings {capacities,ablation} [--set tuning] [--runs N] [--no-model]
 
 Every run has its own hidden mask or landscape. Scorings take log-normal times on a simulated clock. The defaults were
 tuned on the "tuning" set. The "development" set showed where they fell short, so figures come from the "fresh" one.
@@ -105,7 +105,7 @@ SETS = {
 FIRST_SEEDS = {"tuning": 0, "development": 1000, "fresh": 5000}
 
 
-def solve(make, plan_from, seed, actors, most):
+def solve(make, plan_from, seed, settings, most):
     """The scorings and the simulated time to solve it, which are infinite if it takes more than `most` scorings."""
     loss, genome = make(np.random.default_rng(seed))
     calls = itertools.count()  # those still under way at the end are paid for too
@@ -115,15 +115,15 @@ def solve(make, plan_from, seed, actors, most):
         return loss(candidate)
 
     problem = gp.Objective(on_the_loop, genome=genome)
-    plan = plan_from(gp.usual_plan(problem, actors=actors))
+    plan = plan_from(gp.usual_plan(problem, **settings))
     result = gp.run(problem, plan, stop=gp.Stop(loss=0, scorings=most), seed=seed, clock=CLOCK)
     return (next(calls), result.seconds) if result.best.loss <= 0 else (math.inf, math.inf)
 
 
-def medians(make, plan_from, seeds, actors, most=MOST_SCORINGS):
+def medians(make, plan_from, seeds, settings, most=MOST_SCORINGS):
     runs = []
     for seed in seeds:
-        runs.append(solve(make, plan_from, seed, actors, most))
+        runs.append(solve(make, plan_from, seed, settings, most))
         if 2 * runs.count((math.inf, math.inf)) > len(seeds):
             return math.inf, math.inf
     return tuple(map(statistics.median, zip(*runs, strict=True)))
@@ -137,8 +137,8 @@ def changed(plan, **settings):
     return attrs.evolve(plan, scheme=attrs.evolve(plan.scheme, **settings))
 
 
-def fixed(capacity, plan, learning=None):
-    return attrs.evolve(plan.scheme, capacity=capacity, learning=learning)
+def fixed(capacity, plan):
+    return attrs.evolve(plan.scheme, capacity=capacity)
 
 
 ABLATIONS = {
@@ -152,50 +152,56 @@ ABLATIONS = {
 }
 
 
-RIVALS = {"best fixed capacity": "full", "the same, no model": "cheap", "the same, plain operators": "off"}
+RIVALS = {
+    "best fixed capacity": {},
+    "the same, no model": {"learning": "cheap"},
+    "the same, plain operators": {"learning": "off"},
+}
 
 
-def best_capacity(make, seeds, actors, learning, own):
+def best_capacity(make, seeds, settings, capacities, own):
     best, chosen = math.inf, None
-    for capacity in CAPACITIES:
+    for capacity in capacities:
         # A run that has gone well past the best median so far cannot lower it.
-        most = int(min(best + actors, 3 * own, MOST_SCORINGS))
-        plan_from = functools.partial(fixed, capacity, learning=learning)
-        if (scorings := medians(make, plan_from, seeds, actors, most)[0]) < best:
+        most = int(min(best + settings["actors"], 3 * own, MOST_SCORINGS))
+        plan_from = functools.partial(fixed, capacity)
+        if (scorings := medians(make, plan_from, seeds, settings, most)[0]) < best:
             best, chosen = scorings, capacity
     return f"{own / best:.2f} ({best:,.0f} at {chosen})" if chosen else f"unsolved in {most:,}"
 
 
-def against_capacities(make, seeds, actors):
-    own = medians(make, usual, seeds, actors)[0]
-    return [f"{own:,.0f}", *(best_capacity(make, seeds, actors, learning, own) for learning in RIVALS.values())]
+def against_capacities(make, seeds, settings, capacities):
+    own = medians(make, usual, seeds, settings)[0]
+    return [f"{own:,.0f}", *(best_capacity(make, seeds, settings | each, capacities, own) for each in RIVALS.values())]
 
 
-def ablated(make, seeds, actors):
+def ablated(make, seeds, settings):
     own, *others = ABLATIONS.values()
-    scorings, seconds = medians(make, own, seeds, actors)
-    rest = [medians(make, each, seeds, actors, int(min(4 * scorings, MOST_SCORINGS)))[1] / seconds for each in others]
+    scorings, seconds = medians(make, own, seeds, settings)
+    rest = [medians(make, each, seeds, settings, int(min(4 * scorings, MOST_SCORINGS)))[1] / seconds for each in others]
     return [f"{seconds:,.0f}", *(f"{ratio:.1f}" if ratio < math.inf else "unsolved" for ratio in rest)]
-
-
-PARTS = {
-    "capacities": (against_capacities, "Median scorings to solve, then their ratios.", ["usual plan", *RIVALS]),
-    "ablation": (ablated, "Median time to solve, then its multiples, within four times the scorings.", [*ABLATIONS]),
-}
 
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("part", choices=PARTS)
+    parser.add_argument("part", choices=["capacities", "ablation"])
     parser.add_argument("--set", choices=SETS, default="fresh")
     parser.add_argument("--runs", type=int, default=7, help="an odd number")
     parser.add_argument("--actors", type=int, default=8)
+    parser.add_argument("--capacities", type=int, nargs="+", default=CAPACITIES)
+    parser.add_argument("--no-model", action="store_true")
     options = parser.parse_args(arguments)
-    row_of, caption, columns = PARTS[options.part]
+    settings = {"actors": options.actors, "learning": "cheap" if options.no_model else "full"}
+    if options.part == "capacities":
+        row_of = functools.partial(against_capacities, capacities=options.capacities)
+        caption, columns = "Median scorings to solve, then their ratios.", ["usual plan", *RIVALS]
+    else:
+        row_of, columns = ablated, [*ABLATIONS]
+        caption = "Median time to solve, then its multiples, within four times the scorings."
     seeds = range(FIRST_SEEDS[options.set], FIRST_SEEDS[options.set] + options.runs)
     print(f"{caption}\n\n| problem | {' | '.join(columns)} |\n{'|---' * (1 + len(columns))}|")
     for name, make in SETS[options.set].items():
-        print("|", " | ".join([name, *row_of(make, seeds, options.actors)]), "|", flush=True)
+        print("|", " | ".join([name, *row_of(make, seeds, settings)]), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -36,6 +36,6 @@ def test_an_nk_landscape_has_its_least_loss_at_zero(neighbours):
 def test_the_usual_plan_keeps_up_with_a_tiny_population_and_solves_a_rugged_landscape():
     easy, rugged = functools.partial(bit_strings.one_max, 50), functools.partial(bit_strings.nk, 24, 3)
     tiny = functools.partial(bit_strings.fixed, 2)
-    usual, fixed = (bit_strings.medians(easy, plan, range(5), 8)[0] for plan in (bit_strings.usual, tiny))
+    usual, fixed = (bit_strings.medians(easy, plan, range(5), {})[0] for plan in (bit_strings.usual, tiny))
     assert usual < 2 * fixed
-    assert bit_strings.medians(rugged, bit_strings.usual, range(3), 8, most=5000)[0] <= 5000
+    assert bit_strings.medians(rugged, bit_strings.usual, range(3), {}, most=1000)[0] <= 1000

@@ -102,7 +102,9 @@ class BirthOrder(Order):
         population, schedule = deme.population, deme.schedule
         while not (count := self._hand_out(population, schedule)):
             rounds = deme.counters["rounds_unread"]
+            deme.counters["actors"] = self.evolution.turns_at_once(deme)
             drawn = self._advance(population, schedule)
+            deme.counters["actors"] = self.evolution.setup.actors  # as a checkpoint must find it
             if deme.counters["rounds_unread"] > rounds:
                 self._round_ended(deme)
             self.evolution.note(deme)

@@ -181,6 +181,12 @@ class Evolution:
             return min(self.setup.workers, max(1, scorings // _SCORINGS_AN_ACTOR))
         return self.setup.workers
 
+    def turns_at_once(self, deme: Deme) -> int:
+        """The same for birth order, which may not read the budget: a noisy run gains an actor with each admission."""
+        if self.archive.rescores_as_it_goes and not deme.epoch.absorbs and deme.epoch.population == 0:
+            return min(self.setup.actors, 1 + int(deme.counters["admissions"]))
+        return self.setup.actors
+
     @property
     def nodes_left(self) -> int:
         return self._node_limit - self.ledger.nodes

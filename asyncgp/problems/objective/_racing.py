@@ -46,8 +46,8 @@ class RacingArchive(NoisyArchive):
     rescores_as_it_goes = True
 
     def rescorings_after(self, admissions: int) -> int:
-        """The root gives a short run a larger share."""
-        return max(0, int(_SHARE * admissions + math.sqrt(admissions)) - 1)
+        """The root gives a short run a larger share. Even the shortest checks one score."""
+        return max(min(admissions, 1), int(_SHARE * admissions + math.sqrt(admissions)) - 1)
 
     def next_to_rescore(self, turn: int, population: Population, genomes: Array, busy: Collection[Item]) -> Item | None:
         # A busy item's mean may change at any moment, so it takes no part, and timing cannot matter in birth order.
@@ -84,8 +84,6 @@ class RacingArchive(NoisyArchive):
 
 class RepeatsArchive(RacingArchive):
     """For a learner that races its leaders itself, by breeding them again. A genome's latest item has its mean."""
-
-    rescores_as_it_goes = False
 
     def rescorings_after(self, admissions: int) -> int:
         return 0

@@ -37,6 +37,24 @@ def test_the_best_loss_is_the_mean_of_fresh_scorings_on_any_budget(scorings, pla
     assert 0.05 < 1 - len(loss.draws) / scorings < 0.3
 
 
+@pytest.mark.parametrize("space", [{"genome": gp.BitString(20)}, {"variables": ["x"]}])
+@pytest.mark.parametrize(("order", "fewest"), [("arrival", 2), ("birth", 3)])
+@pytest.mark.parametrize("actors", [1, 256])
+def test_no_small_budget_reports_a_first_draw(space, order, fewest, actors):
+    async def loss(candidate, seed):
+        draws[str(candidate)].append(draw := np.random.default_rng(seed).random())
+        return draw
+
+    problem = gp.Objective(loss, noisy=True, **space)
+    plan = gp.usual_plan(problem, actors=actors, order=order)
+    for scorings in (fewest, 8, 50):
+        draws = collections.defaultdict(list)
+        result = gp.run(problem, plan, stop=gp.Stop(scorings=scorings), seed=1)
+        assert sum(map(len, draws.values())) == scorings
+        assert result.best.loss not in [each[0] for each in draws.values()]
+    assert result.best_scorings > 1
+
+
 def test_the_reported_loss_is_near_the_truth():
     def ratio(seed):
         problem = gp.Objective(Lottery(), genome=POINTS, noisy=True)

@@ -87,6 +87,10 @@ class TreeLearner:
 
     def propose(self, random: np.random.Generator) -> tuple[bytes, int]:
         """A genome and its operator. It is a repeat only if it needs another scoring, or nothing new can be found."""
+        # A run may end among the founders, and must not then report one draw.
+        is_founding = self._noisy and 0 < len(self._pool) < _FOUNDERS
+        if is_founding and (self._pool.entries["asked"] - 1).sum() < math.sqrt(self._progress.now):
+            self._confirm()
         for failures in range(_MOST_LITTERS):
             if not self._ready:
                 with np.errstate(all="ignore"):
