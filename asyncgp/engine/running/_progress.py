@@ -28,7 +28,8 @@ class Progress:
         from tqdm import tqdm
 
         done = min(1.0, max((getattr(report, count) / limit for count, limit in self._limits.items()), default=0.0))
-        count = f"{report.scorings:,} scorings" if report.scorings else f"round {report.round:,}"
+        plural = "s" * (report.scorings > 1)
+        count = f"{report.scorings:,} scoring{plural}" if report.scorings else f"round {report.round:,}"
         status = f"{count}, ramping step {report.step}, best loss {report.best_loss:.5g}"
         # Made at the first report, so that it does not run over the message about compiling.
         if self._bar is None:

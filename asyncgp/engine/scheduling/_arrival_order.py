@@ -69,6 +69,8 @@ class ArrivalOrder(Order):
 
     def _start(self, deme: Deme, breeding_limit: int) -> Brood | None:
         deme.counters["breeding_limit"] = breeding_limit
+        if deme.backlog and deme.counters["extra_founders"]:  # random ones must not go ahead of the user's own
+            deme.take_from_backlog()
         if not (drawn := self._draw(deme.population, deme.schedule)):
             return None
         cells = deme.schedule.brood[:drawn].copy()

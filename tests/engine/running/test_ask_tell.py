@@ -46,7 +46,7 @@ def test_answers_in_any_order_meet_the_budget_and_keep_the_best(plan):
 
 
 @pytest.mark.parametrize("cache", [False, True])
-@pytest.mark.parametrize("plan", plans(actors=5, order="birth"))
+@pytest.mark.parametrize("plan", plans(actors=5, order="birth", learning="full"))
 def test_birth_order_gives_the_runs_result_however_answers_are_shuffled(plan, cache):
     wanted = gp.run(problem(12, cache=cache), plan, stop=gp.Stop(rounds=9), seed=1)
     for shuffle in range(2):

@@ -33,7 +33,15 @@ def test_a_population_seeded_with_one_genome_scores_it_once(genome, seed, plan):
     assert len(set(calls)) > 190
 
 
-def test_so_does_one_whose_founders_are_all_alike():
+@pytest.mark.parametrize("order", ["arrival", "birth"])
+def test_seeds_come_first_however_many_actors_there_are(order):
+    problem = gp.Objective(None, genome=gp.RealVector(0, 40, length=1))
+    plan, seeds = gp.usual_plan(problem, actors=64, capacity=10, order=order), [[each] for each in range(40)]
+    search = gp.AskTell(problem, plan, stop=gp.Stop(scorings=40), initial=seeds, seed=1)
+    assert sorted(trial.candidate.tolist() for trial in iter(search.ask, None)) == seeds
+
+
+def test_founders_that_are_all_alike_are_scored_once():
     assert len(set(scored(ORDERS, gp.SteadyState()))) == 200
     assert len(set(scored(ORDERS, gp.SteadyState(learning="off")))) == 1
 
