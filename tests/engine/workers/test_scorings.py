@@ -143,5 +143,5 @@ def test_a_table_has_no_scorings_to_count():
 def test_the_progress_bar_does_not_flood_a_file(capsys):
     gp.run(gp.Objective(Counted(), genome=BITS), stop=gp.Stop(scorings=500), progress=True)
     shown = capsys.readouterr().err
-    assert "scorings, ramping step 0, best loss" in shown
+    assert "1 scoring, ramping step 0, best loss" in shown
     assert shown.count("best loss") < 20
