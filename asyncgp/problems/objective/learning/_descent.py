@@ -90,6 +90,8 @@ class Descent:
         """Acts on what has been learnt. `lag` is how many children are in flight, and `record` the best loss ever."""
         count = self._box.dimensions
         size = int(self.growth * max((4 + int(3 * math.log(count))) * (1 + self._noisy), lag / 4))
+        if self.growth == 1 and not self.has_model:  # with answers several generations late, CMA-ES stalls
+            size = max(size, int(0.75 * lag))
         fresh = self.scorings - self.fitted_at
         has_moved = False
         if self.has_model and self.scorings > count + 2 and fresh >= max(2, _REFIT_EVERY * count, size / 3):

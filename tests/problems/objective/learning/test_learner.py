@@ -61,7 +61,8 @@ def children(answers):
 
 
 @pytest.mark.parametrize(
-    ("model", "in_flight", "scorings"), [(True, 1, 200), (True, 8, 200), (True, 256, 2500), (False, 8, 3000)]
+    ("model", "in_flight", "scorings"),
+    [(True, 1, 200), (True, 8, 200), (True, 256, 2500), (False, 8, 3000), (False, 64, 8000)],
 )
 def test_it_solves_a_narrow_rotated_valley(model, in_flight, scorings):
     assert lowest(play(Learner(cube(5), model=model), ellipsoid, range(scorings), in_flight)) < 1e-8
