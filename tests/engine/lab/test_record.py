@@ -92,7 +92,7 @@ def test_formulas_are_text_and_a_noisy_call_has_its_own_loss():
     seen = {}
     record = gp.run(gp.Objective(loss, ["x"], noisy=True), stop=gp.Stop(scorings=200), seed=1).record
     assert {row["id"]: (row["candidate"], row["loss"]) for row in record} == seen
-    assert "given" in {row["origin"] for row in record}
+    assert len(set(seen.values())) > len({formula for formula, _ in seen.values()})
 
 
 def test_what_the_search_takes_for_unfit_keeps_its_own_words():
