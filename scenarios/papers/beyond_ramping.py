@@ -12,11 +12,11 @@ from scenarios.papers._ramping_problems import TASKS, Task
 from scenarios.papers._ramping_published import published_levels
 from scenarios.papers._session import Session, perform, print_table, with_interval
 
-CPU_SECONDS = 1100
+CPU_SECONDS = 1200
 
 MEASURE = "misclassified"
 CLOSEST = Reading(replacement="parent", only_if_better=True)
-# Each other choice that did better than ours on Medium, when tried alone, is added to the closest reading.
+# Other choices that did better than ours on Medium, when tried alone, are added to the closest reading.
 COMBINATIONS = {
     "alone": CLOSEST,
     "constants in -1 to 1": attrs.evolve(CLOSEST, constants=(-1, 1)),

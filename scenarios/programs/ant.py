@@ -7,7 +7,7 @@ Jefferson, Collins and others (1991). The ant has 600 steps, since Koza's own so
 import asyncgp as gp
 from scenarios.programs._command import solve
 
-CPU_SECONDS = 60
+CPU_SECONDS = 4
 
 _MAP = """
 .###............................

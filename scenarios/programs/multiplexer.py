@@ -11,7 +11,7 @@ import numpy as np
 import asyncgp as gp
 from scenarios.programs._command import solve
 
-CPU_SECONDS = 60
+CPU_SECONDS = 3
 
 INPUTS = [*(f"a{bit}" for bit in range(3)), *(f"d{bit}" for bit in range(8))]
 CASES = 2 ** len(INPUTS)

@@ -10,7 +10,7 @@ import asyncgp as gp
 from asyncgp import study
 from scenarios.command import Command
 
-CPU_SECONDS = 120
+CPU_SECONDS = 65
 
 BITS, TRAP, DIMENSIONS = 100, 4, 10
 CAPACITY, SCORINGS, RUNS, SEED_OFFSET = 30, 6000, 15, 2003
