@@ -80,7 +80,7 @@ def default(session: Session) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    perform(__doc__, {part.__name__: part for part in (choose, confirm, default)}, arguments)
+    perform(__doc__, {"choose": choose, "confirm": confirm, "default": default}, arguments)
 
 
 if __name__ == "__main__":

@@ -125,7 +125,9 @@ class ContenderArchive(Archive):
                 presented = tuple(Rival(self._kind.present(each), share) for each, share in rivals)
                 evidence = Evidence(noise_of(best, best.scatter), weight, presented)
                 formula = self._solution(entries[front.index(best)]) if best in front else self._kind.present(best)
-                verdict = _Verdict(grounds, formula, evidence)
+                # In a very short run, it could push the lowest loss ever scored off the front.
+                if formula.size < (closest := self._solution(entries[-1])).size or formula.loss <= closest.loss:
+                    verdict = _Verdict(grounds, formula, evidence)
             self._verdict = verdict
         return self._verdict
 

@@ -126,3 +126,11 @@ def test_rivals_are_other_forms_that_fit_as_well_and_share_the_weight():
 def test_phases_and_signs_are_conventional(given, expected):
     formula = gp.Formula.parse(given)
     assert str(gp.Formula(conventional(formula._tree, True), ("x",)).rounded(5)) == expected
+
+
+@pytest.mark.parametrize("matings", [1, 30, 100, 400])
+def test_the_lowest_loss_ever_scored_is_never_lost(matings):
+    x = np.geomspace(1, 200, 30)
+    y = 7.3 * x * np.random.default_rng(0).lognormal(0, 0.1, 30)
+    lowest, plain = (found(x, y, matings, max_size=3, loss=loss).front[-1].loss for loss in ("auto", "squared"))
+    assert lowest <= plain
