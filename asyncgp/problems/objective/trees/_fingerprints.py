@@ -74,6 +74,10 @@ class Fingerprints:
         if isinstance(space, FormulaSpace) and can_probe(space):
             self._probes = Probes(_telling_points(ranges), space.max_size, space.vocabulary)
 
+    @property
+    def follows_control_flow(self) -> bool:
+        return self._flow.is_used
+
     def of_rows(self, trees: Array) -> list[int]:
         """Each is NOWHERE_FINITE for a formula that has no finite value at any probe point."""
         if self._probes is not None:

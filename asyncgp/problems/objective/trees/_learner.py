@@ -27,7 +27,7 @@ from asyncgp.trees.variation._litters import LITTER_OPERATORS, RANDOM
 
 TREE_OPERATORS = (*LITTER_OPERATORS, "tune")
 _TUNE = len(LITTER_OPERATORS)
-_PLAIN, _SCREENED = range(2)
+_PLAIN, _SCREENED, _LATE = _SOURCES = range(3)  # a late child was in flight when its pool stalled
 
 _FOUNDERS = 24
 _TIE, _LEAST_GAIN = 0.03, 0.05  # shares of the pool's scale
@@ -40,6 +40,7 @@ _LEADERS = 16
 _MOST_CONFIRMING = 0.03  # the share of all scorings that one noisy tree may get
 _INFEASIBLE = 1e290  # below every key of an infeasible candidate
 _SAVED_FROM_EACH, _MERGED_PATIENCE = 16, 0.1
+_LEAST_SIZE_LIMIT, _SIZE_LIMIT_GROWTH = 14, 1.25
 
 
 @attrs.define(eq=False)
@@ -49,6 +50,7 @@ class _Progress:
     now: int = 0
     began: int = 0  # the latest restart
     improved: int = 0
+    fresh_starts: int = 0
     merged_at: int = 0
     is_merged: bool = False  # the pool is that of the saved trees
     milestone: float = math.inf  # the cost then
@@ -82,7 +84,7 @@ class TreeLearner:
         self._operators, self._sources = Credit(self._nursery.rates, 1000), Credit(_SOURCE_RATES, 200)
         # The cost of each fingerprint, infinite until it is known. The shapes that have been tuned are here too.
         self._seen: dict[int, float] = {}
-        self._flying: dict[int, tuple[int, int]] = {}  # the operator and the source of each new fingerprint
+        self._flying: dict[int, tuple[int, int]] = {}  # the operator and the source of each child in flight
         self._ready: list[tuple[bytes, int]] = []
 
     def propose(self, random: np.random.Generator) -> tuple[bytes, int]:
@@ -118,15 +120,17 @@ class TreeLearner:
             is_best = self._tuning is not None and self._tuning.learn(tree, cost, least_gain)
             if not (is_best or cost < progress.best):
                 return  # the pool would fill with near copies
-        elif operator != COPY:
+        elif operator != COPY and source != _LATE:
             has_won = cost < progress.bar and not self._has_equal(len(tree), cost)
             self._operators.note(operator, has_won)
             self._sources.note(source, has_won)
-        if cost < progress.milestone - least_gain:
+        # A late child would take over the fresh pool, and lead it straight back to where the last one stalled.
+        pool = self._saved if source == _LATE else self._pool
+        if cost < progress.milestone - least_gain and source != _LATE:
             progress.milestone, progress.improved = cost, progress.now
         progress.best = min(progress.best, cost)
         with np.errstate(all="ignore"):
-            self._pool.add(tree, fingerprint, cost, progress.now)
+            pool.add(tree, fingerprint, cost, progress.now)
 
     def evidence(self, genome: bytes) -> Evidence | None:
         fingerprint = self._fingerprints.of(np.frombuffer(genome, NODE))
@@ -163,18 +167,23 @@ class TreeLearner:
             pool.rewrite(slot, tree)
             # Only what has been scored is reported, so a shorter way to write the run's best is paid for.
             if saving and cost <= self._progress.best:
+                self._flying.setdefault(fingerprint, (COPY, _PLAIN))
                 self._ready.append((tree.tobytes(), COPY))
         return False
 
-    def _queue_new(self, litter: Array, operators: list[int]) -> None:
-        for fingerprint, row, operator in zip(self._fingerprints.of_rows(litter), litter, operators, strict=True):
+    def _queue_new(self, litter: Array, operators: Array, failures: int) -> None:
+        if failures < _MOST_LITTERS // 2:  # after that, it may be that nothing new is so small
+            fits = litter["span"][:, 0] <= self._size_limit()
+            litter, operators = (litter, operators) if fits.all() else (litter[fits], operators[fits])
+        fingerprints = self._fingerprints.of_rows(litter)
+        for fingerprint, row, operator in zip(fingerprints, litter, operators.tolist(), strict=True):
             if self._is_new(fingerprint, row):
                 self._queue(fingerprint, _tree_in(row), operator)
 
     def _prepare_litter(self, random: np.random.Generator, failures: int) -> None:
         pool, nursery, progress = self._pool, self._nursery, self._progress
         if not pool or (len(pool) < _FOUNDERS and failures < _MOST_LITTERS // 4):
-            return self._queue_new(nursery.founders(random, _LITTER), [RANDOM] * _LITTER)
+            return self._queue_new(nursery.founders(random, _LITTER), np.full(_LITTER, RANDOM), failures)
         ranking = pool.ranking()
         progress.scale, progress.bar = pool.scale(), float(pool.entries["estimate"][ranking[:_LEADERS]].max())
         if self._has_stalled(ranking[0]):
@@ -198,7 +207,18 @@ class TreeLearner:
             recipes[[not self._rescores(mother) for mother in recipes["mother"].tolist()]] if self._noisy else recipes
         )
         np.add.at(pool.entries["children"], recipes["mother"], 1)
-        return self._queue_new(nursery.breed(random, recipes, pool.trees, pool.trees), recipes["first"].tolist())
+        return self._queue_new(nursery.breed(random, recipes, pool.trees, pool.trees), recipes["first"], failures)
+
+    def _size_limit(self) -> float:
+        """Keeps a fresh pool's programs small, where one changed step alters all that follow and growth is a trap.
+
+        Every second pool gets a higher limit, every fourth a higher one still, and so on, so that no size is ruled out.
+        """
+        starts = self._progress.fresh_starts
+        if not starts or self._progress.is_merged or not self._fingerprints.follows_control_flow:
+            return math.inf
+        halvings = (starts & -starts).bit_length() - 1
+        return _LEAST_SIZE_LIMIT * _SIZE_LIMIT_GROWTH**halvings
 
     def _has_stalled(self, leader: int) -> bool:
         """A larger tree has more neighbours to try, and a pool that took long to get this far is given longer."""
@@ -212,9 +232,11 @@ class TreeLearner:
         """Saves a stalled pool's best, and starts a fresh one. Whenever the run has doubled, the saved trees breed."""
         progress = self._progress
         self._saved.absorb(self._pool, None if progress.is_merged else _SAVED_FROM_EACH)
+        self._flying = {key: (operator, _LATE) for key, (operator, _) in self._flying.items()}
         progress.began = progress.improved = progress.now
         progress.milestone, progress.bar, progress.scale = math.inf, math.inf, 0.0
         progress.is_merged = not progress.is_merged and progress.now >= 2 * progress.merged_at > 0
+        progress.fresh_starts += not progress.is_merged
         if progress.is_merged:
             self._pool, self._saved, progress.milestone = self._saved, self._pool, progress.best
         if progress.is_merged or not progress.merged_at:
@@ -290,7 +312,7 @@ class TreeLearner:
         seen, costs = as_column(state["seen"], np.int64, "seen"), as_column(state["costs"], float, "costs")
         self._seen = dict(zip(seen.tolist(), costs.tolist(), strict=True))
         flying, operators = state["flying"].astype(np.int64), as_column(state["ready_operators"], np.int64, "operators")
-        require(within(flying[:, 1:], 0, (len(TREE_OPERATORS), 2)), "a child has an unknown origin")
+        require(within(flying[:, 1:], 0, (len(TREE_OPERATORS), len(_SOURCES))), "a child has an unknown origin")
         require(within(operators, 0, len(TREE_OPERATORS)), "a child has an unknown operator")
         self._flying = {key: (operator, source) for key, operator, source in flying.tolist()}
         self._ready = list(zip(checked(parted(state["ready"])), operators.tolist(), strict=True))
