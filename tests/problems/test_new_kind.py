@@ -96,7 +96,9 @@ def test_it_evolves_and_replays_under_every_plan(name, order):
     result = gp.run(Tours(), plan, stop=gp.Stop(matings=300), seed=1, log=True)
     founders = result.log.births().query("origin == 'create'")
     assert (result.matings, sorted(result.best.genome)) == (300, list(range(CITIES)))
-    assert misplacement(result.best.genome) == result.best.loss < founders.loss.iloc[:12].min()
+    assert misplacement(result.best.genome) == result.best.loss <= founders.loss.min()
+    # A lucky founder may stay the best, but the children must do better on the whole.
+    assert result.log.births().loss.iloc[-100:].median() < founders.loss.median()
     assert gp.replay(Tours(), plan, result.log) == result
 
 

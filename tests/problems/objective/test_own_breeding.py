@@ -176,7 +176,8 @@ async def test_feedback_from_scoring_reaches_the_next_child(with_niches, autojum
 async def test_in_birth_order_the_time_that_breeding_takes_changes_nothing(autojump_clock):
     async def loss(word, *, scoring):
         for step in range(3):
-            scoring.report(step, mistakes(word) + 1 / (1 + step))
+            # Leaders with the same curve would count as one.
+            scoring.report(step, mistakes(word) + 1 / (1 + step) + 1e-3 * scoring.id / (1 + scoring.id))
         return mistakes(word)
 
     plan, options = gp.SteadyState(capacity=10, actors=5, order="birth"), {"stop": gp.Stop(scorings=150), "seed": 1}
