@@ -162,7 +162,7 @@ def speedup(quick: bool) -> None:
 
 def ratio(quick: bool) -> None:
     """The default search on two workers, against two local threads doing the same work."""
-    problem, rounds, rows = gp.Regression(*hard_table(2000)), 2 if quick else 64, []
+    problem, rounds, rows = gp.Regression(*hard_table(2000)), 2 if quick else 256, []
     usual = attrs.evolve(gp.usual_plan(problem), first_rounds=rounds, max_rounds=rounds)
     plans = {
         "the usual plan": (usual, 2 * (1 + usual.islands)),

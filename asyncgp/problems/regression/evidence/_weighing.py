@@ -20,6 +20,7 @@ from asyncgp.trees.simplifying._conventions import conventional
 # With many inputs, a loose fit is easier to come by.
 _LAWS_SIZE, _LAWS_PRECISION, _FEW_INPUTS = 45, 1.0, 3
 _NATS_WORTH_A_REFIT = 12.0  # behind the leader
+_WORK_OF_REFITS = 100_000  # rows times constants squared, which comes to about a tenth of a second
 _NATS_FOR_THE_FRONT = 0.1  # so that a refit which changes only digits does not displace a formula there
 _LEAST_WEIGHT, MOST_RIVALS = 0.002, 5
 
@@ -79,14 +80,12 @@ def weigh(front: Sequence[Candidate], others: Sequence[Candidate], refits: int) 
     by_shape: dict[Shape, Candidate] = {}
     for each in sorted([*front, *others], key=rough_nats):
         by_shape.setdefault(each.shape, each)
-    shortlist = list(by_shape.values())[:refits]
     # A contender's constants may have been fitted to a few of the rows.
-    limit = nats_of(shortlist[0]) + _NATS_WORTH_A_REFIT + shortlist[0].data.rows / 4
-    ranked = [
-        min([_refitted(each), *[each] * (each in printable)], key=rough_nats)
-        for each in shortlist
-        if nats_of(each) < limit
-    ]
+    limit = nats_of(leader := next(iter(by_shape.values()))) + _NATS_WORTH_A_REFIT + leader.data.rows / 4
+    shortlist = [each for each in by_shape.values() if nats_of(each) < limit and len(each.tree) <= _LAWS_SIZE][:refits]
+    work_before = np.cumsum([0, *(each.data.rows * each.constants**2 for each in shortlist)])
+    shortlist = shortlist[: np.count_nonzero(work_before[:-1] < _WORK_OF_REFITS)]
+    ranked = [min([_refitted(each), *[each] * (each in printable)], key=rough_nats) for each in shortlist]
     ranked += [each for each in front if each not in shortlist]
     nats = np.array(list(map(rough_nats, ranked)))
     best = ranked[first := most_probable(ranked, nats)]
