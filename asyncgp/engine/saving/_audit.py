@@ -46,6 +46,8 @@ def _check_individuals(individuals: Array, capacity: int) -> None:
         require(individuals[name] >= 0, f"an individual's {name} is negative")
     require(individuals["origin"] < len(ORIGINS), "an origin is unknown")
     require(~np.isnan([individuals["key"], individuals["estimate"]]), "a rank is not a number")
+    # That would meet even the absence of a limit on the loss, and pause its population for ever.
+    require(individuals["cost"] != -np.inf, "a cost is infinitely good")
 
 
 def _check_ranges(deme: Deme) -> None:
@@ -66,6 +68,7 @@ def _check_ranges(deme: Deme) -> None:
         require(0 <= record[name] <= highest, f"{name} is out of range")
     require(within(population.slots["cell"], 0, cells), "a slot names no cell")
     require(within(population.front["cell"], NOWHERE, cells), "the front names no cell")
+    require(population.front["cost"] > -np.inf, "a cost is infinitely good")
     require(within(population.losers, NOWHERE, members), "the bracket names no member")
     require(within(population.twins, 0, capacity), "the table of twins names no slot")
     _check_individuals(deme.individuals, capacity)
