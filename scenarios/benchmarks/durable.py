@@ -168,6 +168,11 @@ def ratio(quick: bool) -> None:
         "the usual plan": (usual, 2 * (1 + usual.islands)),
         "`Islands(usual_plan(problem), count=2)`": (gp.Islands(usual, count=2), 4 * (1 + usual.islands)),
         "`Islands(usual_plan(problem).scheme, count=8)`": (gp.Islands(usual.scheme, count=8), 8),
+        "the same, with `every_rounds=64`": (gp.Islands(usual.scheme, count=8, every_rounds=64), 8),
+        "`Islands(usual_plan(problem), count=2, every_rounds=64)`": (
+            gp.Islands(usual, count=2, every_rounds=64),
+            4 * (1 + usual.islands),
+        ),
     }
     with gp.dask.open_local_cluster(2) as client:
         for name, (plan, epochs) in plans.items():
