@@ -23,10 +23,10 @@ from asyncgp.problems._score import Score
 from asyncgp.problems.objective._genomes import BitString, Genome, RealVector, Solution
 from asyncgp.problems.objective._objective import Objective
 from asyncgp.problems.objective._parameters import Choice, Integer, Parameters, Real
-from asyncgp.problems.regression._classification import Classification
-from asyncgp.problems.regression._classifier import Classifier
 from asyncgp.problems.regression._refit import refit
 from asyncgp.problems.regression._regression import Regression
+from asyncgp.problems.regression.classes._classification import Classification
+from asyncgp.problems.regression.classes._classifier import Classifier
 from asyncgp.problems.regression.evidence._noise import Noise
 from asyncgp.problems.regression.evidence._weighing import Evidence, Rival
 from asyncgp.trees._custom import Primitive

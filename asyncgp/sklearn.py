@@ -23,7 +23,7 @@ from asyncgp._jit._compile import Array
 from asyncgp._support._checks import check_real, check_whole
 from asyncgp.models.uncertainty._assessment import Assessment, ChiSquared, assess
 from asyncgp.models.uncertainty._ranges import Range, notes_on_range, ranges_of
-from asyncgp.problems.regression._classifier import probabilities_of
+from asyncgp.problems.regression.classes._classifier import probabilities_of
 from asyncgp.tables._preparation import Preparation
 
 __all__ = ["SymbolicClassifier", "SymbolicRegressor", "complexity", "model"]

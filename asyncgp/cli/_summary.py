@@ -8,7 +8,7 @@ from typing import Any
 import asyncgp as gp
 from asyncgp._support._plain import plain
 from asyncgp._support._text import printable, shortened
-from asyncgp.problems.regression._classifier import equations_of
+from asyncgp.problems.regression.classes._classifier import equations_of
 from asyncgp.trees.formulas._printing import quote
 
 _MOST_SHOWN = 10

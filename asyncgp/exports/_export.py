@@ -1,6 +1,6 @@
 from asyncgp._support._checks import check_choice
 from asyncgp.exports._subject import Subject
-from asyncgp.problems.regression._classifier import Predictor
+from asyncgp.problems.regression.classes._classifier import Predictor
 from asyncgp.trees.formulas._latex_names import latex_name
 
 LANGUAGES = ("python", "c", "latex", "sympy", "spreadsheet", "text")

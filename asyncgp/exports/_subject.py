@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from asyncgp.problems.regression._classifier import Classifier, Predictor, equations_of
+from asyncgp.problems.regression.classes._classifier import Classifier, Predictor, equations_of
 from asyncgp.trees.formulas._formula import Formula
 
 if TYPE_CHECKING:  # it loads pandas

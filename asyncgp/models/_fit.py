@@ -14,7 +14,7 @@ from asyncgp.models._holdout import FEWEST_ROWS
 from asyncgp.models._judges import Judge, NumberJudge, Scores
 from asyncgp.models._model import Model, typeset
 from asyncgp.models.uncertainty._assessment import CONSTANTS_COLUMNS, Assessment, ChiSquared
-from asyncgp.problems.regression._classifier import Classifier, Predictor
+from asyncgp.problems.regression.classes._classifier import Classifier, Predictor
 from asyncgp.problems.regression.evidence._noise import Noise
 from asyncgp.problems.regression.evidence._weighing import Rival
 from asyncgp.trees.formulas._formula import Formula

@@ -3,7 +3,7 @@
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp.problems.regression._classifier import softmax
+from asyncgp.problems.regression.classes._classifier import softmax
 
 _MOST_CELLS = 2_000_000  # more rows would hardly change a linear fit
 

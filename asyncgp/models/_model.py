@@ -16,7 +16,7 @@ from asyncgp.exports._subject import Subject
 from asyncgp.models._saving import Parts, from_file, to_json
 from asyncgp.models.uncertainty._intervals import Predictive
 from asyncgp.models.uncertainty._ranges import Range, notes_on_range
-from asyncgp.problems.regression._classifier import Classifier, Predictor, equations_of
+from asyncgp.problems.regression.classes._classifier import Classifier, Predictor, equations_of
 from asyncgp.tables._preparation import Preparation
 from asyncgp.tables._reading import as_table
 from asyncgp.tables._table import Table

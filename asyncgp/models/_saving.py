@@ -12,7 +12,7 @@ from asyncgp._support._text import shortened
 from asyncgp.models.uncertainty._intervals import Predictive
 from asyncgp.models.uncertainty._ranges import Range
 from asyncgp.models.uncertainty._saving import predictive_as_plain, read_predictive, read_ranges
-from asyncgp.problems.regression._classifier import Classifier, Predictor, equations_of
+from asyncgp.problems.regression.classes._classifier import Classifier, Predictor, equations_of
 from asyncgp.tables._inputs import INPUT_KINDS
 from asyncgp.tables._limits import MOST_COLUMNS
 from asyncgp.tables._preparation import Preparation

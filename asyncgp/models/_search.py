@@ -20,10 +20,10 @@ from asyncgp.models._model import Model
 from asyncgp.models.uncertainty._assessment import Assessment, assess
 from asyncgp.models.uncertainty._ranges import ranges_of
 from asyncgp.population._plans import Plan
-from asyncgp.problems.regression._classification import Classification
-from asyncgp.problems.regression._classifier import Predictor
 from asyncgp.problems.regression._refitter import FROM_A_SEARCH, Refitter
 from asyncgp.problems.regression._regression import Regression
+from asyncgp.problems.regression.classes._classification import Classification
+from asyncgp.problems.regression.classes._classifier import Predictor
 from asyncgp.problems.regression.evidence._noise import Noise
 from asyncgp.problems.regression.evidence._weighing import Evidence, Rival, front_through
 from asyncgp.tables._dataset import Columns, select

@@ -2,9 +2,9 @@
 
 from typing import Any, overload
 
-from asyncgp.problems.regression._classification import Classification
-from asyncgp.problems.regression._classifier import Classifier
 from asyncgp.problems.regression._regression import Regression
+from asyncgp.problems.regression.classes._classification import Classification
+from asyncgp.problems.regression.classes._classifier import Classifier
 from asyncgp.trees.formulas._formula import Formula
 
 
