@@ -9,37 +9,21 @@ import pytest
 from asyncgp.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+INDEX = ROOT / "docs" / "README.md"
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+# Their examples need a cluster or further checks, and have tests of their own.
+TESTED_ELSEWHERE = {"cluster", "embedding", "genomes", "lab", "study"}
+EXAMPLE = re.compile(r"```(python|sh)\n(.*?)```", re.DOTALL)
 WITH_EXAMPLES = [
-    "bit-strings",
-    "checkpoint-format",
-    "checkpoints",
-    "classes",
-    "command-line",
-    "files",
-    "formula-search",
-    "islands",
-    "models",
-    "objectives",
-    "parameters",
-    "plans",
-    "record",
-    "sklearn",
-    "slow-breeding",
-    "tables",
-    "trade-offs",
-    "tutorial-fitness",
-    "tutorial-python",
-    "tutorial-research",
-    "tutorial-spreadsheet",
-    "uncertainty",
+    page.relative_to(ROOT).as_posix()
+    for page in PAGES
+    if page.stem not in TESTED_ELSEWHERE and EXAMPLE.search(page.read_text(encoding="utf-8"))
 ]
 
 
-@pytest.mark.parametrize("name", ["README.md", *(f"docs/{name}.md" for name in WITH_EXAMPLES)])
+@pytest.mark.parametrize("name", WITH_EXAMPLES)
 def test_the_examples_run(name, tmp_path, monkeypatch):
-    examples = re.findall(r"```(python|sh)\n(.*?)```", (ROOT / name).read_text(encoding="utf-8"), re.DOTALL)
-    assert examples
+    examples = EXAMPLE.findall((ROOT / name).read_text(encoding="utf-8"))
     shutil.copytree(ROOT / "scenarios" / "data", tmp_path / "scenarios" / "data")
     monkeypatch.chdir(tmp_path)
     namespace = {}
@@ -51,15 +35,33 @@ def test_the_examples_run(name, tmp_path, monkeypatch):
                 assert (program, main(arguments)) == ("asyncgp", 0)
 
 
-def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    for page in PAGES:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
-    assert not [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()]
+def links(page):
+    """The file and the anchor of each link to the project's own files."""
+    found = re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", EXAMPLE.sub("", page.read_text(encoding="utf-8")))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", EXAMPLE.sub("", page.read_text(encoding="utf-8")), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_somewhere():
+    broken = [
+        f"{page.name} links to {target.name}#{anchor}"
+        for page in PAGES
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
+def test_the_index_lists_every_page():
+    assert {page.resolve() for page in PAGES[1:] if page != INDEX} - {target for target, _ in links(INDEX)} == set()
 
 
 @pytest.mark.parametrize("module", ["", ".asyncio", ".dask", ".report", ".sklearn", ".study"])
 def test_the_reference_has_every_public_name(module):
     package = importlib.import_module(f"asyncgp{module}")
     names = {*package.__all__, *getattr(package, "_HOMES", ())}
-    assert names - set(re.findall(r"`(\w+)`", (ROOT / "docs" / "reference.md").read_text(encoding="utf-8"))) == set()
+    assert names - set(re.findall(r"`(\w+)`", (ROOT / "docs/reference/api.md").read_text(encoding="utf-8"))) == set()

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-MANUAL = Path(__file__).parents[1].joinpath("docs", "embedding.md").read_text(encoding="utf-8")
+MANUAL = Path(__file__).parents[1].joinpath("docs/guides/runs/embedding.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("example", re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL), ids=["hosts", "live"])

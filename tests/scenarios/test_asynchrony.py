@@ -65,7 +65,7 @@ def test_the_benchmark_in_quick_mode(capsys):
 
 
 def test_the_examples_in_the_manual_run(tmp_path, monkeypatch):
-    manual, names = Path(__file__).parents[2].joinpath("docs", "lab.md").read_text(encoding="utf-8"), {}
+    manual, names = Path(__file__).parents[2].joinpath("docs/guides/runs/lab.md").read_text(encoding="utf-8"), {}
     monkeypatch.chdir(tmp_path)
     for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
         exec(example, names)

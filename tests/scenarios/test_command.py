@@ -33,7 +33,7 @@ def test_each_takes_the_shared_options(name, capsys):
 
 
 def test_the_manual_names_only_scenarios_that_exist():
-    pages = "".join(path.read_text("utf-8") for path in Path(__file__).parents[2].glob("docs/*.md"))
+    pages = "".join(path.read_text("utf-8") for path in Path(__file__).parents[2].glob("docs/**/*.md"))
     assert {"relaxed_gp"} <= set(re.findall(r"python -m scenarios (\w+)", pages)) <= set(KNOWN)
 
 

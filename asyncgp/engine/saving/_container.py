@@ -1,4 +1,7 @@
-"""A checkpoint's file: a zip of `state.json` and the arrays that it names. docs/checkpoint-format.md describes it."""
+"""A checkpoint's file: a zip of `state.json` and the arrays that it names.
+
+docs/reference/checkpoint-format.md describes it.
+"""
 
 import io
 import json

@@ -1,4 +1,4 @@
-"""How far a search gets on few scorings, beside its peers. docs/slow-fitness-benchmark.md has the method.
+"""How far a search gets on few scorings, beside its peers. docs/results/slow-fitness.md has the method.
 
 python -m scenarios.benchmarks.slow_fitness out/slow bbob:10:200:8 svm:0:200:8 --searchers asyncgp tpe --instances 6 7
 

@@ -88,7 +88,10 @@ def test_everything_listens_on_loopback_only(cluster):
 def test_the_manuals_example(cluster, monkeypatch):
     """On the workers that are already there, since new ones take seconds to start."""
     monkeypatch.setattr(gp.dask, "open_local_cluster", lambda _: contextlib.nullcontext(cluster.client))
-    manual, names = Path(__file__).parents[3].joinpath("docs", "cluster.md").read_text(), {"__name__": "__main__"}
+    manual, names = (
+        Path(__file__).parents[3].joinpath("docs/guides/runs/cluster.md").read_text(),
+        {"__name__": "__main__"},
+    )
     exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
     assert names["remote"].rounds == 50
 
