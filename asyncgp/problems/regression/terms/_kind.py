@@ -55,6 +55,7 @@ class TermKind(TableKind):
     operators = OPERATORS
     crossovers = ("change", "sprout", "invent", "borrow", "multiply")
     is_slow_to_compile = True
+    shares_terms = True  # with the other classes' searches, unless its run was saved by 0.1.0
 
     def __init__(self, task: Task, settings: SearchSettings, weighs_noise: bool) -> None:
         super().__init__(task)
@@ -89,10 +90,11 @@ class TermKind(TableKind):
         return ContenderArchive(self, cost_limit)
 
     def memory(self) -> dict[str, Any]:
-        return {"weighs_noise": self.weighs_noise}
+        return {"weighs_noise": self.weighs_noise, "shares_terms": self.shares_terms}
 
     def recall(self, memory: dict[str, Any]) -> None:
         self.weighs_noise &= bool(memory.get("weighs_noise"))
+        self.shares_terms = bool(memory.get("shares_terms"))
 
     def _assembler(self) -> Assembler:
         return Assembler.for_models(self._room, self._portfolio.primitives)

@@ -95,6 +95,8 @@ class Samples:
             sample["floor"], sample["cushion"] = 1e-3 * self._entropy, 0.3
         # A sample that holds all of a rare class tells as much as a far larger plain one.
         worth = stands_for.sum() * (stands_for @ balance**2) / np.sum((stands_for * balance) ** 2)
+        if loss is LOGISTIC:  # uneven weights leave fewer effective rows
+            worth *= self._weights.mean() ** 2 / np.mean(self._weights**2)
         sample["charge"] = 2 * wanted.nats / max(worth, min(wanted.count, 64))
         sample["reweighings"] = wanted.least_reweighings if self.is_least_squares else max(wanted.least_reweighings, 3)
         sample["reweighings"][SUM] *= not self.is_least_squares
