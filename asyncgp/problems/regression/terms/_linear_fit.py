@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, as_tree, branch
-from asyncgp.trees._primitives import ADD, MUL, SUB
+from asyncgp.problems.regression.additive._terms import weighted_sum
+from asyncgp.trees._nodes import VARIABLE, Node, as_tree
 
 _MOST_COLUMNS = 64
 _CELLS_AT_A_TIME = 1 << 18
@@ -86,10 +86,4 @@ class LinearFit:
         if not (len(weights) and np.isfinite([*weights, offset]).all()):
             return []
         leaves = [[Node(VARIABLE, column=column)] for column in self._columns.tolist()]
-        nodes: list[Node] = []
-        for weight, leaf in [*zip(weights.tolist(), leaves, strict=True), *[(offset, [])] * bool(offset)]:
-            is_subtracted = bool(nodes) and has_sub and weight < 0
-            constant = [Node(CONSTANT, value=-weight if is_subtracted else weight)]
-            term = constant if not leaf else leaf if constant[0].value == 1 else branch(MUL, constant, leaf)
-            nodes = branch(SUB if is_subtracted else ADD, nodes, term) if nodes else term
-        return [as_tree(nodes)]
+        return [as_tree(weighted_sum(zip(weights.tolist(), leaves, strict=True), offset, has_sub))]

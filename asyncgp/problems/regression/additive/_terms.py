@@ -1,0 +1,103 @@
+"""The terms of an additive formula. Each has its values on some rows, and its nodes."""
+
+import math
+from collections.abc import Iterable
+
+import attrs
+import numpy as np
+
+from asyncgp._jit._compile import Array
+from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, as_tree, branch
+from asyncgp.trees._primitives import ADD, MUL, OPCODES, SUB
+from asyncgp.trees._vocabulary import BUILT_IN, Vocabulary
+from asyncgp.trees.evaluation._evaluate import evaluate
+
+
+def constant(value: float) -> list[Node]:
+    return [Node(CONSTANT, value=float(value))]
+
+
+def clipped(nodes: list[Node], low: float = -math.inf, high: float = math.inf) -> list[Node]:
+    nodes = branch(OPCODES["max"], nodes, constant(low)) if low > -math.inf else nodes
+    return branch(OPCODES["min"], nodes, constant(high)) if high < math.inf else nodes
+
+
+def weighted_sum(parts: Iterable[tuple[float, list[Node]]], offset: float, has_sub: bool = True) -> list[Node]:
+    """Each part is a weight and the nodes that it multiplies. Zeros are left out."""
+    nodes: list[Node] = []
+    for weight, part in [*parts, (offset, [])]:
+        if weight:
+            is_subtracted = bool(nodes) and has_sub and weight < 0
+            factor = constant(-weight if is_subtracted else weight)
+            term = factor if not part else part if factor[0].value == 1 else branch(MUL, factor, part)
+            nodes = branch(SUB if is_subtracted else ADD, nodes, term) if nodes else term
+    return nodes or constant(0.0)
+
+
+def rounded(value: float, within: float) -> float:
+    """With no more decimal places than it takes to stay so near."""
+    if not 0 < within < math.inf:
+        return float(value)
+    return round(float(value), -math.floor(math.log10(within) + math.log10(2))) + 0.0
+
+
+@attrs.frozen
+class Ramp:
+    """An input that is held between two limits, less an origin. With one limit it is a hinge."""
+
+    column: int
+    low: float = -math.inf
+    high: float = math.inf
+    origin: float = 0.0
+
+    def values(self, X: Array) -> Array:
+        return np.asarray(X[:, self.column].clip(self.low, self.high) - self.origin)
+
+    @property
+    def nodes(self) -> list[Node]:
+        held = clipped([Node(VARIABLE, column=self.column)], self.low, self.high)
+        return weighted_sum([(1.0, held)], -self.origin)
+
+
+@attrs.frozen
+class Subtree:
+    """Any expression, such as a logarithm or a term that has evolved."""
+
+    _nodes: tuple[Node, ...] = attrs.field(converter=tuple)
+    vocabulary: Vocabulary = attrs.field(default=BUILT_IN, eq=False)
+
+    def values(self, X: Array) -> Array:
+        return evaluate(as_tree(self.nodes), X, vocabulary=self.vocabulary)
+
+    @property
+    def nodes(self) -> list[Node]:
+        return list(self._nodes)
+
+
+@attrs.frozen
+class Product:
+    """An interaction of two terms."""
+
+    first: Ramp | Subtree
+    second: Ramp
+
+    def values(self, X: Array) -> Array:
+        return np.asarray(self.first.values(X) * self.second.values(X))
+
+    @property
+    def nodes(self) -> list[Node]:
+        return branch(MUL, self.first.nodes, self.second.nodes)
+
+
+@attrs.frozen
+class Effects:
+    """A category. It has a column of values, and so a weight, for each of these indicators."""
+
+    columns: tuple[int, ...]
+
+    def values(self, X: Array) -> Array:
+        return X[:, self.columns]
+
+
+Single = Ramp | Subtree | Product
+Term = Single | Effects
