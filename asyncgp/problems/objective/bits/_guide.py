@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from asyncgp._jit._compile import Array
+from asyncgp._support._blas import one_blas_thread
 from asyncgp._support._columns import as_column, count, joined, parted, require, within
 from asyncgp.problems.objective.bits._walsh import (
     FIRST_PENALTY,
@@ -14,7 +15,6 @@ from asyncgp.problems.objective.bits._walsh import (
     MOST_PENALTY,
     WalshModel,
 )
-from asyncgp.problems.objective.learning._blas import one_blas_thread
 from asyncgp.problems.objective.learning._credit import Credit
 from asyncgp.problems.objective.learning._state import restore, state_of
 

@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
+from asyncgp._support._blas import one_blas_thread
 from asyncgp._support._columns import require
-from asyncgp.problems.objective.learning._blas import one_blas_thread
 from asyncgp.problems.objective.learning._box import Box
 from asyncgp.problems.objective.learning._gaussian import Gaussian
 from asyncgp.problems.objective.learning._guide import PENALTY, Guide, model_size

@@ -7,9 +7,9 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
+from asyncgp._support._blas import one_blas_thread
 from asyncgp._support._columns import require
 from asyncgp.problems._scoring import key_of
-from asyncgp.problems.objective.learning._blas import one_blas_thread
 from asyncgp.problems.objective.learning._box import Box
 from asyncgp.problems.objective.learning._learner import (
     MOST_MODELLED,

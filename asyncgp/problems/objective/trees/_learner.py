@@ -9,9 +9,9 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
+from asyncgp._support._blas import one_blas_thread
 from asyncgp._support._columns import as_column, joined, parted, require, within
 from asyncgp.problems.objective._variation import Evidence
-from asyncgp.problems.objective.learning._blas import one_blas_thread
 from asyncgp.problems.objective.learning._credit import Credit
 from asyncgp.problems.objective.learning._state import restore, state_of
 from asyncgp.problems.objective.trees._fingerprints import Fingerprints, Ranges, TreeSpace, can_probe

@@ -1,6 +1,6 @@
-"""Keeps the learner's linear algebra on one thread.
+"""Keeps small linear algebra on one thread.
 
-On matrices this small, BLAS's threads make the work many times slower, and take cores from the loss.
+On matrices this small, BLAS's threads make the work many times slower, and take cores from the search.
 """
 
 import contextlib
