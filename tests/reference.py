@@ -20,6 +20,7 @@ FUNCTIONS = {
     "asin": (1, np.arcsin),
     "acos": (1, np.arccos),
     "atan": (1, np.arctan),
+    "tan": (1, np.tan),
     "min": (2, np.minimum),
     "max": (2, np.maximum),
     "aq": (2, lambda a, b: a / np.sqrt(1 + b * b)),

@@ -41,7 +41,11 @@ def _print(expression: Any) -> str:
     return " ".join(_Printer({"strict": True, "math_macros": {}}).doprint(expression).split())
 
 
-_C = Dialect(name="C", print=_print, number=repr)
+def _table(cases: list[tuple[str, str]], otherwise: str) -> str:
+    return "(" + "".join(f"{indicator} > 0 ? {value} : " for indicator, value in cases) + f"{otherwise})"
+
+
+_C = Dialect(name="C", print=_print, table=_table, number=repr)
 
 
 def _comment(line: str) -> str:

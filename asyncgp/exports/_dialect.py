@@ -13,6 +13,7 @@ import attrs
 import sympy
 from sympy.core.function import AppliedUndef
 
+from asyncgp.trees._lookups import collapsed
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, fold
 from asyncgp.trees._primitives import ATOM, POWER, PRODUCT, SIGN, SUM, Operator
 from asyncgp.trees.formulas._formula import Formula
@@ -50,6 +51,8 @@ class Dialect:
 
     name: str
     print: Callable[[Any], str]  # a sympy expression
+    # From each indicator with its value, and the value where none is set. It must not nest, for there may be hundreds.
+    table: Callable[[list[tuple[str, str]], str], str]
     number: Callable[[float], str] = number
     # Wraps a number whose operator has no other kind of argument, where the language's own arithmetic would not do.
     lone_number: str = "{}"
@@ -88,13 +91,18 @@ class Dialect:
 
         The nodes at the positions in `whole` get their first argument inside `Whole(...)`.
         """
-        positions = reversed(range(formula.size))  # as `fold` visits them
+        tree, tables = collapsed(formula._tree, formula.variables)
+        positions = reversed(range(len(tree)))  # as `fold` visits them
         operators = formula._vocabulary.operators
-        templates = {op: self._template(operators[op]) for op in set(formula._tree["op"]) - {VARIABLE, CONSTANT}}
+        templates = {op: self._template(operators[op]) for op in set(tree["op"]) - {VARIABLE, CONSTANT}}
 
         def write_node(node: Node, arguments: list[_Written]) -> _Written:
             if next(positions) in whole:
                 arguments[0] = _Written(f"Whole({arguments[0].text})", ATOM)
+            if node.op == VARIABLE and node.column >= len(formula.variables):
+                table = tables[node.column - len(formula.variables)]
+                cases = [(variables[name], self.number(value)) for name, value in table.indicators.items()]
+                return _Written(self.table(cases, self.number(table.otherwise)), ATOM)
             if node.op == VARIABLE:
                 return _Written(variables[formula.variables[node.column]], ATOM)
             if node.op == CONSTANT:
@@ -109,7 +117,7 @@ class Dialect:
             self._check_length(written.text)  # as it grows, since a protected operator repeats its argument
             return written
 
-        return fold(formula._tree, write_node).text
+        return fold(tree, write_node).text
 
     def _check_length(self, text: str) -> None:
         if len(text) > self.longest:

@@ -4,9 +4,11 @@ import re
 from typing import NamedTuple
 
 from asyncgp._support._html import Markup, element
+from asyncgp.trees._lookups import Lookup, collapsed
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, fold
 from asyncgp.trees._primitives import ATOM, POWER, PRODUCT, SIGN, SUM
 from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.formulas._printing import OTHERWISE
 
 _MINUS, _TIMES, _DOT = "\u2212", "\u00d7", "\u22c5"
 _SHOWN_DIGITS = 6
@@ -68,6 +70,20 @@ def _number(value: float) -> _Typeset:
     return _Typeset([shown], SIGN if value < 0 else ATOM, value < 0)
 
 
+def _table(table: Lookup) -> _Typeset:
+    """On one line, which may break between its entries."""
+    entries = [*table.values.items(), (OTHERWISE, table.otherwise)]
+    pieces = [
+        element("mrow", element("mtext", f"{label}:\N{NO-BREAK SPACE}"), _number(value).whole)
+        for label, value in entries
+    ]
+    pieces = [
+        *(Markup(each + element("mo", ",")) for each in pieces[:-1]),
+        Markup(pieces[-1] + element("mo", "}", stretchy="false")),
+    ]
+    return _Typeset(_led_by(Markup(_name(table.category) + element("mo", "{", stretchy="false")), pieces), ATOM)
+
+
 def _apply(name: str, arguments: list[_Typeset]) -> _Typeset:
     first, last = arguments[0], arguments[-1]
     if name in ("add", "sub"):
@@ -99,17 +115,18 @@ def _apply(name: str, arguments: list[_Typeset]) -> _Typeset:
 
 def to_mathml(formula: Formula, equals: str | None = None) -> Markup:
     """With its constants shortened. Browsers do not break a line inside `math`, so a long formula is several."""
-    operators = formula._vocabulary.operators
+    operators, (tree, tables) = formula._vocabulary.operators, collapsed(formula._tree, formula.variables)
 
     def typeset(node: Node, arguments: list[_Typeset]) -> _Typeset:
         if node.op == VARIABLE:
-            return _Typeset([_name(formula.variables[node.column])], ATOM)
+            table = node.column - len(formula.variables)
+            return _Typeset([_name(formula.variables[node.column])], ATOM) if table < 0 else _table(tables[table])
         if node.op == CONSTANT:
             return _number(node.value)
         result = _apply(operators[node.op].name, arguments)
         return result._replace(pieces=[Markup("".join(result.pieces))]) if result.fits(_SHORT) else result
 
-    pieces = fold(formula._tree, typeset).pieces
+    pieces = fold(tree, typeset).pieces
     if equals is not None:
         pieces = [Markup(element("mtext", equals) + element("mo", "=", form="infix")), *pieces]
     return Markup("<wbr>".join(element("math", piece, displaystyle="true") for piece in pieces))

@@ -42,8 +42,17 @@ def _with_sympy(expression: Any) -> str:
     return re.sub(r"(?<![\w.])(\d+)/(\d+)(?![\d.])", r"sympy.Rational(\1, \2)", text)
 
 
-_NUMPY = Dialect(name="Python", print=_with_numpy, lone_number="numpy.float64({})")
-_SYMPY = Dialect(name="Python", print=_with_sympy, lone_number="sympy.S({})")
+def _numpy_table(cases: list[tuple[str, str]], otherwise: str) -> str:
+    conditions, values = ", ".join(f"{each} > 0" for each, _ in cases), ", ".join(each for _, each in cases)
+    return f"numpy.select([{conditions}], [{values}], float({otherwise}))"
+
+
+def _sympy_table(cases: list[tuple[str, str]], otherwise: str) -> str:
+    return f"sympy.Piecewise({''.join(f'({value}, {each} > 0), ' for each, value in cases)}({otherwise}, True))"
+
+
+_NUMPY = Dialect(name="Python", print=_with_numpy, table=_numpy_table, lone_number="numpy.float64({})")
+_SYMPY = Dialect(name="Python", print=_with_sympy, table=_sympy_table, lone_number="sympy.S({})")
 
 
 _TAKEN = {"numpy", "float", "log_odds", "logs", "shares", "CLASSES", "predict", "probabilities", "is_known", "value"}

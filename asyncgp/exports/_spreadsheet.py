@@ -72,6 +72,7 @@ def _special(name: str, arguments: list[str]) -> str | None:
 _SHEET = Dialect(
     name="a spreadsheet",
     print=lambda expression: _Printer().doprint(expression).replace(" ", ""),
+    table=lambda cases, otherwise: f"IFS({''.join(f'{each}>0,{value},' for each, value in cases)}TRUE,{otherwise})",
     number=lambda value: number(value).upper(),
     special=_special,
     spacing="",

@@ -45,7 +45,7 @@ class Primitive:
         sympy: Callable[..., Any] | None = None,
     ) -> None:
         self.function, self.name, self._sympy = function, name_for(function, name), sympy
-        if self.name.lower() in OPCODES:
+        if self.name.lower() in OPCODES.keys() - {"tan"}:  # saved models may name a `tan` of the user's own
             raise ValueError(f"{self.name!r} is a built-in primitive, so yours needs another name=")
         if is_async(function):
             raise TypeError(f"a primitive must be a plain function, but {self.name} is async")

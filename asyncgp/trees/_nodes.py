@@ -135,3 +135,10 @@ def branch(op: int, *arguments: list[Node]) -> list[Node]:
 
 def as_tree(nodes: list[Node]) -> Array:
     return np.array([tuple(node) for node in nodes], NODE)
+
+
+def with_used_columns(tree: Array) -> tuple[Array, Array]:
+    """A copy whose variables are numbered among those that it uses, and the columns that they were."""
+    tree, is_variable = tree.copy(), tree["op"] == VARIABLE
+    used, tree["column"][is_variable] = np.unique(tree["column"][is_variable], return_inverse=True)
+    return tree, used

@@ -1,4 +1,7 @@
-"""The built-in primitives. A new one is one entry in `PRIMITIVES`."""
+"""The built-in primitives. A new one is one entry at the end of `PRIMITIVES`.
+
+It moves the opcodes of users' own primitives, which checkpoints hold, so it also needs a migration.
+"""
 
 import math
 from collections.abc import Callable
@@ -113,9 +116,11 @@ PRIMITIVES = (
         lambda s, a: _unless(s, _compared(s, a, "<="), 0, s.sqrt(a)),
         lambda a: 0.0 if a <= 0.0 else math.sqrt(a),
     ),
+    Operator("tan", 1, lambda a: vector.sin(a) / vector.cos(a), lambda s, a: s.tan(a), math.tan),
 )
 
 OPCODES = {primitive.name: opcode for opcode, primitive in enumerate(PRIMITIVES)}
 ADD, SUB, MUL, DIV, NEG, SQUARE, POW, SQRT, EXP, LOG, SIN, COS = (
     OPCODES[name] for name in ("add", "sub", "mul", "div", "neg", "square", "pow", "sqrt", "exp", "log", "sin", "cos")
 )
+TAN = OPCODES["tan"]

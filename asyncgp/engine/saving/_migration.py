@@ -11,6 +11,8 @@ from asyncgp.engine.lab._birth_log import COLUMNS, BirthLog
 from asyncgp.engine.lab._playback import Playback
 from asyncgp.engine.saving._container import State
 from asyncgp.population._plans import Plan, VirtualRamping
+from asyncgp.trees._nodes import NODE, VARIABLE
+from asyncgp.trees._primitives import TAN
 
 _PAST_EVERY_KEY = 1e4
 
@@ -26,9 +28,22 @@ def released_plan(plan: Plan | None) -> Plan:
     return plan._with_scheme(attrs.evolve(plan._scheme, actors=actors, learning="off"))
 
 
+def _move_own_opcodes(saved: dict[str, Any]) -> None:
+    """In all the trees that this part of a file holds. The user's own primitives began where `tan` now is."""
+    for name, part in saved.items():
+        if isinstance(part, dict):
+            _move_own_opcodes(part)
+        elif name in ("nodes", "bytes"):
+            saved[name] = part.copy()
+            ops = (saved[name].view(NODE) if name == "bytes" else saved[name])["op"]
+            ops += (ops >= TAN) & (ops < VARIABLE)
+
+
 def migrated(state: State) -> State:
     if state["version"] == 1:
         run, journal = state["run"], state["journal"]
+        if state["settings"]["problem"].get("genome", {}).get("type", "FormulaSpace") == "FormulaSpace":
+            _move_own_opcodes({"genomes": run["genomes"], "kind": run["kind"]})
         run["log"], run["in_flight"]["asks"] = None, journal.pop("asks") if journal else 0
         if journal:
             _rename(journal, mark="token")

@@ -15,7 +15,7 @@ from asyncgp.problems.regression._tree_kind import TreeKind
 from asyncgp.problems.regression._views import Views
 from asyncgp.problems.regression.terms._kind import TermKind
 from asyncgp.problems.regression.terms._settings import SearchSettings
-from asyncgp.problems.regression.terms._space import HINGES, MODEL_MAX_SIZE, MODEL_PRIMITIVES, ModelSpace
+from asyncgp.problems.regression.terms._space import MODEL_MAX_SIZE, MODEL_PRIMITIVES, ONLY_IN_FAMILIES, ModelSpace
 from asyncgp.trees._custom import Primitive
 from asyncgp.trees.evaluation._evaluate import Workspace
 from asyncgp.trees.formulas._formula import Formula
@@ -98,8 +98,8 @@ class Regression(SingleProblem):
         self._space = FormulaSpace(**space, max_size=USUAL_MAX_SIZE if max_size is None else max_size)
         # Without these there are no weights to solve for.
         if not classic and "mul" in self._space.primitives and self._space.has_constants:
-            space["only_in_families"] = hinges = HINGES * (primitives is None)
-            space["primitives"] = (*MODEL_PRIMITIVES, *hinges) if primitives is None else self._space.primitives
+            space["only_in_families"] = rare = ONLY_IN_FAMILIES * (primitives is None)
+            space["primitives"] = (*MODEL_PRIMITIVES, *rare) if primitives is None else self._space.primitives
             self._space = ModelSpace(**space, max_size=MODEL_MAX_SIZE if max_size is None else max_size)
         self.primitives, self.max_size = self._space.primitives, int(self._space.max_size)
         self.max_depth, self.constants, self.breeding, self.relax = max_depth, constants, self._space.breeding, relax

@@ -3,7 +3,7 @@
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp.trees._nodes import VARIABLE
+from asyncgp.trees._nodes import with_used_columns
 from asyncgp.trees._vocabulary import Vocabulary
 from asyncgp.trees.evaluation._bounds import segment_bounds
 from asyncgp.trees.evaluation._evaluate import evaluate
@@ -39,8 +39,7 @@ def _pairs(rows: Array, is_switch: Array) -> tuple[Array, Array]:
 @np.errstate(all="ignore")
 def is_wild_between(tree: Array, rows: Array, vocabulary: Vocabulary) -> bool:
     """Bounds the formula on segments between rows, and halves each segment until its bounds are tame."""
-    tree, is_variable = tree.copy(), tree["op"] == VARIABLE
-    used, tree["column"][is_variable] = np.unique(tree["column"][is_variable], return_inverse=True)
+    tree, used = with_used_columns(tree)
     rows = rows[:, used]
     # Nothing lies between the two values of a switch.
     is_switch = two_valued(rows)

@@ -13,7 +13,7 @@ import numpy as np
 from asyncgp._jit._bundle import Bundle
 from asyncgp._jit._compile import Array, Record, address_of, bind, subroutine, worker_entry
 from asyncgp.trees._nodes import CONSTANT, NODE, VARIABLE
-from asyncgp.trees._primitives import COS, MOST_ARGUMENTS, SIN
+from asyncgp.trees._primitives import COS, MOST_ARGUMENTS, SIN, TAN
 from asyncgp.trees._vocabulary import Vocabulary
 from asyncgp.trees.evaluation._evaluate import Workspace, run_tree, table_of
 from asyncgp.trees.simd._lanes import DOUBLE, aligned_zeros
@@ -72,6 +72,8 @@ def bounds_of(tree: Array, box: Box, workspace: Workspace) -> tuple[float, float
                 low, high = stack[top, 0], stack[top, 1]
                 top -= 1
                 if (node.op == SIN or node.op == COS) and high - low > box.most_radians[0]:
+                    return -math.inf, math.inf
+                if node.op == TAN and np.rint(low / math.pi) != np.rint(high / math.pi):
                     return -math.inf, math.inf
                 for point in range(_POINTS):
                     share = _SHARES[node.arity - 1, argument, point]

@@ -11,7 +11,8 @@ from asyncgp._support._checks import check_whole, unknown
 from asyncgp.trees._codegen import write_function
 from asyncgp.trees._custom import Primitive
 from asyncgp.trees._inputs import as_columns, as_numbers, as_rows, checked_names, default_names, named_columns
-from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node
+from asyncgp.trees._lookups import collapsed
+from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, tree_depth, with_used_columns
 from asyncgp.trees._tree import Tree
 from asyncgp.trees._vocabulary import BUILT_IN, Vocabulary
 from asyncgp.trees._walking import Subtree, as_subtree
@@ -69,6 +70,17 @@ class Formula(Tree):
         return cls(*parse(text, None if variables is None else checked_names(variables), vocabulary), None, vocabulary)
 
     @property
+    def size(self) -> int:
+        """Its variables, constants and operators. `**2` counts as one, and a table as its distinct values."""
+        tree, tables = collapsed(self._tree, self.variables)
+        return len(tree) + sum(table.size - 1 for table in tables)
+
+    @property
+    def depth(self) -> int:
+        """The most operators between the root and a leaf or a table."""
+        return tree_depth(collapsed(self._tree, self.variables)[0])
+
+    @property
     def root(self) -> Subtree:
         operators = self._vocabulary.operators
 
@@ -123,9 +135,7 @@ class Formula(Tree):
                 )
             return evaluate(self._tree, rows, vocabulary=self._vocabulary)
 
-        tree = self._tree.copy()
-        is_variable = tree["op"] == VARIABLE
-        used, tree["column"][is_variable] = np.unique(tree["column"][is_variable], return_inverse=True)
+        tree, used = with_used_columns(self._tree)
         names = [self.variables[column] for column in used]
         for name in names:
             if name not in columns:

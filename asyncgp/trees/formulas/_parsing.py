@@ -8,20 +8,27 @@ from typing import NamedTuple, NoReturn
 from asyncgp._jit._compile import Array
 from asyncgp._support._checks import unknown
 from asyncgp._support._text import shortened
+from asyncgp.trees._lookups import lookup
 from asyncgp.trees._nodes import CONSTANT, MAX_SIZE, VARIABLE, Node, as_tree, branch
 from asyncgp.trees._primitives import OPCODES, POWER, PRIMITIVES
 from asyncgp.trees._vocabulary import BUILT_IN, Vocabulary
-from asyncgp.trees.formulas._printing import PLAIN_NAME
+from asyncgp.trees.formulas._printing import OTHERWISE, PLAIN_NAME
 
 MAX_LENGTH = 1_000_000
 
+_NUMBER, _QUOTED = r"(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?", r"`(?:[^`]|``)*+`"
 _TOKEN = re.compile(
-    rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<name>{PLAIN_NAME})(?P<call>\s*\()?"
-    r"|`(?P<quoted>(?:[^`]|``)*+)`|(?P<mark>\*\*|\S)"
+    rf"(?P<number>{_NUMBER})|(?P<name>{PLAIN_NAME}|{_QUOTED})"
+    rf"(?:(?<!`)(?P<call>\s*+\()|\s*+\{{(?P<table>(?:[^`{{}}]|{_QUOTED})*+)\}})?|(?P<mark>\*\*|\S)"
 )
+_TABLE_ENTRY = re.compile(rf"\s*+(?P<label>\w++|{_QUOTED})\s*+:\s*+(?P<value>[-+]?{_NUMBER})\s*+(?:,|\Z)")
 _INFIX = {primitive.symbol: opcode for opcode, primitive in enumerate(PRIMITIVES) if primitive.arity == 2}
 _INFIX["^"] = _INFIX["**"]
 _BRACKET = -1
+
+
+def _unquoted(name: str) -> str:
+    return name[1:-1].replace("``", "`") if name.startswith("`") else name
 
 
 class _Operand(NamedTuple):
@@ -79,24 +86,40 @@ class _Parser:
             self._pending.append(_Pending(OPCODES["neg"]))
         elif token["mark"] is None:
             self._count_node()
-            self._operands.append(_Operand([self._leaf(token)], token["number"] or ""))
+            nodes = [self._leaf(token)] if token["table"] is None else self._table(token["name"], token["table"])
+            self._operands.append(_Operand(nodes, token["number"] or ""))
             return False
         elif token["mark"] != "+":
             self._fail(f"expected a number or a name, not {token[0]!r}")
         return True
 
+    def _number(self, text: str) -> float:
+        if not math.isfinite(value := float(text)):
+            self._fail(f"{text[:30]} is too large for a number")
+        return value
+
+    def _column(self, name: str) -> int:
+        if name not in self.columns and not self._takes_new_names:
+            self._fail(unknown("variable", shortened(name, 100), self.columns))
+        return self.columns.setdefault(name, len(self.columns))
+
     def _leaf(self, token: re.Match[str]) -> Node:
         if token["number"]:
-            if not math.isfinite(value := float(token["number"])):
-                self._fail(f"{token['number'][:30]} is too large for a number")
-            return Node(CONSTANT, value=value)
-        name = token["name"] or token["quoted"].replace("``", "`")
-        if name not in self.columns:
-            if token["name"] == "pi":
-                return Node(CONSTANT, value=math.pi)
-            if not self._takes_new_names:
-                self._fail(unknown("variable", shortened(name, 100), self.columns))
-        return Node(VARIABLE, column=self.columns.setdefault(name, len(self.columns)))
+            return Node(CONSTANT, value=self._number(token["number"]))
+        if token["name"] == "pi" and "pi" not in self.columns:
+            return Node(CONSTANT, value=math.pi)
+        return Node(VARIABLE, column=self._column(_unquoted(token["name"])))
+
+    def _table(self, category: str, entries: str) -> list[Node]:
+        values, position = dict[int, float](), 0
+        while (entry := _TABLE_ENTRY.match(entries, position)) and entry["label"] != OTHERWISE:
+            self._count_node(3)
+            if (column := self._column(f"{_unquoted(category)}={_unquoted(entry['label'])}")) in values:
+                self._fail(f"the table lists {shortened(entry['label'], 100)} twice")
+            values[column], position = self._number(entry["value"]), entry.end()
+        if not entry or entry.end() < len(entries):
+            self._fail(f"a table must read like {shortened(category, 100)}{{a: 1.5, b: -2, {OTHERWISE}: 0}}")
+        return lookup(values, values.values(), self._number(entry["value"]))
 
     def _read_operator(self, token: re.Match[str]) -> bool:
         mark = token["mark"]
@@ -145,9 +168,9 @@ class _Parser:
         self._count_node()
         self._operands[-arity:] = [_Operand(nodes)]
 
-    def _count_node(self) -> None:
+    def _count_node(self, count: int = 1) -> None:
         """Over all the operands that wait, so that many large ones are refused before each is built."""
-        self._size += 1
+        self._size += count
         if self._size > MAX_SIZE:
             self._fail(f"it has more than {MAX_SIZE:,} nodes")
 

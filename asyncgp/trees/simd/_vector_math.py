@@ -1,6 +1,6 @@
 """Elementary functions on `Lanes`: reduce the argument to a short range, then sum a short series.
 
-numba's own are scalar calls, some ten times slower. docs/numbers.md states the errors.
+numba's own are scalar calls, some ten times slower. docs/reference/numbers.md states the errors.
 """
 
 import functools

@@ -8,7 +8,7 @@ from asyncgp._jit._compile import Array
 from asyncgp.trees._nodes import CONSTANT, Node, as_tree, branch, fold
 from asyncgp.trees._primitives import ADD, COS, DIV, EXP, MUL, OPCODES, POW, SIN, SQRT, SUB
 
-_ODD = [OPCODES[name] for name in ("sin", "tanh", "asin", "atan")]
+_ODD = [OPCODES[name] for name in ("sin", "tan", "tanh", "asin", "atan")]
 _LOGISTIC = [DIV, CONSTANT, ADD, MUL, CONSTANT, EXP]  # how 1/(a*exp(u) + b) begins
 
 

@@ -75,3 +75,16 @@ def test_a_study(folder):
     """A run that was done again would not take the very same time."""
     runs = design(3).run(workers=1, progress=False, checkpoint=folder / "study", resume=True).runs
     assert (len(runs), runs["seconds"].tolist()[:2]) == (3, held(folder, "study"))
+
+
+@pytest.mark.parametrize("name", ["models", "trees", "formulas"])
+def test_an_own_primitive_is_not_taken_for_a_newer_built_in_one(name, tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-1") / "own-primitive.zip", tmp_path)
+    settings = {"primitives": ["add", "mul", gp.Primitive(lambda x: x + x + 1, name="odd")], "max_size": 9}
+    y = 2 * X[:, 0] * X[:, 1] + 1
+    if name == "formulas":
+        problem = gp.Objective(lambda f: float(((f.predict(X) - y) ** 2).mean()), ["x0", "x1"], cache=True, **settings)
+    else:
+        problem = gp.Regression(X, y, classic=name == "trees", **settings)
+    longer = gp.run(problem, stop=gp.Stop(matings=60), checkpoint=tmp_path / name, resume=True)
+    assert (str(longer.best), longer.best.loss) == ("odd(x0*x1)", 0)

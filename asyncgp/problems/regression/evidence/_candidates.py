@@ -16,7 +16,9 @@ from asyncgp.trees._primitives import POW
 from asyncgp.trees.evaluation._between_rows import is_wild_between, two_valued
 from asyncgp.trees.evaluation._evaluate import evaluate
 from asyncgp.trees.formulas._space import FormulaSpace
+from asyncgp.trees.simplifying._conventions import conventional
 from asyncgp.trees.simplifying._digits import is_simple
+from asyncgp.trees.simplifying._textbook import in_textbook_form
 
 MOST_ROWS = 2048  # on which errors are looked at one by one
 # For a coefficient or an offset that is a small whole number or half, and for one that is 1. Among several inputs,
@@ -47,7 +49,7 @@ class Data:
         has_classes: bool,
         most_rows: int = MOST_ROWS,
     ) -> None:
-        vocabulary, self.has_sub = space.vocabulary, "sub" in space.primitives
+        vocabulary, self.has_sub, self.allows = space.vocabulary, "sub" in space.primitives, space.allows
         self.profile, self.vocabulary, self.floor, self.has_classes = profile, vocabulary, floor, has_classes
         weights = np.ones(len(inputs)) if profile.targets.weights is None else profile.targets.weights
         # The weights of classes say what matters, and add no evidence. Those of numbers may be precisions.
@@ -87,10 +89,15 @@ class Candidate:
         return positions[[not is_simple(value) for value in self.tree["value"][positions].tolist()]]
 
     @functools.cached_property
-    def _exponents(self) -> list[float]:
+    def exponent_positions(self) -> Array:
+        """Of those that are constants."""
         powers = np.flatnonzero(self.tree["op"] == POW)
-        exponents = self.tree[powers + 1 + self.tree["span"][powers + 1]]
-        return list(exponents["value"][exponents["op"] == CONSTANT].tolist())
+        positions = powers + 1 + self.tree["span"][powers + 1]
+        return np.asarray(positions[self.tree["op"][positions] == CONSTANT])
+
+    @functools.cached_property
+    def _exponents(self) -> list[float]:
+        return list(self.tree["value"][self.exponent_positions].tolist())
 
     @functools.cached_property
     def constants(self) -> int:
@@ -132,6 +139,18 @@ class Candidate:
         inside, whole = values[_BEYOND:-_BEYOND], values[np.isfinite(values)]
         undone = [(abs(np.diff(each)).sum() - abs(each[-1] - each[0])) / 2 for each in (inside, [*whole] or [0.0])]
         return bool(undone[0] < 0.05 * np.ptp(inside) < undone[1] / 4)
+
+    @functools.cached_property
+    @np.errstate(all="ignore")
+    def in_usual_spelling(self) -> "Candidate":
+        """As a textbook would write it, if that keeps its values and the problem's limits. It may be this very one."""
+        tree = self.tree
+        if (better := in_textbook_form(tree)) is not tree and self.data.allows(better):
+            values = evaluate(better, self.data.inputs, vocabulary=self.data.vocabulary)
+            if np.allclose(values, self.predictions, rtol=1e-9, atol=1e-9 * np.ptp(self.predictions)):
+                tree = better
+        tree = conventional(tree, self.data.has_sub)
+        return self if np.array_equal(tree["value"], self.tree["value"]) else attrs.evolve(self, tree=tree)
 
     @property
     def looks_exact(self) -> bool:

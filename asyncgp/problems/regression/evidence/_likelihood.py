@@ -10,11 +10,14 @@ from asyncgp.fitting._curve import Curve
 from asyncgp.fitting._least_squares import fit_constants
 from asyncgp.problems.regression.evidence._candidates import Candidate
 from asyncgp.problems.regression.evidence._noise import Scatter, scatter_of
+from asyncgp.trees._nodes import as_tree
 from asyncgp.trees.formulas._formula import Formula
-from asyncgp.trees.simplifying._conventions import conventional
+from asyncgp.trees.simplifying._algebra import as_sum, nodes_of
+from asyncgp.trees.simplifying._digits import nearest_simple
 
 _STEPS, _ROUNDS = 40, 3
 _NATS_FOR_ROUNDING = 0.01
+_CLOSE_TO_SIMPLE = 0.05
 
 
 def _with_values(candidate: Candidate, values: Array) -> Candidate:
@@ -23,17 +26,16 @@ def _with_values(candidate: Candidate, values: Array) -> Candidate:
     return attrs.evolve(candidate, tree=tree)
 
 
-def _fitted_under(candidate: Candidate, curve: Curve, scatter: Scatter) -> Candidate:
+def _fitted_under(candidate: Candidate, scatter: Scatter) -> Candidate:
+    data = candidate.data
+    curve = Curve(Formula(candidate.tree, (), None, data.vocabulary), data.inputs, candidate.fitted)
     is_kept = ~np.isin(np.arange(len(candidate.predictions)), scatter.outliers)
 
     def residuals(predictions: Array) -> tuple[Array, Array]:
         errors, slopes = scatter.scale.residuals(predictions)
         return errors * is_kept, slopes * is_kept
 
-    start = candidate.tree["value"][curve.free]
-    tree = candidate.tree.copy()
-    tree["value"][curve.free] = fit_constants(curve, residuals, start, _STEPS, 0.01 / len(is_kept)).constants
-    return attrs.evolve(candidate, tree=tree)
+    return _with_values(candidate, fit_constants(curve, residuals, curve.start, _STEPS, 0.01 / len(is_kept)).constants)
 
 
 def _rounded(value: float, digits: int) -> float:
@@ -57,11 +59,22 @@ def refit_to_noise(candidate: Candidate) -> Candidate:
     """The fit may change which rows are outliers, or even the kind of noise, so it may take a few rounds."""
     if not len(candidate.fitted) or not math.isfinite(candidate.scatter.nats):
         return candidate
-    data = candidate.data
-    curve = Curve(Formula(candidate.tree, (), None, data.vocabulary), data.inputs, candidate.fitted)
     for _ in range(_ROUNDS):
         before = candidate.scatter
-        candidate = _fitted_under(candidate, curve, before)
+        candidate = _fitted_under(candidate, before)
         if before.scale is candidate.scatter.scale and np.array_equal(before.outliers, candidate.scatter.outliers):
             break
-    return _shortened(attrs.evolve(candidate, tree=conventional(candidate.tree, data.has_sub)))
+    return _shortened(candidate.in_usual_spelling)
+
+
+def with_simple_exponents(candidate: Candidate) -> Candidate | None:
+    """Refitted, with each exponent that is close to a whole number or a half made one. None if there is none."""
+    positions = np.intersect1d(candidate.exponent_positions, candidate.fitted)
+    values = candidate.tree["value"][positions]
+    simple = np.array([nearest_simple(each) for each in values.tolist()])
+    if not (is_close := abs(values - simple) < _CLOSE_TO_SIMPLE).any():
+        return None
+    tree = candidate.tree.copy()
+    tree["value"][positions[is_close]] = simple[is_close]
+    tidier = attrs.evolve(candidate, tree=as_tree(nodes_of(as_sum(tree))))
+    return refit_to_noise(tidier) if candidate.data.allows(tidier.tree) else None

@@ -14,7 +14,6 @@ from asyncgp.problems.regression.evidence._choosing import most_probable, nats_u
 from asyncgp.problems.regression.evidence._noise import Noise, Scatter
 from asyncgp.problems.regression.evidence._shapes import Shape
 from asyncgp.trees.formulas._formula import Formula
-from asyncgp.trees.simplifying._conventions import conventional
 
 # Beyond these a formula is a stand-in and no law. Its errors are then misfit, which says nothing of the noise.
 # With many inputs, a loose fit is easier to come by.
@@ -50,16 +49,17 @@ def nats_of(candidate: Candidate) -> float:
 
 def _refitted(candidate: Candidate) -> Candidate:
     """With its constants at the optimum of its own noise's likelihood, and with the digits that they need."""
-    from asyncgp.problems.regression.evidence._likelihood import refit_to_noise  # it loads scipy
+    from asyncgp.problems.regression.evidence._likelihood import refit_to_noise, with_simple_exponents  # loads scipy
 
-    candidate.refitted = candidate.refitted or refit_to_noise(candidate)
+    if candidate.refitted is None:
+        free = refit_to_noise(candidate)
+        candidate.refitted = min(free, with_simple_exponents(free) or free, key=nats_of)
     return candidate.refitted
 
 
 def _is_fit_to_print(candidate: Candidate) -> bool:
     """As it stands, though its constants were rounded and spelt with no thought of a reader."""
-    usual = conventional(candidate.tree, candidate.data.has_sub)
-    return not candidate.looks_exact and np.array_equal(usual["value"], candidate.tree["value"])
+    return not candidate.looks_exact and candidate.in_usual_spelling is candidate
 
 
 def noise_of(candidate: Candidate, scatter: Scatter) -> Noise:
@@ -72,7 +72,7 @@ def noise_of(candidate: Candidate, scatter: Scatter) -> Noise:
 def weigh(front: Sequence[Candidate], others: Sequence[Candidate], refits: int) -> list[tuple[Candidate, float]]:
     """The best of these and then its rivals, with their weights. Empty if the best looks like no law."""
 
-    printable = [each for each in front if _is_fit_to_print(each)]
+    printable = [each for each in front if len(each.tree) <= _LAWS_SIZE and _is_fit_to_print(each)]
 
     def rough_nats(candidate: Candidate) -> float:
         return nats_of(candidate) - _NATS_FOR_THE_FRONT * (candidate in printable)

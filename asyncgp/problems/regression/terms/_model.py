@@ -22,7 +22,7 @@ PLAIN, LOGGED = range(2)
 BRED, PRINTED, SEED = range(3)
 
 # Functions of a pure number.
-WAVES, GROWTHS, ANGLES = ("sin", "cos"), ("exp", "log", "tanh"), ("asin", "acos", "atan")
+WAVES, GROWTHS, ANGLES = ("sin", "cos", "tan"), ("exp", "log", "tanh"), ("asin", "acos", "atan")
 TRANSCENDENTAL = (*WAVES, *GROWTHS, *ANGLES)
 _TRANSCENDENTAL_BITS = sum(1 << OPCODES[name] for name in TRANSCENDENTAL)
 

@@ -5,8 +5,9 @@ import attrs
 from asyncgp.trees.formulas._space import USUAL_PRIMITIVES, FormulaSpace
 
 MODEL_PRIMITIVES = (*USUAL_PRIMITIVES, "neg", "pow", "tanh", "asin", "atan")
-# Drawn at random, these would let a formula be pieced together through any rows. They come only in a broken line.
-HINGES = ("min", "max")
+# Drawn at random, the hinges would let a formula be pieced together through any rows, and `tan` would strew it with
+# poles. They come only in a handbook's curve.
+ONLY_IN_FAMILIES = ("min", "max", "tan")
 MODEL_MAX_SIZE = 120
 
 

@@ -11,9 +11,10 @@ from asyncgp.trees._nodes import NODE, VARIABLE, copy_tree, put_constant
 from asyncgp.trees._vocabulary import BUILT_IN
 from asyncgp.trees.formulas._parsing import parse
 
-# In `u`. Each name is a constant: a centre, a width, a rate of either sign, a size like u's, a frequency, a phase and
-# an exponent. Weights, offsets and powers of factors come from least squares, and sums of these from evolution.
-_ROLES = ("u", "centre", "width", "rate", "size", "frequency", "phase", "exponent")
+# In `u`. Each name is a constant: a centre, a width, a rate of either sign, a size like u's, a frequency, a phase, an
+# exponent, and a size beyond u's. Weights, offsets and powers of factors come from least squares, and sums of these
+# from evolution.
+_ROLES = ("u", "centre", "width", "rate", "size", "frequency", "phase", "exponent", "reach")
 _FAMILIES = (
     *["exp(rate*u)"] * 3,
     *["exp(rate*u) - 1", "u*exp(rate*u)", "exp(size/u)", "exp(size/(u + size))", "exp(-exp(rate*(u - centre)))"],
@@ -22,9 +23,9 @@ _FAMILIES = (
     *["exp(-((u - centre)/width)**2)"] * 3,
     *["1/((u - centre)**2 + width*width)", "(u - centre)/((u - centre)**2 + width*width)"],
     *["cos(frequency*u + phase)", "exp(rate*u)*cos(frequency*u + phase)"] * 2,
-    *["min(u, centre)", "max(u, centre)"],
+    *["min(u, centre)", "max(u, centre)", "tan(u/reach)"],
 )
-INPUT, CENTRE, WIDTH, RATE, SIZE, FREQUENCY, PHASE, EXPONENT = range(len(_ROLES))
+INPUT, CENTRE, WIDTH, RATE, SIZE, FREQUENCY, PHASE, EXPONENT, REACH = range(len(_ROLES))
 _LONGEST = 16
 
 
@@ -62,6 +63,8 @@ def put_family(mutator: Mutator, stream: Record, argument: Array, out: Array, at
                 value = _log_uniform(stream, 0.1, 10.0) / spread * (1.0 if below(stream, 4) == 0 else -1.0)
             elif role == FREQUENCY:
                 value = _log_uniform(stream, 0.5, mutator.rates.fastest_wave) / spread
+            elif role == REACH:
+                value = (abs(centre) + spread) * _log_uniform(stream, 0.7, 3.0)
             elif role == PHASE or role == EXPONENT:
                 value = 2 * math.pi * uniform(stream) if role == PHASE else 1.5 * math.exp(0.5 * normal(stream))
             at = put_constant(out, at, value)
