@@ -69,6 +69,7 @@ def as_text(fit: gp.Fit) -> str:
         *_front(fit),
         "",
         *(f"{name} = {formula}" for name, formula in equations.items()),
+        *fit.model.filling,
         "",
         *_uncertainty(fit),
         *_aligned(fit._score_table()),

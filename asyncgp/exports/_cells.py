@@ -8,9 +8,10 @@ import re
 from typing import NamedTuple
 
 from asyncgp._support._text import printable
-from asyncgp.tables._inputs import Category, Date, Input, Number
+from asyncgp.tables._inputs import MISSING_LABEL, Category, Date, Input, Number
 from asyncgp.tables._preparation import Preparation
 from asyncgp.tables.columns._column import category_key
+from asyncgp.tables.spellings._cells import USUAL_MISSING
 from asyncgp.tables.spellings._dates import DAY_FIRST
 from asyncgp.tables.spellings._notations import MINUTES, MULTIPLES, POWERS
 from asyncgp.tables.spellings._numbers import CLOCK, CURRENCY
@@ -121,8 +122,19 @@ def _category(cell: str, category: Category) -> CellReading:
     for reading, value in map(sides, category.labels):
         known.setdefault(reading, []).append(value)
     matches = "+".join(f"SUMPRODUCT(--({reading}={{{','.join(values)}}}))" for reading, values in known.items())
-    variables = {name: f"IF({'='.join(sides(label))},1,0)" for name, label in category.indicators.items()}
-    return CellReading([f"IFERROR({matches},0)>0"], variables)
+    tests = {label: "=".join(sides(label)) for label in category.labels}
+    conditions = [_is_filled(cell), f"IFERROR({matches},0)>0"]
+    if category.labels_gaps:
+        spellings = ",".join(_text(each) for each in USUAL_MISSING if each not in category.labels)
+        is_missing = f"IFERROR(SUMPRODUCT(--EXACT(TRIM({cell}),{{{spellings}}}))>0,TRUE)"
+        tests = {label: f"IFERROR(AND({conditions[0]},{test}),FALSE)" for label, test in tests.items()}
+        tests[MISSING_LABEL], conditions = is_missing, [f"OR({is_missing},{conditions[1]})"]
+    return CellReading(conditions, {name: f"IF({tests[label]},1,0)" for name, label in category.indicators.items()})
+
+
+def _is_filled(cell: str) -> str:
+    """Arithmetic takes an empty cell for 0."""
+    return f"COUNTBLANK({cell})=0"
 
 
 def read_cell(input: Input, preparation: Preparation) -> CellReading:
@@ -130,13 +142,11 @@ def read_cell(input: Input, preparation: Preparation) -> CellReading:
     if preparation.has_separator_line:  # Excel hides that line and LibreOffice shows it, so their rows differ
         cell = "INDEX({0}:{0},ROW())".format(cell.rstrip("0123456789"))
     if isinstance(input, Category):
-        reading = _category(cell, input)
+        return _category(cell, input)
+    if isinstance(input, Date):
+        value = _days(cell, input)
     else:
-        if isinstance(input, Date):
-            value = _days(cell, input)
-        else:
-            assert isinstance(input, Number)
-            value = _number(cell, input, input.column in preparation.decimal_commas)
-        reading = CellReading([f"ISNUMBER({value})"], {input.column: value})
-    # Arithmetic takes an empty cell for 0.
-    return reading._replace(conditions=[f"COUNTBLANK({cell})=0", *reading.conditions])
+        assert isinstance(input, Number)
+        value = _number(cell, input, input.column in preparation.decimal_commas)
+    # The second variable, if there is one, says that the cell is missing.
+    return CellReading([_is_filled(cell), f"ISNUMBER({value})"], dict(zip(input.meanings, (value, "0"), strict=False)))

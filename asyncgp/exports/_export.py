@@ -1,4 +1,5 @@
 from asyncgp._support._checks import check_choice
+from asyncgp._support._text import printable
 from asyncgp.exports._subject import Subject
 from asyncgp.problems.regression.classes._classifier import Predictor
 from asyncgp.trees.formulas._latex_names import latex_name
@@ -10,12 +11,14 @@ def write(subject: Subject, language: str) -> str:
     language = language.lower()
     check_choice("language", language, LANGUAGES)
     if language == "text":
-        return str(subject.predictor)
+        return str(subject.predictor) + "".join(f"\n# {printable(each)}" for each in subject.filling)
     if language == "latex":
         lines = [(latex_name(name), formula.latex()) for name, formula in subject.equations.items()]
+        # Above the equation, so that they cannot swallow what follows it.
+        comments = "".join(f"% {printable(each)}\n" for each in subject.filling)
         if len(lines) == 1:
-            return " = ".join(lines[0])
-        return "\\begin{aligned}\n" + " \\\\\n".join(map(" &= ".join, lines)) + "\n\\end{aligned}"
+            return comments + " = ".join(lines[0])
+        return comments + "\\begin{aligned}\n" + " \\\\\n".join(map(" &= ".join, lines)) + "\n\\end{aligned}"
     # These load sympy.
     from asyncgp.exports._c import to_c
     from asyncgp.exports._python import to_python, to_sympy_source

@@ -37,6 +37,11 @@ class Subject:
         every = self.preparation.stand_ins if self.preparation else {}
         return {name: every[each] for each, name in identifiers.items() if math.isfinite(every.get(each, math.nan))}
 
+    @property
+    def filling(self) -> list[str]:
+        """Sentences on the gaps of the table that was fitted. They hold users' text."""
+        return self.preparation.filling(self.predictor.used_variables) if self.preparation else []
+
     def required(self, identifiers: Mapping[str, str]) -> list[str]:
         """The identifiers without which a row has no prediction."""
         stand_ins = self.stand_ins(identifiers)

@@ -73,9 +73,15 @@ class Model:
         """Empty unless it classifies."""
         return self.best.classes if isinstance(self.best, Classifier) else ()
 
+    @property
+    def _reading(self) -> Preparation:
+        """The preparation, with the stand-ins that give an unseen category the average effect in `best`."""
+        nodes = (node for formula in equations_of(self.best, self.target).values() for node in formula.root.walk())
+        return self._preparation.with_tables_over({node.arguments[0].label for node in nodes if node.label == "ifgtz"})
+
     def _apply(self, table: Table, *, only_far: bool = False) -> tuple[Array, list[str]]:
         """Each row's prediction or probabilities, NaN where there is none, and notes on those and on extrapolation."""
-        variables, notes = self._preparation.apply(table, self.best.used_variables)
+        variables, notes = self._reading.apply(table, self.best.used_variables, only_unforeseen=only_far)
         notes += notes_on_range(self._ranges, variables, table.place, only_far=only_far)
         is_whole = ~np.logical_or.reduce([np.zeros(len(table), bool), *map(np.isnan, variables.values())])
         rows = variables or dict.fromkeys(self.best.variables or ["unused"], np.zeros(len(table)))
@@ -103,8 +109,8 @@ class Model:
     def predict(self, rows: Any) -> Array:
         """For each row of a table, a file, a data frame or an array. Columns are matched by name.
 
-        A row with a missing cell or an unseen category gets NaN, or None for its class, and there is a warning.
-        There is also one for a row that lies far outside the range that was fitted.
+        A missing cell is filled, and an unseen category gets the average effect. A warning counts them, unless the
+        model was fitted to such gaps. There is also one for a row that lies far outside the range that was fitted.
         """
         values = self._apply_and_warn(rows)
         return self._labels(values) if self.classes else values
@@ -124,10 +130,10 @@ class Model:
     def _interval(self, table: Table, level: float) -> tuple[Array, Array, list[str]]:
         """The bounds, and notes on any columns that only rivals use and that could not be read."""
         predictive, notes = self._checked_predictive(), []
-        variables = self._preparation.apply(table, self.best.used_variables)[0]
+        variables = self._reading.apply(table, self.best.used_variables)[0]
         for name in (name for name in predictive.variables if name not in variables):
             try:
-                variables |= self._preparation.apply(table, [name])[0]
+                variables |= self._reading.apply(table, [name])[0]
             except ValueError as error:
                 notes.append(f"The intervals leave out a rival, for which {error}.")
         missing = np.full(len(table), np.nan)
@@ -151,10 +157,15 @@ class Model:
 
     def export(self, language: str) -> str:
         """As "python", "c", "latex", "sympy", "spreadsheet" or "text"."""
-        return write(Subject(self.best, self.target, self._preparation), language)
+        return write(Subject(self.best, self.target, self._reading), language)
+
+    @property
+    def filling(self) -> list[str]:
+        """Sentences on what the formula's variables are in the gaps of the table that it was fitted to."""
+        return self._reading.filling(self.best.used_variables)
 
     def __repr__(self) -> str:
         return f"<Model of {self.target!r}: {self.best}>"
 
     def _repr_html_(self) -> str:
-        return str(typeset(self.best, self.target))
+        return str(typeset(self.best, self.target)) + "".join(str(element("p", each)) for each in self.filling)

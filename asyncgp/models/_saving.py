@@ -22,7 +22,7 @@ from asyncgp.trees._vocabulary import Vocabulary
 from asyncgp.trees.formulas._formula import Formula
 from asyncgp.trees.formulas._parsing import parse
 
-FORMAT, VERSION = "asyncgp model", 1
+FORMAT, VERSION = "asyncgp model", 2
 MOST_BYTES = 20_000_000
 MOST_FORMULAS, MOST_NODES = 5000, 500_000  # in all of a file
 _LABEL = str | int | float | bool
@@ -182,7 +182,7 @@ def from_file(path: PathLike, primitives: Sequence[Primitive]) -> Parts:
     if isinstance(content.get("primitives"), dict):
         _check_supplied(path, content["primitives"], vocabulary)
     try:
-        if version != VERSION:
+        if version not in range(1, VERSION + 1):
             raise ValueError(f"'version' cannot be {shortened(repr(version))}")
         return _read_parts(content, vocabulary)
     except (ValueError, TypeError, OverflowError) as error:

@@ -54,7 +54,7 @@ def slice_of(fit: Fit) -> Slice | None:
         # An input that only a rival uses keeps a middling value.
         points = np.tile(np.quantile(X[rows], 0.5, axis=0, method="lower"), (_STEPS, 1))
         points[:, column] = spaced(X[rows, column].min(), X[rows, column].max(), _STEPS)
-        title = ", ".join(each.labels[code] for each, code in zip(categories, combination, strict=True))
+        title = ", ".join(each.label_at(code) for each, code in zip(categories, combination, strict=True))
         groups.append(_Group(label(title, 24), rows, points))
     return Slice(amounts[0], column, groups)
 

@@ -46,7 +46,7 @@ def _effect(fit: Fit, each: Input) -> Effect:
         ends = np.quantile(X[:, columns[0]], [0.005, 0.995]) if len(X) > 200 else seen[[0, -1]]
         spaced = np.geomspace if spans_decades(X[:, columns[0]]) else np.linspace
         settings = seen if len(seen) <= 8 else spaced(ends[0], ends[1], _STEPS)
-        values = settings[:, np.newaxis]
+        values = np.outer(settings, np.arange(len(columns)) == 0)  # where it has a value, it is not missing
     rows, outcomes = X[some_of(np.arange(len(X)), _ROWS)].copy(), []
     for value in values:
         rows[:, columns] = value

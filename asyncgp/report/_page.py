@@ -51,6 +51,7 @@ def _section(title: str, *parts: Markup) -> Markup:
 def _answer(fit: Fit) -> Markup:
     meanings = fit.model._preparation.meanings
     remarks = [f"{name} is {meanings[name]}." for name in fit.best.used_variables if meanings[name]]
+    remarks += fit.model.filling
     if classes := fit.model.classes:
         two = f"The probability of {classes[1]}, against {classes[0]}, is 1/(1 + exp(\u2212log-odds))."
         more = "The probabilities are 1/(1 + exp(\u2212log-odds)), scaled to add up to 1."

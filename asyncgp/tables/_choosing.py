@@ -1,18 +1,20 @@
 """Decides what kind of input a column is, or why it is none."""
 
+import itertools
 import re
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from asyncgp.tables._inputs import Category, Date, Input, Number
+from asyncgp.tables._inputs import MISSING_LABEL, Category, Date, Input, Number
 from asyncgp.tables.columns._column import Column
 from asyncgp.tables.spellings._cells import DATE, EMPTY, NUMBER, WORD, folded, kind_of
 from asyncgp.tables.spellings._dates import MONTH_AND_NUMBER
 
-MOST_CATEGORIES = 50
-_MOST_DECLARED_CATEGORIES = 1000
+FEWEST_ALIKE = 5  # rows that it takes for a gap, or for one of many labels, to have an effect of its own
+_FEW_LABELS, _MOST_INDICATORS, _MOST_DECLARED_INDICATORS, _MOST_LABELS = 50, 500, 1000, 10_000
+_MOST_CELLS = 20_000_000  # in the indicators of a column with many labels
 
 _NAMES_A_ROW = re.compile(r"(?:.*[ _])?id|no\.?|nr\.?|#|index|idx|row(?:[ _]?(?:no|num|number|names?))?|unnamed: 0")
 _NAMES_A_QUANTITY = re.compile(
@@ -81,19 +83,29 @@ def _as_number(column: Column) -> Input:
 
 
 def _as_category(column: Column, is_declared: bool) -> Input | str:
-    if not is_declared and len(set(map(folded, column.sample))) > 2 * MOST_CATEGORIES:
+    if not is_declared and column.distinct_cells > _MOST_LABELS:
         return "free text"
     codes, labels = column.categories(keeps_na=may_have_label_na(column))
+    counts, address = np.bincount(codes[codes >= 0]), column.table.addresses[column.name]
     if len(labels) < 2:
+        # A tick box, which is either filled or left empty.
+        if min(counts.sum(), len(codes) - counts.sum()) >= FEWEST_ALIKE and labels != [MISSING_LABEL]:
+            return Category(column.name, address, (MISSING_LABEL, *labels), had_gaps=True)
         return "constant"
-    if is_declared and len(labels) > _MOST_DECLARED_CATEGORIES:
+    if len(labels) > _MOST_LABELS:
         raise ValueError(
-            f"a column may have at most {_MOST_DECLARED_CATEGORIES:,} categories, "
-            f"but {column.name!r} has {len(labels):,}"
+            f"a column may have at most {_MOST_LABELS:,} categories, but {column.name!r} has {len(labels):,}"
         )
-    if not is_declared and len(labels) > min(MOST_CATEGORIES, max(2, np.sum(codes >= 0) / 2)):
+    if not is_declared and len(labels) > max(2, counts.sum() / 2):
         return "free text"
-    return Category(column.name, column.table.addresses[column.name], tuple(labels))
+    if len(labels) <= (_MOST_DECLARED_INDICATORS if is_declared else _FEW_LABELS):
+        return Category(column.name, address, tuple(labels))
+    commonest = np.argsort(-counts, kind="stable")[: np.clip(_MOST_CELLS // len(codes), 10, _MOST_INDICATORS)]
+    is_kept = np.isin(np.arange(len(labels)), commonest) & (is_declared | (counts >= FEWEST_ALIKE))
+    if is_kept.sum() < 2 or (not is_declared and 4 * counts[is_kept].sum() < counts.sum()):
+        return "too many rare labels"
+    kept, pooled = (tuple(itertools.compress(labels, chosen)) for chosen in (is_kept, ~is_kept))
+    return Category(column.name, address, kept, pooled)
 
 
 def _refuse_near_values(column: Column) -> None:

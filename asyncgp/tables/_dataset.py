@@ -3,14 +3,14 @@
 import collections
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 from asyncgp._support._text import counted, listed, quoted
-from asyncgp.problems.regression._classification import MOST_CLASSES
+from asyncgp.problems.regression.classes._classification import MOST_CLASSES
 from asyncgp.problems.regression._targets import precisions
 from asyncgp.tables._choosing import (
     choose_input,
@@ -20,7 +20,8 @@ from asyncgp.tables._choosing import (
     may_have_label_na,
     suspect_marker,
 )
-from asyncgp.tables._inputs import Category, Input, Number
+from asyncgp.tables._gaps import Candidate, rows_to_set_aside
+from asyncgp.tables._inputs import Amount, Category, Input, Number
 from asyncgp.tables._limits import check_shape
 from asyncgp.tables._preparation import Preparation
 from asyncgp.tables._table import Table
@@ -31,6 +32,7 @@ from asyncgp.tables.spellings._numbers import read_number, split_bound
 Columns = Iterable[str | int]
 _NO_BOUND = {"lower": -np.inf, "upper": np.inf}
 _ABOUT_ROWS = ("weights", "sigma")  # roles that are not predicted
+_FEWEST_VALUES = 20
 _NA = re.compile(r"^\s*NA\s*$")
 
 
@@ -56,18 +58,6 @@ class Dataset:
         return "target" in self.outputs and self.outputs["target"].dtype.kind != "f"
 
 
-class _Candidate(NamedTuple):
-    """A column that may become an input, already encoded."""
-
-    input: Input
-    variables: dict[str, NDArray[np.float64]]
-    notes: list[str]
-
-    @property
-    def gaps(self) -> NDArray[np.bool_]:
-        return np.isnan(next(iter(self.variables.values())))
-
-
 class _Selection:
     """The columns chosen so far, and the rows that each lacks."""
 
@@ -75,8 +65,9 @@ class _Selection:
         self.table = table
         self.notes: list[str] = []
         self.outputs: dict[str, NDArray[Any]] = {}
-        self.gaps: dict[str, NDArray[np.bool_]] = {}  # by column
-        self.candidates: dict[str, _Candidate] = {}
+        self.gaps: dict[str, NDArray[np.bool_]] = {}  # by output column
+        self.aside: dict[str, NDArray[np.bool_]] = {}  # by input column: the gaps whose rows are not fitted
+        self.candidates: dict[str, Candidate] = {}
         self.unused: dict[str, list[str]] = collections.defaultdict(list)  # by reason
 
     def add_target(self, column: Column, *, is_classes: bool) -> None:
@@ -130,12 +121,12 @@ class _Selection:
     def add_input(self, column: Column, *, is_chosen: bool, is_category: bool) -> None:
         choice = choose_input(column, is_category)
         if isinstance(choice, str):
-            if is_chosen and choice == "free text":
+            if is_chosen and choice in ("free text", "too many rare labels"):
                 raise ValueError(f"the input {column.name!r} is free text; --categories makes it categories anyway")
             self.unused[choice].append(column.name)
             return
         check_shape(len(self.table), choice.width + sum(each.input.width for each in self.candidates.values()))
-        self.candidates[column.name] = _Candidate(choice, *choice.encode(column))
+        self.candidates[column.name] = Candidate.of(choice, column)
 
     def leave_out(self, names: list[str], reason: str) -> None:
         """Unless nothing else is left."""
@@ -151,31 +142,59 @@ class _Selection:
         )
 
     def leave_out_sparse_columns(self) -> None:
-        """The emptiest go, until at least half of the rows that have a target are whole."""
-        has_target = self.whole_rows()
-        gaps = {name: each.gaps[has_target] for name, each in self.candidates.items()}
-        gaps_in_row = sum(gaps.values(), np.zeros(has_target.sum(), int))
-        for name in sorted(gaps, key=lambda name: -gaps[name].sum()):
-            if 2 * np.count_nonzero(gaps_in_row) <= len(gaps_in_row):
-                break
-            gaps_in_row -= gaps[name]
-            self.leave_out([name], "mostly empty" if gaps[name].mean() > 0.5 else "too many missing cells")
+        """Those that are mostly empty, with too few values to learn from."""
+        gaps = {name: each.gaps[self.whole_rows()] for name, each in self.candidates.items()}
+        self.leave_out(
+            [name for name, own in gaps.items() if (~own).sum() < min(own.sum(), _FEWEST_VALUES)], "mostly empty"
+        )
+
+    def fill_gaps(self) -> None:
+        """Gives every input its stand-ins, and sets aside the rows that those would spoil."""
+        rows, target = self.whole_rows(), self.outputs.get("target")
+        if rows.any() and (target is None or target.dtype.kind == "f"):
+            # A row with a filled cell has a larger error than its sigma says.
+            self.aside = rows_to_set_aside(self.candidates, rows, None if "sigma" in self.outputs else target)
+        rows = self.fitted_rows()
+        self.candidates = {name: each.with_fill(rows) for name, each in self.candidates.items()}
 
     def leave_out_constants(self, rows: NDArray[np.bool_]) -> None:
-        def is_constant(candidate: _Candidate) -> bool:
-            return all((values[rows] == values[rows.argmax()]).all() for values in candidate.variables.values())
+        def is_constant(candidate: Candidate) -> bool:
+            return all((values[rows] == values[rows.argmax()]).all() for values in candidate.filled.values())
 
         self.leave_out([name for name, each in self.candidates.items() if is_constant(each)], "constant")
 
     def whole_rows(self) -> NDArray[np.bool_]:
+        """Those that have every output."""
         return ~np.logical_or.reduce(list(self.gaps.values()))
+
+    def fitted_rows(self) -> NDArray[np.bool_]:
+        aside = [gaps for name, gaps in self.aside.items() if name in self.candidates]
+        return ~np.logical_or.reduce([*self.gaps.values(), *aside])
 
     def unused_columns(self) -> str:
         return "; ".join(f"{quoted(names)} ({reason})" for reason, names in self.unused.items())
 
-    def gaps_by_column(self) -> str:
-        counts = collections.Counter({name: int(gaps.sum()) for name, gaps in self.gaps.items() if gaps.any()})
-        return listed((f"{count:,} in {name!r}" for name, count in counts.most_common()), 4)
+    def notes_on_gaps(self) -> list[str]:
+        whole, fitted, notes = self.whole_rows(), self.fitted_rows(), []
+        if not whole.all():
+            notes.append(f"Left out {counted(int((~whole).sum()), 'row')} with missing cells: {_by_column(self.gaps)}.")
+        if (aside := whole & ~fitted).any():
+            notes.append(
+                f"Left out {counted(int(aside.sum()), 'row')} with missing cells: {_by_column(self.aside)}. "
+                "Filling them could hide a law, so they are neither fitted nor scored. The model still predicts them."
+            )
+        filled = {name: each.gaps & fitted for name, each in self.candidates.items()}
+        if any(gaps.any() for gaps in filled.values()):
+            notes.append(f"Filled missing cells with their column's median or average effect: {_by_column(filled)}.")
+        inputs = [each.input for each in self.candidates.values()]
+        if markers := [each.marker for each in inputs if isinstance(each, Amount) and each.marks_gaps]:
+            notes.append(f"A gap may have an effect of its own, through {quoted(markers, 4)}.")
+        return notes
+
+
+def _by_column(gaps: Mapping[str, NDArray[np.bool_]]) -> str:
+    counts = collections.Counter({name: int(own.sum()) for name, own in gaps.items() if own.any()})
+    return listed((f"{count:,} in {name!r}" for name, count in counts.most_common()), 4)
 
 
 def _has_class_na(column: Column) -> bool:
@@ -202,14 +221,15 @@ def _refuse_measurements(column: Column) -> None:
         )
 
 
+def _meaning(each: Input) -> str:
+    if not isinstance(each, Category):
+        return (measure := each.meanings[each.column]) and f"Column {each.column!r} is a number {measure}."
+    pooled = f" Its {counted(len(each.pooled), 'rare label')} share the average effect." * bool(each.pooled)
+    return f"Column {each.column!r} becomes {counted(each.width, 'indicator')} for {quoted(each.labels)}.{pooled}"
+
+
 def _meanings(inputs: Iterable[Input]) -> list[str]:
-    return [
-        f"Column {each.column!r} becomes {counted(each.width, 'indicator')} for {quoted(each.labels)}."
-        if isinstance(each, Category)
-        else f"Column {each.column!r} is a number {each.meanings[each.column]}."
-        for each in inputs
-        if any(each.meanings.values())
-    ]
+    return list(filter(None, map(_meaning, inputs)))
 
 
 def _find_all(table: Table, columns: Columns) -> list[str]:
@@ -268,29 +288,26 @@ def select(
         raise ValueError(f"no column is left to predict from: {selection.unused_columns() or 'all are outputs'}")
     if inputs is None:
         selection.leave_out_sparse_columns()
-        selection.leave_out_constants(selection.whole_rows() & ~_any_gap(selection.candidates.values()))
         selection.leave_out_row_numbers()
-    selection.gaps |= {name: each.gaps for name, each in selection.candidates.items()}
+    selection.fill_gaps()
+    if inputs is None:
+        selection.leave_out_constants(selection.fitted_rows())
     return _gather(selection, outputs)
 
 
-def _any_gap(candidates: Iterable[_Candidate]) -> NDArray[np.bool_]:
-    return np.logical_or.reduce([each.gaps for each in candidates])
-
-
 def _gather(selection: _Selection, outputs: dict[str, str]) -> Dataset:
-    table, used, rows = selection.table, list(selection.candidates.values()), selection.whole_rows()
+    table, used, rows = selection.table, list(selection.candidates.values()), selection.fitted_rows()
     if not rows.any():
-        raise ValueError(f"every row has a missing cell: {selection.gaps_by_column()}")
+        raise ValueError(f"every row has a missing cell: {_by_column(selection.gaps)}")
     kept: Any = slice(None) if rows.all() else rows
-    variables = {name: values[kept] for each in used for name, values in each.variables.items()}
+    variables = {name: values[kept] for each in used for name, values in each.filled.items()}
     inputs = tuple(each.input for each in used)
     commas = [each.column for each in inputs if isinstance(each, Number) and Column(table, each.column).decimal == ","]
     preparation = Preparation(
         inputs, tuple(table.names), tuple(outputs.values()), tuple(commas), table.has_separator_line
     )
     if len(variables) < len(preparation.variables):
-        raise ValueError("a column has the name of another's indicator, such as 'town=Ayr'; rename it")
+        raise ValueError("a column has the name of another's indicator, such as 'town=Ayr' or 'age is missing'; rename it")
     values = {role: column[kept] for role, column in selection.outputs.items()}
 
     predicted = " to ".join(repr(name) for role, name in outputs.items() if role not in _ABOUT_ROWS)
@@ -306,9 +323,8 @@ def _gather(selection: _Selection, outputs: dict[str, str]) -> Dataset:
     }
     notes += [note for name, column in numbers.items() for note in suspect_marker(name, column)]
     if selection.unused:
-        can_return = set(selection.unused) & {"row number", "mostly empty", "too many missing cells"}
+        can_return = set(selection.unused) & {"row number", "mostly empty"}
         notes.append(f"Left out {selection.unused_columns()}." + " --inputs overrides that." * bool(can_return))
-    if not rows.all():
-        notes.append(f"Left out {counted(int((~rows).sum()), 'row')} with missing cells: {selection.gaps_by_column()}.")
+    notes += selection.notes_on_gaps()
     X = np.stack(list(variables.values())).T
     return Dataset(X, values, outputs.get("target", "prediction"), preparation, notes, rows)

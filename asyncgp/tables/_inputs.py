@@ -1,7 +1,9 @@
 """The three ways in which a column becomes variables of a formula."""
 
 import datetime
+import math
 import re
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import attrs
@@ -21,6 +23,13 @@ _ONE_COLON = re.compile(r"^\s*\d+:\d\d\s*$")
 # An array for each variable, with NaN where a row has no value, and notes on cells that could not be used.
 Encoded = tuple[dict[str, NDArray[np.float64]], list[str]]
 
+MISSING_LABEL, OTHER_LABEL = "(missing)", "(other)"
+
+
+def _checked_number(_: Any, field: Any, value: Any) -> None:
+    if not isinstance(value, int | float) or not math.isfinite(value):
+        raise ValueError(f"{field.name} must be a finite number, not {value!r}")
+
 
 @attrs.frozen
 class Input:
@@ -30,15 +39,23 @@ class Input:
     column: str = attrs.field(validator=instance_of(str))
     # Of its first value, when the file is open in a spreadsheet.
     address: str = attrs.field(validator=matches_re(r"[A-Z]{1,4}[0-9]{1,9}"))
+    # What its variables are where a cell has no value. Without one, such a row has no prediction.
+    fill: float | None = attrs.field(default=None, kw_only=True, validator=optional(_checked_number))
+    # Whether the table that was fitted had such cells.
+    had_gaps: bool = attrs.field(default=False, kw_only=True, validator=instance_of(bool))
 
     @property
     def width(self) -> int:
         """How many variables it gives."""
-        return 1
+        raise NotImplementedError
 
     @property
     def meanings(self) -> dict[str, str]:
         """Its variables, each with what it stands for unless that is plain."""
+        raise NotImplementedError
+
+    @property
+    def _fills(self) -> dict[str, float]:
         raise NotImplementedError
 
     @property
@@ -47,14 +64,63 @@ class Input:
 
         NaN leaves the row without a prediction. `predict` and every export take the rule from here.
         """
-        return dict.fromkeys(self.meanings, np.nan)
+        return dict.fromkeys(self.meanings, np.nan) if self.fill is None else self._fills
 
     def encode(self, column: Column) -> Encoded:
         raise NotImplementedError
 
+    def filled(self, variables: Mapping[str, NDArray[np.float64]]) -> dict[str, NDArray[np.float64]]:
+        """What `encode` gave, with the stand-ins in its gaps."""
+        gaps = gaps_in(variables)
+        return {
+            name: np.where(gaps, stand_in, variables[name]) if gaps.any() else variables[name]
+            for name, stand_in in self.stand_ins.items()
+        }
+
+
+def gaps_in(variables: Mapping[str, NDArray[np.float64]]) -> NDArray[np.bool_]:
+    """The rows in which an encoded input has no value."""
+    return np.isnan(next(iter(variables.values())))
+
 
 @attrs.frozen
-class Number(Input):
+class Amount(Input):
+    """A column that is one variable, and perhaps a second that says where it is missing."""
+
+    marks_gaps: bool = attrs.field(default=False, kw_only=True, validator=instance_of(bool))
+
+    @property
+    def width(self) -> int:
+        return 1 + self.marks_gaps
+
+    @property
+    def marker(self) -> str:
+        return f"{self.column} is missing"
+
+    @property
+    def _measure(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        marker = {self.marker: f"1 if {self.column} has no value, else 0"} if self.marks_gaps else {}
+        return {self.column: self._measure, **marker}
+
+    @property
+    def _fills(self) -> dict[str, float]:
+        return dict(zip(self.meanings, (float(self.fill or 0), 1.0), strict=False))
+
+    def variables_of(self, values: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
+        marker = {self.marker: np.where(np.isnan(values), np.nan, 0.0)} if self.marks_gaps else {}
+        return {self.column: values, **marker}
+
+    def as_cell(self, value: float) -> Any:
+        """A value of its variable, as a table would hold it."""
+        return float(value)
+
+
+@attrs.frozen
+class Number(Amount):
     """A column of numbers, which is one variable."""
 
     kind = "number"
@@ -64,8 +130,8 @@ class Number(Input):
     largest: float | None = attrs.field(default=None, validator=optional(instance_of((int, float))))
 
     @property
-    def meanings(self) -> dict[str, str]:
-        return {self.column: "in hours" if self.unit == CLOCK else self.unit and f"in {self.unit}"}
+    def _measure(self) -> str:
+        return "in hours" if self.unit == CLOCK else self.unit and f"in {self.unit}"
 
     def _scale_in_doubt(self, column: Column, unit: str, sizes: NDArray[np.float64]) -> str | None:
         """Why new cells, which have this unit and these sizes, may be on another scale than those fitted."""
@@ -98,7 +164,7 @@ class Number(Input):
         if unit and not self.unit:
             notes.append(f"Column {column.name!r} is in {unit!r}, but the model was fitted to bare numbers.")
         values[np.isinf(values)] = np.nan
-        return {self.column: values}, notes
+        return self.variables_of(values), notes
 
 
 def _checked_date(_: Any, field: Any, value: str) -> None:
@@ -107,7 +173,7 @@ def _checked_date(_: Any, field: Any, value: str) -> None:
 
 
 @attrs.frozen
-class Date(Input):
+class Date(Amount):
     """A column of dates, which becomes the days since its origin."""
 
     kind = "date"
@@ -117,8 +183,11 @@ class Date(Input):
     first_year: int | None = attrs.field(default=None, validator=optional(instance_of(int)))
 
     @property
-    def meanings(self) -> dict[str, str]:
-        return {self.column: f"in days since {self.origin}"}
+    def _measure(self) -> str:
+        return f"in days since {self.origin}"
+
+    def as_cell(self, value: float) -> str:
+        return str(datetime.date.fromisoformat(self.origin) + datetime.timedelta(float(value)))
 
     @property
     def hundred_from(self) -> int:
@@ -128,7 +197,7 @@ class Date(Input):
     def encode(self, column: Column) -> Encoded:
         moments, unreadable, _ = column.dates(self.order, self.hundred_from)
         days = (moments - np.datetime64(self.origin)) / np.timedelta64(1, "D")
-        return {self.column: days}, column.complaint(unreadable, "no date")
+        return self.variables_of(days), column.complaint(unreadable, "no date")
 
 
 def _as_tuple(labels: Any) -> Any:
@@ -143,11 +212,23 @@ class Category(Input):
     labels: tuple[str, ...] = attrs.field(
         converter=_as_tuple, validator=[deep_iterable(instance_of(str), instance_of(tuple)), min_len(2)]
     )
+    # Labels too rare for an indicator of their own. Their rows have all indicators 0.
+    pooled: tuple[str, ...] = attrs.field(
+        default=(), converter=_as_tuple, validator=deep_iterable(instance_of(str), instance_of(tuple))
+    )
+    # Each indicator's mean. In arithmetic these give a cell without a known label the average effect.
+    shares: tuple[float, ...] = attrs.field(
+        default=(), converter=_as_tuple, validator=deep_iterable(_checked_number, instance_of(tuple))
+    )
+
+    def __attrs_post_init__(self) -> None:
+        if len(self.shares) not in (0, self.width):
+            raise ValueError(f"{self.column!r} has {self.width} indicators, but {len(self.shares)} shares")
 
     @property
     def width(self) -> int:
         """Of two labels, the second says it all."""
-        return 1 if len(self.labels) == 2 else len(self.labels)
+        return 1 if len(self.labels) == 2 and not self.pooled else len(self.labels)
 
     @property
     def indicators(self) -> dict[str, str]:
@@ -157,14 +238,30 @@ class Category(Input):
     def meanings(self) -> dict[str, str]:
         return {name: f"1 if {self.column} is {label}, else 0" for name, label in self.indicators.items()}
 
+    @property
+    def _fills(self) -> dict[str, float]:
+        return dict(zip(self.indicators, self.shares or [float(self.fill or 0)] * self.width, strict=True))
+
+    @property
+    def labels_gaps(self) -> bool:
+        """Whether an empty cell is a label of its own."""
+        return self.had_gaps and MISSING_LABEL in self.labels
+
     def codes(self, indicators: NDArray[np.float64]) -> NDArray[np.intp]:
-        """Each row's position among the labels, from a column for each indicator."""
-        return indicators[:, 0].astype(np.intp) if self.width == 1 else np.asarray(indicators.argmax(axis=1))
+        """Each row's position among the labels, from a column for each indicator. It is past them if it has none."""
+        if self.width == 1:
+            return np.where(indicators[:, 0] % 1, 2, indicators[:, 0]).astype(np.intp)
+        return np.where(indicators.max(axis=1) == 1, indicators.argmax(axis=1), len(self.labels))
+
+    def label_at(self, code: int) -> str:
+        return (*self.labels, OTHER_LABEL)[code]
 
     def encode(self, column: Column) -> Encoded:
-        codes, found = column.categories(keeps_na="NA" in self.labels)
-        known = {category_key(label): position for position, label in enumerate(self.labels)}
-        positions = np.array([*(known.get(category_key(label), np.nan) for label in found), np.nan])[codes]
+        every = (*self.labels, *self.pooled)
+        codes, found = column.categories(keeps_na="NA" in every)
+        known = {category_key(label): position for position, label in enumerate(every)}
+        of_a_gap = every.index(MISSING_LABEL) if self.labels_gaps else np.nan
+        positions = np.array([*(known.get(category_key(label), np.nan) for label in found), of_a_gap])[codes]
         position_of = {label: position for position, label in enumerate(self.labels)}
         variables = {
             name: np.where(np.isnan(positions), np.nan, positions == position_of[label])

@@ -5,10 +5,11 @@ from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from asyncgp._support._spreadsheets import first_cell
 from asyncgp._support._text import counted
-from asyncgp.tables._inputs import Encoded, Input, Number
+from asyncgp.tables._inputs import Amount, Category, Encoded, Input, Number, gaps_in
 from asyncgp.tables._names import match_name, nearest_names
 from asyncgp.tables._table import Table
 from asyncgp.tables.columns._column import Column
@@ -44,6 +45,26 @@ class Preparation:
     def inputs_behind(self, variables: Collection[str]) -> list[Input]:
         return [each for each in self.inputs if any(name in variables for name in each.meanings)]
 
+    def with_tables_over(self, tested: Collection[str]) -> "Preparation":
+        """For a formula that looks these indicators up in tables. A table's last value is for a row that has none."""
+        inputs = (
+            attrs.evolve(each, shares=())
+            if isinstance(each, Category) and any(name in tested for name in each.indicators)
+            else each
+            for each in self.inputs
+        )
+        return attrs.evolve(self, inputs=tuple(inputs))
+
+    def filling(self, variables: Collection[str]) -> list[str]:
+        """A sentence for each of these variables' columns that had gaps, on what stands in them."""
+        return [
+            f"Where {each.column!r} is missing, {name!r} is {value:.15g}."
+            for each in self.inputs_behind(variables)
+            if each.had_gaps and not (isinstance(each, Category) and each.labels_gaps)
+            for name, value in each.stand_ins.items()
+            if name in variables
+        ]
+
     def _by_position(self, table: Table) -> dict[str, str]:
         without_outputs = [name for name in self.columns if name not in self.outputs]
         for names in (self.columns, without_outputs):
@@ -67,16 +88,28 @@ class Preparation:
             raise ValueError(f"the formula needs a column for each of {', '.join(map(repr, wanted))}, spelled exactly")
         return {name: match for name, match in found.items() if match is not None}
 
-    def apply(self, table: Table, variables: Collection[str]) -> Encoded:
-        """Needs only the columns behind these variables."""
+    def encode(self, table: Table, variables: Collection[str]) -> dict[Input, Encoded]:
+        """The inputs behind these variables, with NaN in their gaps. It needs only their columns."""
         needed = self.inputs_behind(variables)
         names = self._by_name(table, [each.column for each in needed]) if table.has_names else self._by_position(table)
+        return {each: each.encode(Column(table, names[each.column])) for each in needed}
+
+    def apply(self, table: Table, variables: Collection[str], *, only_unforeseen: bool = False) -> Encoded:
+        """These variables with their gaps filled, and notes. Gaps are foreseen in a column that was fitted with them."""
         arrays: dict[str, Any] = {}
         notes = []
-        for each in needed:
-            encoded, complaints = each.encode(Column(table, names[each.column]))
-            for name, stand_in in each.stand_ins.items():
-                if name in variables:
-                    arrays[name] = np.where(np.isnan(encoded[name]), stand_in, encoded[name])
+        for each, (encoded, complaints) in self.encode(table, variables).items():
+            arrays |= {name: values for name, values in each.filled(encoded).items() if name in variables}
             notes += complaints
+            if not (only_unforeseen and isinstance(each, Amount) and each.marks_gaps):
+                notes += _note_on_filling(each, gaps_in(encoded), table)
         return arrays, notes
+
+
+def _note_on_filling(each: Input, gaps: NDArray[np.bool_], table: Table) -> list[str]:
+    if each.fill is None or not gaps.any():
+        return []
+    where = f"on {counted(int(gaps.sum()), 'row')}, from {table.place(int(gaps.argmax()))}"
+    if isinstance(each, Amount):
+        return [f"Column {each.column!r} has no value {where}, so {each.as_cell(each.fill)} stands in."]
+    return [f"Column {each.column!r} has no known label {where}, so the average effect stands in."]

@@ -1,6 +1,5 @@
 """Where a best formula and its rivals part most, which is where a new measurement would tell most."""
 
-import datetime
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,13 +7,15 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp.models.uncertainty._intervals import NOISE_POWERS, Predictive
-from asyncgp.tables._inputs import Category, Date, Input
+from asyncgp.tables._inputs import Amount, Category, Input
 
 _POINTS = 4096
 
 
 def _settings(each: Input, columns: Array, generator: np.random.Generator) -> Array:
     """Values that the input has had, and for an amount also values between those."""
+    if isinstance(each, Amount) and each.marks_gaps:  # nobody can measure at a gap
+        columns = columns[columns[:, 1] == columns[:, 1].min()]
     seen = np.unique(columns, axis=0)
     if isinstance(each, Category) or len(seen) <= 2:
         return np.asarray(generator.choice(seen, _POINTS))
@@ -25,10 +26,9 @@ def _settings(each: Input, columns: Array, generator: np.random.Generator) -> Ar
 
 def _as_cell(each: Input, values: Array) -> Any:
     if isinstance(each, Category):
-        return each.labels[each.codes(values[np.newaxis])[0]]
-    if isinstance(each, Date):
-        return str(datetime.date.fromisoformat(each.origin) + datetime.timedelta(float(values[0])))
-    return float(values[0])
+        return each.label_at(each.codes(values[np.newaxis])[0])
+    assert isinstance(each, Amount)
+    return each.as_cell(values[0])
 
 
 @np.errstate(all="ignore")

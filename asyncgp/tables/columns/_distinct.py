@@ -92,6 +92,10 @@ class ColumnCells:
             codes, cells = pd.factorize(self._cells.map(str, na_action="ignore"))
         return codes, [*cells.tolist(), ""]
 
+    @property
+    def distinct_cells(self) -> int:
+        return len(self._distinct[1]) - 1
+
     def _for_each_row(self, values: NDArray[Any], spelling: str) -> Values:
         codes, cells = self._distinct
         unreadable = pd.isna(values)

@@ -1,0 +1,125 @@
+"""Every row gets an answer, and filling a cell does not spoil a law."""
+
+import json
+
+import attrs
+import numpy as np
+import pandas as pd
+import pytest
+
+import asyncgp as gp
+from asyncgp.tables._dataset import select
+from asyncgp.tables._reading import as_table
+from tests.exports.programs import run
+
+ROWS = 400
+RANDOM = np.random.default_rng(0)
+A, B, C = RANDOM.uniform(1, 5, (3, ROWS))
+NOISE, LOTS = RANDOM.normal(0, 1, ROWS), RANDOM.uniform(0, 1, ROWS)
+TOWNS = RANDOM.choice(["Ayr", "Oban", "Perth"], ROWS, p=[0.2, 0.3, 0.5])
+
+
+def with_gaps(values, share):
+    return pd.Series(values).mask(share > LOTS)
+
+
+def selected(**columns):
+    return select(as_table(columns), {"target": "y"})
+
+
+def model_of(text, **columns):
+    preparation = selected(**columns).preparation
+    formula = gp.Formula.parse(text, preparation.variables)
+    return attrs.evolve(gp.Model.of(formula), preparation=preparation)
+
+
+@pytest.mark.parametrize(
+    ("law", "share"),
+    [
+        (3 * A * B / C, 0.01),
+        (3 * A * B / C, 0.4),
+        (B + 0.01 * A - C**2, 0.2),
+        (np.exp(-A / B) * np.sqrt(C), 0.2),
+        (np.sin(7 * A * B), 0.03),
+    ],
+)
+def test_no_filled_cell_reaches_the_search_for_a_law(law, share):
+    data = selected(a=with_gaps(A, share), b=B, c=C, y=law)
+    np.testing.assert_array_equal(data.X, np.column_stack([A, B, C])[share <= LOTS])
+
+
+def test_a_law_with_a_few_gaps_comes_out_exact_and_predicts_them():
+    table = {"a": with_gaps(A, 0.03), "b": B, "y": 3 * A / B}
+    model = gp.fit_table(table, "y", stop=gp.Stop(matings=3000), seed=1).model
+    median = sorted(A[LOTS >= 0.03])[((LOTS >= 0.03).sum() - 1) // 2]
+    with pytest.warns(UserWarning, match=f"'a' has no value on {(LOTS < 0.03).sum()} rows"):
+        np.testing.assert_allclose(model.predict(table), 3 * table["a"].fillna(median) / B)
+
+
+@pytest.mark.parametrize(("share", "effect", "noise"), [(0.25, 0, 2), (0.04, 10, 2), (0.25, 10, 0)])
+def test_rows_with_gaps_are_fitted_where_they_can_tell_something(share, effect, noise):
+    data = selected(a=with_gaps(A, share), b=B, y=2 * B + effect * (share > LOTS) + noise * NOISE)
+    assert data.preparation.variables == ("a", "a is missing", "b")
+    np.testing.assert_array_equal(data.X[:, 1], share > LOTS)
+
+
+def test_gaps_in_many_columns_cost_no_column():
+    cells = np.where(RANDOM.uniform(size=(12, ROWS)) < 0.2, np.nan, RANDOM.normal(size=(12, ROWS)))
+    data = selected(**{f"x{at}": each for at, each in enumerate(cells)}, y=np.nansum(cells, axis=0) + 3 * NOISE)
+    assert data.X.shape == (ROWS, 24)
+
+
+def test_a_gap_among_classes_and_labels_is_a_label():
+    ticked = np.where(A > 4, "x", None)
+    data = selected(town=with_gaps(TOWNS, 0.02), ticked=ticked, y=np.where(B > 3, "yes", "no"))
+    variables = dict(zip(data.preparation.variables, data.X.T, strict=True))
+    np.testing.assert_array_equal(variables["town=(missing)"], LOTS < 0.02)
+    np.testing.assert_array_equal(variables["ticked=x"], A > 4)
+
+
+def test_the_fill_does_not_depend_on_the_target():
+    first, second = (selected(a=with_gaps(A, 0.3), b=B, y=y).preparation.stand_ins for y in (NOISE, A + 3 * NOISE))
+    assert first == second
+
+
+@pytest.mark.parametrize(
+    ("text", "average"),
+    [
+        ("10*`town=Oban` + 40*`town=Perth`", np.mean(10 * (TOWNS == "Oban") + 40 * (TOWNS == "Perth"))),
+        ("ifgtz(`town=Ayr`, 0, ifgtz(`town=Oban`, 10, ifgtz(`town=Perth`, 40, 23)))", 23),
+    ],
+)
+def test_an_unseen_category_gets_the_average_effect_and_is_counted(text, average):
+    model = model_of(text, town=TOWNS, y=NOISE)
+    with pytest.warns(UserWarning, match="2 cells with an unseen category.*no known label on 3 rows"):
+        found = model.predict({"town": ["Wick", "Perth", None, "Wick"]})
+    np.testing.assert_allclose(found, [average, 40, average, average])
+
+
+def test_rare_labels_among_hundreds_are_pooled():
+    shops = [f"shop {at}" for at in range(300) for _ in range(8 if at < 200 else 2)]
+    data = selected(shop=shops, y=np.arange(len(shops)) % 7)
+    np.testing.assert_array_equal(data.X, np.eye(300)[[int(each[5:]) for each in shops], :200])
+    assert "100 rare labels share the average effect" in " ".join(data.notes)
+    assert data.preparation.apply(as_table({"shop": ["shop 299"]}), ["shop=shop 3"])[1] == []
+
+
+def test_the_saved_model_and_the_exports_state_the_filling(tmp_path):
+    table = {"a": with_gaps(A.round(), 0.3), "y": 3 * NOISE}
+    model_of("2*a + 7*`a is missing`", **table).save(tmp_path / "model.json")
+    model = gp.Model.load(tmp_path / "model.json")
+    assert model.predict({"a": [1, None]}).tolist() == [2, 13]
+    assert run(model.export("python"))["predict"]([1, np.nan], [0, np.nan]).tolist() == [2, 13]
+    for language in ("text", "latex"):
+        assert "Where 'a' is missing, 'a' is 3." in model.export(language)
+    assert gp.Formula.parse(model.export("text"), model.best.variables) == model.best
+
+
+@pytest.mark.parametrize("damage", [{"fill": "3"}, {"shares": [0.5]}, {"pooled": [1]}])
+def test_a_damaged_filling_is_refused(damage, tmp_path):
+    model_of("`town=Ayr`", town=TOWNS, y=NOISE).save(path := tmp_path / "model.json")
+    content = json.loads(path.read_text())
+    content["inputs"][0] |= damage
+    path.write_text(json.dumps(content))
+    with pytest.raises(ValueError, match="damaged"):
+        gp.Model.load(path)
