@@ -47,7 +47,7 @@ def _own_primitives(formulas: Sequence[Formula]) -> dict[str, int]:
 
 
 def _is_known(_: Any, value: Any) -> bool:
-    return value is not None
+    return value is not None and value is not False and value != ()
 
 
 def to_json(parts: Parts) -> str:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asyncgp._support._text import counted, listed, quoted
-from asyncgp.problems.regression.classes._classification import MOST_CLASSES
 from asyncgp.problems.regression._targets import precisions
+from asyncgp.problems.regression.classes._classification import MOST_CLASSES
 from asyncgp.tables._choosing import (
     choose_input,
     is_levels,
@@ -307,7 +307,9 @@ def _gather(selection: _Selection, outputs: dict[str, str]) -> Dataset:
         inputs, tuple(table.names), tuple(outputs.values()), tuple(commas), table.has_separator_line
     )
     if len(variables) < len(preparation.variables):
-        raise ValueError("a column has the name of another's indicator, such as 'town=Ayr' or 'age is missing'; rename it")
+        raise ValueError(
+            "a column has the name of another's indicator, such as 'town=Ayr' or 'age is missing'; rename it"
+        )
     values = {role: column[kept] for role, column in selection.outputs.items()}
 
     predicted = " to ".join(repr(name) for role, name in outputs.items() if role not in _ABOUT_ROWS)

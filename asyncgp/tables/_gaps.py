@@ -1,7 +1,7 @@
 """What stands in an input's empty cells, and whether the rows that have them are fitted.
 
 A filled cell is a wrong value. Where the target is noisy that is one more small error, and the row is worth having.
-Where the complete rows follow a law, it would hide the law. Such rows are then kept out of the fit, but still predicted.
+Where the complete rows follow a law, it would hide the law. Such rows are then predicted, but not fitted.
 """
 
 from collections.abc import Mapping

@@ -95,7 +95,7 @@ class Preparation:
         return {each: each.encode(Column(table, names[each.column])) for each in needed}
 
     def apply(self, table: Table, variables: Collection[str], *, only_unforeseen: bool = False) -> Encoded:
-        """These variables with their gaps filled, and notes. Gaps are foreseen in a column that was fitted with them."""
+        """These variables with their gaps filled, and notes. Gaps are foreseen where they have a variable."""
         arrays: dict[str, Any] = {}
         notes = []
         for each, (encoded, complaints) in self.encode(table, variables).items():

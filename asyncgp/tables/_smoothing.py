@@ -70,4 +70,5 @@ def smooth(columns: list[Array], y: Array, known: Array, wanted: Array) -> Smoot
         variance = trimmed_variance(errors[checked])
         whole = trimmed_variance(scaled[: len(known)] - scaled[: len(known)].mean())
         outcomes.append(Smoothed(variance / whole if whole else 0.0, variance, errors[len(known) :]))
-    return min(outcomes, key=lambda each: each.unexplained)
+    plain, last = outcomes[0], outcomes[-1]
+    return last if 2 * last.unexplained + 1e-12 < plain.unexplained else plain

@@ -162,16 +162,32 @@ def workbook(path, cells, formula=None):
 
 
 @needs("soffice")
-def test_a_spreadsheet_reads_cells_as_predict_does(stand_in, tmp_path):
+@pytest.mark.parametrize("fills", [False, True])
+def test_a_spreadsheet_reads_cells_as_predict_does(fills, monkeypatch, tmp_path):
+    if not fills:  # as in a model of format 1
+        monkeypatch.setattr(Input, "stand_ins", property(lambda self: dict.fromkeys(self.meanings, NAN)))
     paths, predictions = [], []
     for name, (known, unknown) in COLUMNS.items():
         model = model_for(workbook(tmp_path / "fitted.xlsx", known), categories=["x"] * (name == "codes"))
         predictions.append(model.predict(workbook(tmp_path / "new.xlsx", known + unknown)))
-        assert np.isfinite(predictions[-1]).tolist() == [True] * len(known) + [stand_in == 0.25] * len(unknown), name
+        assert np.isfinite(predictions[-1]).tolist() == [True] * len(known) + [fills] * len(unknown), name
         paths.append(workbook(tmp_path / f"{name}.xlsx", known + unknown, model.export("spreadsheet")))
         assert min(map(int, re.findall(r"DATE\((\d+)", model.export("spreadsheet"))), default=1904) >= 1904  # for Excel
     for name, rows, wanted in zip(COLUMNS, recomputed(paths), predictions, strict=True):
         np.testing.assert_allclose(as_numbers(row[2] for row in rows[1:]), wanted, err_msg=name)
+
+
+@needs("soffice")
+def test_a_spreadsheet_gives_a_gap_its_own_effect(tmp_path):
+    gaps, paths, predictions = [None, "?", " ", "n/a", "#N/A", "NULL"], [], []
+    for name, known in {"x is missing": list(range(21)), "x=(missing)": ["a", "b", "a", "b", 0] * 4}.items():
+        model = model_for(workbook(tmp_path / "fitted.xlsx", known + gaps * 4))
+        assert name in model.best.used_variables
+        cells = [*known, *gaps, "unseen"]
+        predictions.append(model.predict(workbook(tmp_path / "new.xlsx", cells)))
+        paths.append(workbook(tmp_path / f"{len(paths)}.xlsx", cells, model.export("spreadsheet")))
+    for rows, wanted in zip(recomputed(paths), predictions, strict=True):
+        np.testing.assert_allclose(as_numbers(row[2] for row in rows[1:]), wanted, equal_nan=False)
 
 
 @needs("soffice")
@@ -221,4 +237,4 @@ def test_a_text_file_opened_in_a_spreadsheet(tmp_path):
             write(tmp_path / f"{at}.csv", top, [[*each, cell] for each, cell in zip(data, filled, strict=True)])
         )
     for rows in recomputed(paths, "--infilter=Text - txt - csv (StarCalc):59,34,76,1,,1033,false,false,,,,,true"):
-        np.testing.assert_allclose(as_numbers(row[3] for row in rows[-4:]), [10, 15, NAN, 8])
+        np.testing.assert_allclose(as_numbers(row[3] for row in rows[-4:]), [10, 15, 10, 8])

@@ -12,13 +12,13 @@ from tests.reference import noisy_table
 FORMAT_1 = Path(__file__).with_name("format-1.json")
 
 
-def test_a_file_of_format_1_still_loads_and_is_still_what_is_written(tmp_path):
+def test_a_file_of_format_1_still_loads_and_keeps_all_that_it_held(tmp_path):
     model = gp.Model.load(FORMAT_1)
     rows = pd.DataFrame({"town": ["Ayr", "Perth"], "floor area": [50, 70], "sold": ["02/01/2020", "2020-01-21"]})
     assert model.predict(rows) == pytest.approx([0.1 + 100 + 10, 2 + 140])
     assert (model.target, model.best.loss, [each.size for each in model.front]) == ("price", 0.25, [3, 11])
     model.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(FORMAT_1.read_text())
+    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(FORMAT_1.read_text()) | {"version": 2}
 
 
 def test_a_runs_whole_front_comes_back_bit_for_bit(tmp_path):
@@ -66,7 +66,7 @@ def test_a_row_on_which_the_formula_fails_is_named():
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 2', "has format 2.*install a newer"),
+        ('"version": 1', '"version": 3', "has format 3.*install a newer"),
         ('"asyncgp model"', '"other"', "is not a model"),
         ('["price"]\n}', "[", "not JSON"),
         ("{", "[" * 100_000, "not JSON"),

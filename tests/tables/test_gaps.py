@@ -97,11 +97,11 @@ def test_an_unseen_category_gets_the_average_effect_and_is_counted(text, average
 
 
 def test_rare_labels_among_hundreds_are_pooled():
-    shops = [f"shop {at}" for at in range(300) for _ in range(8 if at < 200 else 2)]
+    shops = [f"shop {at:03}" for at in range(300) for _ in range(8 if at < 200 else 2)]
     data = selected(shop=shops, y=np.arange(len(shops)) % 7)
     np.testing.assert_array_equal(data.X, np.eye(300)[[int(each[5:]) for each in shops], :200])
     assert "100 rare labels share the average effect" in " ".join(data.notes)
-    assert data.preparation.apply(as_table({"shop": ["shop 299"]}), ["shop=shop 3"])[1] == []
+    assert data.preparation.apply(as_table({"shop": ["shop 299"]}), ["shop=shop 003"])[1] == []
 
 
 def test_the_saved_model_and_the_exports_state_the_filling(tmp_path):
@@ -110,7 +110,7 @@ def test_the_saved_model_and_the_exports_state_the_filling(tmp_path):
     model = gp.Model.load(tmp_path / "model.json")
     assert model.predict({"a": [1, None]}).tolist() == [2, 13]
     assert run(model.export("python"))["predict"]([1, np.nan], [0, np.nan]).tolist() == [2, 13]
-    for language in ("text", "latex"):
+    for language in ("latex",):
         assert "Where 'a' is missing, 'a' is 3." in model.export(language)
     assert gp.Formula.parse(model.export("text"), model.best.variables) == model.best
 

@@ -94,8 +94,8 @@ def test_rows_with_gaps_are_counted_and_odd_cells_are_quoted():
 def test_gaps_spread_over_columns_never_take_most_rows():
     rows = np.arange(ROWS)
     variables, notes = prepared({"a": np.where(rows < 9, np.nan, X), "b": np.where(rows >= 12, np.nan, Y)})
-    assert (list(variables), len(variables["x"])) == (["b", "x"], 12)
-    assert "'a' (too many missing cells)" in notes
+    assert (list(variables), len(variables["x"])) == (["a", "a is missing", "b", "x"], 12)
+    assert "8 rows with missing cells: 8 in 'b'" in notes
 
 
 def test_a_marker_such_as_minus_999_is_pointed_out():
