@@ -1,1 +1,1 @@
-"""One formula's constants and their errors, with no search. Importing its modules loads scipy."""
+"""One formula's constants and their errors, with no search, and the forms that users give. The solvers load scipy."""

@@ -13,18 +13,30 @@ _BLOCK = 8192  # rows whose derivatives are held at once
 
 
 class Curve:
-    """`free` has the positions in the tree of the constants that may move. By default all may."""
+    """`free` has the positions in the tree of the constants that may move. By default all may.
 
-    def __init__(self, formula: Formula, X: Array, free: Array | None = None) -> None:
+    Where one constant stands in several places, `owners` says which it is for each. `bounds` has two rows, low and high.
+    """
+
+    def __init__(
+        self,
+        formula: Formula,
+        X: Array,
+        free: Array | None = None,
+        owners: Array | None = None,
+        bounds: tuple[Array, Array] | None = None,
+    ) -> None:
         self.free = np.flatnonzero(formula._tree["op"] == CONSTANT) if free is None else free
-        self.start = formula._tree["value"][self.free]
+        self.owners = np.arange(len(self.free)) if owners is None else owners
+        self.start = formula._tree["value"][self.free[np.unique(self.owners, return_index=True)[1]]]
+        self.bounds = bounds or (np.full(len(self.start), -np.inf), np.full(len(self.start), np.inf))
         self._tree, self._vocabulary = formula._tree.copy(), formula._vocabulary
         is_variable = self._tree["op"] == VARIABLE
         used, self._tree["column"][is_variable] = np.unique(self._tree["column"][is_variable], return_inverse=True)
         self._X = np.asfortranarray(X[:, used])
 
     def __call__(self, constants: Array, rows: slice = slice(None)) -> Array:
-        self._tree["value"][self.free] = constants
+        self._tree["value"][self.free] = constants[self.owners]
         return evaluate(self._tree, self._X[rows], vocabulary=self._vocabulary)
 
     def _derivative(self, constants: Array, index: int, rows: slice, values: Array) -> Array:

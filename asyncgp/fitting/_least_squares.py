@@ -24,7 +24,7 @@ class Estimate(NamedTuple):
 def fit_constants(
     curve: Curve, residuals: Residuals, start: Array, steps: int = 1000, tolerance: float = 1e-14
 ) -> Estimate:
-    """The local optimum that trust-region steps reach from `start`.
+    """The local optimum that trust-region steps reach from `start`, within the curve's bounds.
 
     It stops after `steps`, or when one gains less than `tolerance` as a share of the sum of squares.
     The covariance takes the noise's variance from the residuals.
@@ -38,7 +38,7 @@ def fit_constants(
     is_felt = first.any(axis=0)  # rounding must not move the 3 of x**3 where x is negative
 
     def constants(change: Array) -> Array:
-        return start + change * scales * is_felt
+        return np.clip(start + change * scales * is_felt, *curve.bounds)
 
     def turned(change: Array) -> Array:
         """The residuals, turned to lie along the first axis, as they do in the triangle."""
@@ -49,12 +49,15 @@ def fit_constants(
         at = constants(change)
         return (curve.triangle(at, *residuals(curve(at)))[:, 1:] if change.any() else first) * scales / unit
 
+    reach = [(each - start) / scales for each in curve.bounds]
     found = optimize.least_squares(
-        turned, 0 * scales, jacobian, x_scale="jac", ftol=tolerance, xtol=tolerance, gtol=1e-15, max_nfev=steps
+        turned, 0 * scales, jacobian, reach, x_scale="jac", ftol=tolerance, xtol=tolerance, gtol=1e-15, max_nfev=steps
     )
     if 0 < found.fun[0] < 1e-3 and found.nfev < steps:  # the start was so far off that its units are too coarse
         return fit_constants(curve, residuals, constants(found.x), steps - found.nfev, tolerance)
     directions, is_undetermined = unit_steps(found.jac / scales)
     covariance = directions @ directions.T * found.fun[0] ** 2 / np.float64(len(errors) - directions.shape[1])
     covariance[is_undetermined, is_undetermined] = np.inf
-    return Estimate(constants(found.x), covariance)
+    # scipy's steps stay just inside a bound.
+    on_a_bound = np.where(found.active_mask < 0, *curve.bounds)
+    return Estimate(np.where(found.active_mask, on_a_bound, constants(found.x)), covariance)

@@ -34,17 +34,19 @@ class Effort(NamedTuple):
 FROM_A_GUESS = Effort(trusts_start=False, work=1e10, steps=(50, 2000), tolerance=1e-14, rounding=1e-13)
 # A search's formula is nearly at its optimum, has simple constants because the data bore them out, and is one of many.
 FROM_A_SEARCH = Effort(trusts_start=True, work=1e8, steps=(3, 50), tolerance=1e-5, rounding=2e-4)
+# A user's own constants are the result, so no digit is given up.
+_FOR_NAMED_CONSTANTS = FROM_A_GUESS._replace(trusts_start=True, tolerance=1e-15, rounding=0.0)
 
 
 class Refitter:
     """Fits formulas' constants to one problem."""
 
     def __init__(self, problem: Regression, effort: Effort = FROM_A_GUESS) -> None:
-        self._problem, self._effort = problem, effort
+        self._problem, self._effort = problem, effort if problem._needs_search else _FOR_NAMED_CONSTANTS
         self._views = Views(problem.X, problem._targets, problem._loss, problem.distance)
         # The floor is the loss of perfect predictions. Shares are of what lies above it, so an offset changes nothing.
         self._meter, self._floor = Meter.of(self._views), self._views.profile.baseline
-        targets = self._views.profile.targets
+        self.profile, targets = self._views.profile, self._views.profile.targets
         self._aims = targets.aim
         self._roots = np.ones(len(problem.X)) if targets.weights is None else np.sqrt(targets.weights)
         self._lower = self._upper = targets.aim
@@ -59,7 +61,8 @@ class Refitter:
 
     def _free(self, formula: Formula, keeps_simple: bool) -> Array:
         """The positions of the constants to fit. A 1 stays if the others can do its work, as in a/(1 + b*x)."""
-        curve = Curve(formula, self._problem.X)
+        template = self._problem._template  # whose own numbers are not for choosing among
+        curve = Curve(formula, self._problem.X, template.read(formula._tree).in_bodies if template else None)
         is_free = np.array([not (keeps_simple and is_simple(each)) for each in curve.start], bool)
         if len(ones := np.flatnonzero(is_free & (abs(curve.start) == 1))):
             jacobian = curve.triangle(curve.start, self._roots, self._roots)[:, 1:]
@@ -82,22 +85,24 @@ class Refitter:
 
     def _fitted(self, formula: Formula, free: Array) -> Formula:
         problem, effort, tree = self._problem, self._effort, formula._tree.copy()
-        curve, workspace = Curve(formula, problem.X, free), Workspace.for_trees(len(tree), formula._vocabulary)
+        template, workspace = problem._template, Workspace.for_trees(len(tree), formula._vocabulary)
+        curve = template.curve(formula, problem.X, free) if template else Curve(formula, problem.X, free)
+        free = curve.free
 
         def cost(constants: Array) -> float:
-            tree["value"][free] = constants
+            tree["value"][free] = np.clip(constants, *curve.bounds)[curve.owners]
             is_finite = np.isfinite(constants).all()
             return measure_tree(tree, self._views.exact, workspace, self._meter) if is_finite else np.inf
 
         found = [curve.start]
         if len(free) and abs(self._residuals(curve(curve.start))[0]).sum() < np.inf:
             steps = int(np.clip(effort.work / (len(problem.X) * len(tree) * len(free)), *effort.steps))
-            starts = [curve.start] if effort.trusts_start else [curve.start, self._weights_first(formula, curve)]
+            starts = [curve.start, *([] if effort.trusts_start or template else [self._weights_first(formula, curve)])]
             found += [fit_constants(curve, self._residuals, each, steps, effort.tolerance).constants for each in starts]
             if problem._loss.name != "squared" or problem._targets.lower is not None:  # least squares was only a start
                 starts = [min(found, key=cost)] if effort.trusts_start else [curve.start, min(found[1:], key=cost)]
                 found += [minimize_loss(curve, cost, each, self._aims, steps) for each in starts]
-            found = [self._shortened(min(found, key=cost), curve, cost)]
+            found = [self._shortened(np.clip(min(found, key=cost), *curve.bounds), curve, cost)]
         loss = problem._loss.from_cost(cost(found[0]), self._views.error_unit)
         formula._vocabulary.raise_any_error()
         return problem._space.present(tree, loss)
@@ -135,6 +140,8 @@ class Refitter:
         if not self._problem._fits_constants:
             return self._problem._scored(formula)
         given = self._problem._space.present(self._problem._checked(formula))
+        if not self._problem._needs_search:
+            return self._fitted(given, np.zeros(0, int))
         fitted = self._fitted(given, free := self._free(given, self._effort.trusts_start))
         # The rows may refute a simple constant, and guesses that were alike by chance may have hidden a 1's work.
         if (more := len(all_free := self._free(fitted, False)) - len(free)) <= 0:
