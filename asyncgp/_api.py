@@ -15,6 +15,7 @@ from asyncgp.engine.running._run import Run, evolve, open_run
 from asyncgp.engine.saving._files import CheckpointError
 from asyncgp.engine.scheduling._rules import Mating, Members, Newcomer
 from asyncgp.engine.workers._fitness import FitnessError
+from asyncgp.fitting._form import Form
 from asyncgp.population._islands import Islands
 from asyncgp.population._plans import Generational, Plan, Ramping, Restarts, SteadyState, VirtualRamping
 from asyncgp.problems._call import Call, StoppedEarly
@@ -50,6 +51,7 @@ __all__ = [
     "ClusterError",
     "Evidence",
     "FitnessError",
+    "Form",
     "Formula",
     "Function",
     "Generational",

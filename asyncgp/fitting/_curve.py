@@ -15,7 +15,8 @@ _BLOCK = 8192  # rows whose derivatives are held at once
 class Curve:
     """`free` has the positions in the tree of the constants that may move. By default all may.
 
-    Where one constant stands in several places, `owners` says which it is for each. `bounds` has two rows, low and high.
+    Where one constant stands in several places, `owners` says which constant is at each position, and `signs` is -1
+    where it stands negated. `bounds` are the constants' lowest and highest values.
     """
 
     def __init__(
@@ -24,19 +25,25 @@ class Curve:
         X: Array,
         free: Array | None = None,
         owners: Array | None = None,
+        signs: Array | float = 1.0,
         bounds: tuple[Array, Array] | None = None,
     ) -> None:
         self.free = np.flatnonzero(formula._tree["op"] == CONSTANT) if free is None else free
         self.owners = np.arange(len(self.free)) if owners is None else owners
-        self.start = formula._tree["value"][self.free[np.unique(self.owners, return_index=True)[1]]]
+        self.signs = signs * np.ones(len(self.free))
+        self.start = (formula._tree["value"][self.free] * self.signs)[np.unique(self.owners, return_index=True)[1]]
         self.bounds = bounds or (np.full(len(self.start), -np.inf), np.full(len(self.start), np.inf))
         self._tree, self._vocabulary = formula._tree.copy(), formula._vocabulary
         is_variable = self._tree["op"] == VARIABLE
         used, self._tree["column"][is_variable] = np.unique(self._tree["column"][is_variable], return_inverse=True)
         self._X = np.asfortranarray(X[:, used])
 
+    def numbers(self, constants: Array) -> Array:
+        """What stands at each of the `free` positions."""
+        return np.asarray(constants[self.owners] * self.signs)
+
     def __call__(self, constants: Array, rows: slice = slice(None)) -> Array:
-        self._tree["value"][self.free] = constants[self.owners]
+        self._tree["value"][self.free] = self.numbers(constants)
         return evaluate(self._tree, self._X[rows], vocabulary=self._vocabulary)
 
     def _derivative(self, constants: Array, index: int, rows: slice, values: Array) -> Array:

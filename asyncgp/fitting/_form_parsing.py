@@ -12,11 +12,11 @@ from asyncgp._jit._compile import Array
 from asyncgp._support._checks import unknown
 from asyncgp._support._text import quoted, shortened
 from asyncgp.fitting._form import Form
-from asyncgp.fitting._template import MOST_FUNCTIONS, UNKNOWN, Template, Unknown, arguments_at
+from asyncgp.fitting._template import MOST_FUNCTIONS, UNKNOWN, Template, Unknown
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, as_tree
 from asyncgp.trees._primitives import POW, PRIMITIVES
 from asyncgp.trees._vocabulary import Vocabulary
-from asyncgp.trees.formulas._parsing import _TOKEN, MAX_LENGTH, _Parser
+from asyncgp.trees.formulas._parsing import _TOKEN, MAX_LENGTH, _Parser, _unquoted
 
 MOST_CONSTANTS, MOST_ARGUMENTS = 64, 100
 # A longer name is more likely a function that is misspelt or missing here, such as ln or erf.
@@ -70,8 +70,8 @@ def names_in(form: Form) -> list[str]:
     """Those that are not called, in the order in which they first appear."""
     if len(form.text) > MAX_LENGTH:
         raise ValueError(f"a form must be at most {MAX_LENGTH:,} characters long, not {len(form.text):,}")
-    tokens = [each for each in _TOKEN.finditer(form.text) if (each["name"] and not each["call"]) or each["quoted"]]
-    return list(dict.fromkeys(each["name"] or each["quoted"].replace("``", "`") for each in tokens))
+    tokens = [each for each in _TOKEN.finditer(form.text) if each["name"] and not (each["call"] or each["table"])]
+    return list(dict.fromkeys(_unquoted(each["name"]) for each in tokens))
 
 
 def _nearly(name: str, column: str, is_in_use: bool) -> bool:
@@ -99,6 +99,13 @@ def query_near_misses(form: Form, columns: Collection[str]) -> None:
             )
 
 
+def _arguments_of(call: Array) -> list[Array]:
+    arguments, start = [], 1
+    while start < len(call):
+        arguments.append(call[start : (start := start + int(call[start]["span"]))])
+    return arguments
+
+
 def _unknown_functions(tree: Array, names: Sequence[str], inputs: int) -> tuple[Unknown, ...]:
     functions = []
     for number, name in enumerate(names):
@@ -107,14 +114,16 @@ def _unknown_functions(tree: Array, names: Sequence[str], inputs: int) -> tuple[
             raise ValueError(f"an unknown function cannot be inside another, as one is inside {name}")
         if not all(np.array_equal(first, each) for each in others):
             raise ValueError(f"{name} must have the same arguments each time; for others, use another letter")
-        for argument in (arguments := arguments_at(first, 0)):
+        for argument in (arguments := _arguments_of(first)):
             if not ((argument["op"] == VARIABLE) & (argument["column"] < inputs)).any():
                 raise ValueError(f"each argument of the unknown function {name} must use a column")
         functions.append(Unknown(name, arguments))
     return tuple(functions)
 
 
-def _check_constants(form: Form, tree: Array, variables: Sequence[str], constants: list[str], called: list[str]) -> None:
+def _check_constants(
+    form: Form, tree: Array, variables: Sequence[str], constants: list[str], called: list[str]
+) -> None:
     for name, setting in form._declared.items():
         if name in variables:
             raise ValueError(f"{setting} names {name!r}, which is a column and not a constant")
@@ -130,7 +139,9 @@ def _check_constants(form: Form, tree: Array, variables: Sequence[str], constant
         if ((bases["op"] == VARIABLE) & (bases["column"] == len(variables) + constants.index("e"))).any():
             raise ValueError("e would be a constant to fit; for Euler's number write exp(...), or else rename it")
     if constants and not ((tree["op"] == VARIABLE) & (tree["column"] < len(variables))).any():
-        raise ValueError(f"the form has the names {quoted(constants, 8)}, but no input: those are {quoted(variables, 12)}")
+        raise ValueError(
+            f"the form has the names {quoted(constants, 8)}, but no input: those are {quoted(variables, 12)}"
+        )
 
 
 def template_of(form: Form, variables: tuple[str, ...], vocabulary: Vocabulary) -> Template:

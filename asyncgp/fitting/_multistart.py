@@ -92,7 +92,9 @@ class _Landscape:
             values[:, linear] = held + _solved(basis * ~is_out[..., None], -rest, 0.0)
             values = self._within_bounds(values)
         errors += (values[:, None, linear] @ basis)[:, 0]
-        return _Points(values, np.nan_to_num(np.einsum("pr,pr->p", errors, errors), nan=np.inf, posinf=np.inf), errors, basis)
+        return _Points(
+            values, np.nan_to_num(np.einsum("pr,pr->p", errors, errors), nan=np.inf, posinf=np.inf), errors, basis
+        )
 
     def _steps(self, points: _Points, damping: Array) -> Array:
         """Of Levenberg-Marquardt. A constant that presses on its bound stays there."""
@@ -146,11 +148,12 @@ class Multistart:
         self._landscape = _Landscape(template, X, y, roots, self._guesser.sizes)
         self._usual = np.where(np.isnan(template.start), self._guesser.sizes, template.start)
 
-    def strangeness(self, values: Array) -> Array:
+    def _strangeness(self, values: Array) -> Array:
         """How far from the starts, or else from positive values of the expected size. It decides between equal fits."""
         usual = np.where(self._usual == 0, 1e-3 * self._guesser.sizes, self._usual)
         weights = np.where(np.isnan(self._template.start), 0.1, 1.0)
-        return np.asarray((abs(np.log(abs(values / usual) + 1e-300)) + 4 * (values * usual < 0)) @ weights)
+        weights[self._landscape.linear] /= 10  # they only follow the others
+        return np.asarray((np.log(abs(values / usual) + 1e-300) ** 2 + 16 * (values * usual < 0)) @ weights)
 
     def _hops(self, parents: Array, count: int) -> Array:
         """Each has one or two of a parent's constants drawn afresh."""
@@ -186,11 +189,11 @@ class Multistart:
     def _plainest(self, values: Array, costs: Array) -> Array:
         """Of the optima that are as good as the best."""
         limit = costs.min() * (1 + SAME_COST) + 1e-20
-        best = min(values[costs <= limit], key=lambda each: float(self.strangeness(each)))
+        best = min(values[costs <= limit], key=lambda each: float(self._strangeness(each)))
         for _ in self._landscape.others:
             variants = self._landscape.projected(self._mirrored(best))
-            plainest = min([best, *variants.values[variants.costs <= limit]], key=lambda v: float(self.strangeness(v)))
-            if self.strangeness(plainest) > self.strangeness(best) - 1e-3:
+            plainest = min([best, *variants.values[variants.costs <= limit]], key=lambda v: float(self._strangeness(v)))
+            if self._strangeness(plainest) > self._strangeness(best) - 1e-6:
                 break
             best = plainest
         return np.asarray(best)

@@ -1,4 +1,7 @@
-"""A form as a tree on one table's variables. A formula of the form is that tree, with its gaps filled."""
+"""A form as a tree on one table's variables. A formula of the form is that tree, with its gaps filled.
+
+Only signs are tidied: with k = 2 and b = -3, exp(-k*x) + b*x is written exp(-2*x) - 3*x.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,13 +21,29 @@ if TYPE_CHECKING:
 UNKNOWN = 0xFF00  # the opcode of the first unknown function
 MOST_FUNCTIONS = 4
 _NONLINEAR = 2
+_OPPOSITE = {ADD: SUB, SUB: ADD}
+_NAMED = 1  # while a tree is being written, the `type` of a number that stands for a name
 
 
-def arguments_at(tree: Array, position: int) -> list[Array]:
-    arguments, start = [], position + 1
-    for _ in range(tree[position]["arity"]):
-        arguments.append(tree[start : (start := start + int(tree[start]["span"]))])
-    return arguments
+def _nodes_of(tree: Array) -> list[Node]:
+    return list(map(Node._make, tree.tolist()))
+
+
+def _first_factor(nodes: list[Node], position: int) -> int:
+    while nodes[position].op in (MUL, DIV):
+        position += 1
+    return position
+
+
+def _with_tidy_sign(op: int, arguments: list[list[Node]]) -> list[Node]:
+    last = list(arguments[-1])
+    leaf = last[at := _first_factor(last, 0)]
+    last[at] = leaf._replace(value=-leaf.value)
+    if leaf.type == _NAMED and op == NEG and len(last) == 1:
+        return last
+    if leaf.type == _NAMED and op in _OPPOSITE and leaf.value < 0:
+        return branch(_OPPOSITE[op], arguments[0], last)
+    return branch(op, *arguments)
 
 
 class Unknown(NamedTuple):
@@ -39,14 +58,14 @@ class Reading(NamedTuple):
 
     positions: Array  # in the formula's tree, of each mention of a named constant
     owners: Array  # which named constant each is
+    signs: Array  # -1 where the number there is minus the constant
     values: Array  # of the named constants; NaN for one that the formula has no use for
     bodies: list[Array]
-    inner: list[Array]  # for each call of an unknown function, its number and then the positions of its own constants
+    inner: list[Array]  # for each function, calls by constants: the positions of its body's constants
 
     @property
     def in_bodies(self) -> Array:
-        """The positions of the bodies' constants."""
-        return np.array([position for each in self.inner for position in each[1:]], int)
+        return np.array([position for each in self.inner for position in each.flat], int)
 
 
 @attrs.frozen(eq=False)
@@ -63,36 +82,52 @@ class Template:
     upper: Array
     functions: tuple[Unknown, ...] = ()
 
-    def _written(self, tree: Array, values: Array | None, bodies: Sequence[Array]) -> list[Node]:
+    def filled(self, values: Array | None, bodies: Sequence[Array] = (), part: Array | None = None) -> Array:
+        """The tree, or a `part` of it, with these bodies and any values for the named constants.
+
+        A body's variables beyond its arguments become more named constants.
+        """
         inputs = len(self.variables)
 
         def put_in(node: Node, arguments: list[list[Node]]) -> list[Node]:
             if node.op == VARIABLE and node.column >= inputs and values is not None:
-                return [Node(CONSTANT, value=float(values[node.column - inputs]))]
+                return [Node(CONSTANT, type=_NAMED, value=float(values[node.column - inputs]))]
             if not node.arity:
                 return [node]
             if node.op < UNKNOWN:
-                return branch(node.op, *arguments)
+                return _with_tidy_sign(node.op, arguments)
 
             def with_arguments(inner: Node, below: list[list[Node]]) -> list[Node]:
-                if inner.op == VARIABLE and inner.column < len(arguments):
-                    return arguments[inner.column]
-                return branch(inner.op, *below) if below else [inner]
+                if inner.op != VARIABLE:
+                    return branch(inner.op, *below) if below else [Node(CONSTANT, value=inner.value)]
+                if (beyond := inner.column - len(arguments)) >= 0:
+                    return [Node(VARIABLE, column=inputs + len(self.names) + beyond)]
+                return [each._replace(type=0) for each in arguments[inner.column]]
 
             return fold(bodies[node.op - UNKNOWN], with_arguments)
 
-        return fold(tree, put_in)
+        tree = as_tree(fold(self.tree if part is None else part, put_in))
+        tree["type"] = 0
+        return tree
 
-    def filled(self, values: Array, bodies: Sequence[Array] = (), part: Array | None = None) -> Array:
-        """The tree, or a `part` of it, with these named constants and these bodies."""
-        return as_tree(self._written(self.tree if part is None else part, values, bodies))
+    def simplest(self) -> Array:
+        """With a 1 for each named constant and each unknown function."""
+        return self.filled(np.ones(len(self.names)), [as_tree([Node(CONSTANT, value=1.0)])] * len(self.functions))
 
-    def with_bodies(self, bodies: Sequence[Array], added: int) -> "Template":
-        """With no unknown functions. The bodies' variables beyond the template's own are `added` more constants."""
+    def opened(self, bodies: Sequence[Array], chosen: Sequence[Array]) -> "Template":
+        """With these bodies for its unknown functions, and the `chosen` ones of their constants to be fitted too."""
+        opened, added = [], 0
+        for body, function, indices in zip(bodies, self.functions, chosen, strict=True):
+            opened.append(body := body.copy())
+            positions = np.flatnonzero(body["op"] == CONSTANT)[indices]
+            body["op"][positions], body["value"][positions] = VARIABLE, 0.0
+            body["column"][positions] = len(function.arguments) + added + np.arange(len(positions))
+            added += len(positions)
         padding = {"start": np.nan, "lower": -np.inf, "upper": np.inf}
         longer = {name: np.append(getattr(self, name), [value] * added) for name, value in padding.items()}
-        tree = as_tree(self._written(self.tree, None, bodies))
-        return attrs.evolve(self, tree=tree, names=self.names + ("",) * added, functions=(), **longer)
+        return attrs.evolve(
+            self, tree=self.filled(None, opened), names=self.names + ("",) * added, functions=(), **longer
+        )
 
     def is_linear_in(self, constants: Collection[int] = (), functions: Collection[int] = ()) -> bool:
         """Whether the form is a weighted sum of these, plus something that is free of them."""
@@ -112,81 +147,99 @@ class Template:
         """Undoes `filled`. Raises a ValueError unless the tree is of this form."""
         return _Reader(self, tree).read()
 
+    def tidied(self, tree: Array) -> Array:
+        """A tree of this form, with its signs where `filled` puts them."""
+        reading = self.read(tree)
+        return self.filled(reading.values, reading.bodies)
+
     def curve(self, formula: Formula, X: Array, inner: Array | None = None) -> "Curve":
-        """Over the named constants that it uses, and then those in its bodies: all, or those at the positions `inner`."""
+        """Over the named constants that it uses, and then its bodies': all, or those at the positions `inner`."""
         from asyncgp.fitting._curve import Curve  # it loads scipy
 
         reading = self.read(formula._tree)
         used, owners = np.unique(reading.owners, return_inverse=True)
-        positions, owners, numbers = list(reading.positions), list(owners), {}
-        for function, *own in sorted(map(list, reading.inner), key=lambda each: each[0]):
-            for index, position in enumerate(own):
-                if (function, index) in numbers or inner is None or position in inner:
-                    owners.append(numbers.setdefault((function, index), len(used) + len(numbers)))
-                    positions.append(position)
-        endless = np.full(len(numbers), np.inf)
+        places = [each for calls in reading.inner for each in calls.T if inner is None or each[0] in inner]
+        positions = np.concatenate([reading.positions, *places])
+        owners = np.append(owners, np.repeat(len(used) + np.arange(len(places)), list(map(len, places)) or 0))
+        signs, endless = np.append(reading.signs, np.ones(sum(map(len, places)))), np.full(len(places), np.inf)
         bounds = np.append(self.lower[used], -endless), np.append(self.upper[used], endless)
-        return Curve(formula, X, np.array(positions, int), np.array(owners, int), bounds)
+        return Curve(formula, X, positions, owners, signs, bounds)
 
 
 class _Reader:
     """Walks a template and a formula side by side."""
 
     def __init__(self, template: Template, tree: Array) -> None:
-        self._template, self._nodes = template, list(map(Node._make, tree.tolist()))
+        self._template, self._nodes = template, _nodes_of(tree)
         self._values: dict[int, float] = {}
-        self._owners: dict[int, int] = {}
+        self._mentions: list[tuple[int, int, int]] = []  # position, owner, sign
         self._bodies: dict[int, Array] = {}
-        self._inner: list[Array] = []
+        self._inner: list[list[list[int]]] = [[] for _ in template.functions]
 
     def _refusal(self, cause: str) -> ValueError:
         return ValueError(f"the formula is not of the form {self._template.text}: {cause}")
 
-    def _takes(self, pattern: Array, start: int) -> bool:
-        """Whether these nodes, of which none is an unknown function, stand there. If so, notes the named constants."""
-        inputs, values, owners = len(self._template.variables), dict(self._values), {}
-        for position, wanted in enumerate(map(Node._make, pattern.tolist()), start):
-            node = self._nodes[position]
-            if wanted.op == VARIABLE and wanted.column >= inputs:
-                owners[position] = owner = wanted.column - inputs
-                is_same = node.op == CONSTANT and values.setdefault(owner, node.value) == node.value
-            else:
-                detail = "column" if wanted.op == VARIABLE else "value"
-                is_same = node.op == wanted.op and (node.arity or getattr(node, detail) == getattr(wanted, detail))
-            if not is_same:
+    def _is_named(self, node: Node) -> bool:
+        return node.op == VARIABLE and node.column >= len(self._template.variables)
+
+    def _matches(self, pattern: list[Node], position: int) -> bool:
+        """Whether this part of the template stands there. It notes the named constants as it goes."""
+        at, negated = 0, set[int]()
+        while at < len(pattern):
+            wanted, node, sign = pattern[at], self._nodes[position], -1 if at in negated else 1
+            if wanted.op == NEG and node.op == CONSTANT:
+                at, wanted, sign = at + 1, pattern[at + 1], -sign
+            if self._is_named(wanted):
+                owner, value = wanted.column - len(self._template.variables), sign * node.value
+                if node.op != CONSTANT or self._values.setdefault(owner, value) != value:
+                    return False
+                self._mentions.append((position, owner, sign))
+            elif sign < 0 or (wanted.op == NEG and node.op == CONSTANT):
                 return False
-        self._values, self._owners = values, self._owners | owners
+            elif wanted.arity and wanted.op >= UNKNOWN:
+                self._read_body(wanted.op - UNKNOWN, position)
+                at, position = at + wanted.span - 1, position + node.span - 1
+            elif node.op == _OPPOSITE.get(wanted.op):
+                negated.add(_first_factor(pattern, at + 1 + pattern[at + 1].span))
+            elif (node.op, node.value) != (wanted.op, wanted.value) or (node.op == VARIABLE and node != wanted):
+                return False
+            at, position = at + 1, position + 1
         return True
 
-    def _read_body(self, number: int, start: int) -> int:
-        name, arguments = self._template.functions[number]
-        longest_first = sorted(range(len(arguments)), key=lambda each: -len(arguments[each]))
-        position, end, constants, nodes = start, start + self._nodes[start].span, [number], []
-        while position < end:
+    def _argument_at(self, arguments: list[list[Node]], position: int) -> int | None:
+        for index in sorted(range(len(arguments)), key=lambda each: -len(arguments[each])):
+            values, mentions = dict(self._values), len(self._mentions)
+            if self._matches(arguments[index], position):
+                return index
+            self._values, self._mentions[mentions:] = values, []
+        return None
+
+    def _read_body(self, number: int, start: int) -> None:
+        function = self._template.functions[number]
+        arguments, position, constants, nodes = list(map(_nodes_of, function.arguments)), start, [], []
+        while position < start + self._nodes[start].span:
             node = self._nodes[position]
-            column = next((each for each in longest_first if self._takes(arguments[each], position)), None)
-            if column is None and node.op == VARIABLE:
-                raise self._refusal(f"{name} has no argument {self._template.variables[node.column]!r}")
-            constants += [position] * (column is None and node.op == CONSTANT)
-            nodes.append(Node(node.op, arity=node.arity, value=node.value) if column is None else Node(VARIABLE, 1, column))
-            position += 1 if column is None else node.span
+            if (column := self._argument_at(arguments, position)) is not None:
+                nodes.append(Node(VARIABLE, column=column))
+                position += node.span
+                continue
+            if node.op == VARIABLE:
+                raise self._refusal(f"{self._template.variables[node.column]!r} is no argument of {function.name}")
+            constants += [position] * (node.op == CONSTANT)
+            nodes.append(Node(node.op, arity=node.arity, value=node.value))
+            position += 1
         body = as_tree(fold(as_tree(nodes), lambda node, below: branch(node.op, *below) if below else [node]))
         if not np.array_equal(self._bodies.setdefault(number, body), body):
-            raise self._refusal(f"{name} is not the same function each time")
-        self._inner.append(np.array(constants))
-        return end
+            raise self._refusal(f"{function.name} is not the same function each time")
+        self._inner[number].append(constants)
 
     def read(self) -> Reading:
-        template, at, position = self._template, 0, 0
-        while at < len(template.tree):
-            if UNKNOWN <= (op := int(template.tree[at]["op"])) < UNKNOWN + MOST_FUNCTIONS:
-                at, position = at + int(template.tree[at]["span"]), self._read_body(op - UNKNOWN, position)
-            elif self._takes(template.tree[at : at + 1], position):
-                at, position = at + 1, position + 1
-            else:
-                raise self._refusal("it must be written in the same way, with one number for each name")
+        template = self._template
+        if not self._matches(_nodes_of(template.tree), 0):
+            raise self._refusal("it must be written in the same way, with one number for each name")
         values = np.array([self._values.get(each, np.nan) for each in range(len(template.names))])
-        for index in np.flatnonzero((values < template.lower) | (values > template.upper)):
-            raise self._refusal(f"{template.names[index]} = {values[index]:g} lies outside its bounds")
-        positions, owners = (np.array(list(each), int) for each in (self._owners, self._owners.values()))
-        return Reading(positions, owners, values, [self._bodies[each] for each in sorted(self._bodies)], self._inner)
+        if (is_out := (values < template.lower) | (values > template.upper)).any():
+            raise self._refusal(f"{template.names[is_out.argmax()]} = {values[is_out][0]:g} lies outside its bounds")
+        positions, owners, signs = np.array(self._mentions, int).reshape(-1, 3).T
+        bodies = [self._bodies[each] for each in range(len(template.functions))]
+        return Reading(positions, owners, signs, values, bodies, [np.array(each, int) for each in self._inner])

@@ -199,6 +199,14 @@ class SingleProblem(Problem):
     def _kind(self) -> Kind:
         """May be slow, and may compile."""
 
+    @property
+    def _needs_search(self) -> bool:
+        """If not, a run has no populations, and ends with the `_solution`."""
+        return True
+
+    def _solution(self) -> Any:
+        raise NotImplementedError
+
 
 class JointProblem(Problem):
     """A problem with a search for each of its parts. `_checked` gives a solution for each."""

@@ -118,22 +118,24 @@ class Session(Watched):
         self._life, self._driving = trio.CancelScope(), trio.CancelScope()
         self._additions: list[Any] = []
         self._outdated_best: Any = None
+        self._solutions: list[Any] = []  # of a problem that needs no search
         # The seconds counted so far, and the time since which more have been running, if they are.
         self._time: tuple[float, float | None] = (0.0, None)
         self._now: Callable[[], float] = time.perf_counter
 
     @property
     def best(self) -> Any:
-        best = self._evolution.archive.best() if self._evolution else None
+        best = self._evolution.archive.best() if self._evolution else next(iter(self._solutions), None)
         return self._outdated_best if best is None else best
 
     @property
     def result(self) -> Result:
         if self._evolution is None:
-            counts: dict[str, Any] = {"matings": 0, "rounds": 0, "nodes_evaluated": 0, "selection_lag": 0, "seconds": 0}
+            counts: dict[str, Any] = {"matings": 0, "rounds": 0, "nodes_evaluated": 0, "selection_lag": 0}
             return Result(
-                best=None,
-                front=[],
+                best=self.best,
+                front=list(self._solutions),
+                seconds=self._elapsed() if self._solutions else 0,
                 seed=self.request.seed,
                 history=[],
                 failures={},
@@ -219,8 +221,11 @@ class Session(Watched):
         try:
             try:
                 with self._life:
-                    async with self._equipped() as means:
-                        await self._evolve(means)
+                    if self.problem._needs_search:
+                        async with self._equipped() as means:
+                            await self._evolve(means)
+                    else:
+                        self._solutions = [await self._prepare(self.problem._solution)]
             except BaseExceptionGroup as group:
                 error = first_error(group)
             finally:

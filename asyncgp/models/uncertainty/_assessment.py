@@ -13,6 +13,7 @@ from scipy import linalg, special
 from asyncgp._jit._compile import Array
 from asyncgp.fitting._curve import Curve
 from asyncgp.fitting._least_squares import fit_constants
+from asyncgp.fitting._template import Template
 from asyncgp.models._holdout import FEWEST_ROWS
 from asyncgp.models.uncertainty._constants import NONE_FITTED, Sensitivity, sensitivity_of, with_names
 from asyncgp.models.uncertainty._disagreement import widest_disagreement
@@ -54,12 +55,13 @@ class ChiSquared(NamedTuple):
 
 
 class _Rows(NamedTuple):
-    """A table, and the loss that its formula was fitted by."""
+    """A table, the loss that its formula was fitted by, and any form that it keeps."""
 
     X: Array
     y: Array
     weights: Array | None
     loss: str
+    template: Template | None = None
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -89,8 +91,8 @@ class Assessment:
         best = self.predictive.explanations[0]
         if self._small_table is None or not best.degrees_of_freedom:
             return None
-        X, y, weights, loss = self._small_table
-        curve = Curve(best.formula, X, best.positions)
+        X, y, weights, loss, template = self._small_table
+        curve = (template.curve if template else Curve)(best.formula, X, best.positions)
         with np.errstate(all="ignore"):
             predictions = curve(curve.start)
             scale, roots = as_fitted(y, weights, predictions, loss)
@@ -103,7 +105,7 @@ class Assessment:
     def leave_one_out_rmse(self) -> float | None:
         if self._small_table is None or self.left_out is None:
             return None
-        _, y, weights, _ = self._small_table
+        _, y, weights, *_ = self._small_table
         errors = (self.left_out - y) * np.sqrt((1.0 if weights is None else weights) / len(y))
         return float(linalg.norm(errors, check_finite=False))
 
@@ -124,7 +126,7 @@ class _Assessor:
 
     def __init__(self, problem: Regression, best: Formula, loss: str) -> None:
         self._problem, self._best, self._predictions = problem, best, best.predict(problem.X)
-        self._rows = rows = _Rows(problem.X, problem._targets.aim, problem._targets.weights, loss)
+        self._rows = rows = _Rows(problem.X, problem._targets.aim, problem._targets.weights, loss, problem._template)
         self._fitted = as_fitted(rows.y, rows.weights, self._predictions, loss)
         self._new = as_on_new_rows(rows.y, self._predictions, self._fitted)
         # A search that could not weigh the noise used least squares, though the user never said that errors are even.
@@ -150,7 +152,7 @@ class _Assessor:
         if self._is_uneven:
             scale = self._new.deviation(predictions, 0) / np.float64(self._fitted.deviation(predictions, 0))
             deviations = scale / abs(self._new.of(predictions)[1])
-        return sensitivity_of(formula, self._rows.X, self._fitted.of(predictions)[1], deviations)
+        return sensitivity_of(formula, self._rows.X, self._fitted.of(predictions)[1], deviations, self._rows.template)
 
     def _noise(self) -> Noise:
         residuals = self._new if self._is_uneven else self._fitted
@@ -159,11 +161,14 @@ class _Assessor:
 
     def _constants(self, names: Sequence[str]) -> pd.DataFrame:
         own = self._own
-        values = self._best._tree["value"][own.positions]
+        values = self._best._tree["value"][own.positions][own.firsts] * own.signs
         errors = np.array([self._unit * linalg.norm(each, check_finite=False) for each in own.directions.T])
-        errors[own.is_undetermined | np.isnan(errors)] = np.inf
+        errors = np.where(own.is_undetermined | np.isnan(errors), np.inf, errors)[own.firsts]
         reach = errors * (special.ndtri(0.975) if self._is_known else special.stdtrit(self._freedom or 1, 0.975))
-        columns = names, [None] * len(names), values, errors, values - reach, values + reach
+        numbers = np.array([values, errors, values - reach, values + reach])
+        if form := self._problem.form:
+            numbers[2:] = numbers[2:].clip(*np.reshape(list(map(form._range_of, names)), (-1, 2)).T)
+        columns = names, [None] * len(names), *numbers
         return pd.DataFrame(dict(zip(CONSTANTS_COLUMNS, columns, strict=True)))
 
     def _explanation(self, formula: Formula, weight: float, widening: float) -> Explanation:
@@ -172,7 +177,7 @@ class _Assessor:
         misfit = 1.0 if self._is_known else np.float64(self._fitted.deviation(predictions, used_up)) / self._deviation
         directions = np.nan_to_num(own.directions * self._unit * misfit)
         # Choosing a form from the rows uses up some of their freedom, as fitting a constant does.
-        used_up += self._new.degrees_of_freedom(used_up) > 1
+        used_up += self._problem._needs_search and self._new.degrees_of_freedom(used_up) > 1
         deviation = float(np.nan_to_num(widening * self._new.deviation(predictions, used_up)))
         return Explanation(formula, weight, deviation, self._new.degrees_of_freedom(used_up), own.positions, directions)
 
@@ -200,7 +205,7 @@ class _Assessor:
     def assess(
         self, rivals: Sequence[Rival], preparation: Preparation, held_out: Array | None, unseen: Array | None
     ) -> Assessment:
-        named = with_names(self._best, self._own.positions)
+        named = with_names(self._best, self._own.positions, self._rows.template)
         predictive = self._predictive(rivals, self._widening(held_out, unseen))
         return Assessment(
             predictive,

@@ -7,6 +7,7 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp.fitting._curve import Curve, unit_steps
+from asyncgp.fitting._template import Template
 from asyncgp.trees._nodes import CONSTANT, VARIABLE
 from asyncgp.trees._primitives import POW
 from asyncgp.trees.formulas._formula import Formula
@@ -21,6 +22,9 @@ class Sensitivity(NamedTuple):
     positions: Array  # in its tree
     directions: Array  # as rows; their outer products add up to the covariance
     is_undetermined: Array
+    # A form's constant may stand at several positions. These give each one's first, and its sign there.
+    firsts: Array | slice = slice(None)
+    signs: Array | float = 1.0
 
 
 NONE_FITTED = Sensitivity(np.zeros(0, int), np.zeros((0, 0)), np.zeros(0, bool))
@@ -35,24 +39,28 @@ def _estimated(tree: Array) -> Array:
     return np.flatnonzero(is_estimated)
 
 
-def sensitivity_of(formula: Formula, X: Array, slopes: Array, deviations: Array | None = None) -> Sensitivity:
+def sensitivity_of(
+    formula: Formula, X: Array, slopes: Array, deviations: Array | None = None, template: Template | None = None
+) -> Sensitivity:
     """`slopes` are those of each row's residual with respect to its prediction.
 
     `deviations` are the residuals' own, where they are not all 1 as the fit assumed.
     """
-    if not len(positions := _estimated(formula._tree)):
-        return NONE_FITTED
     if len(X) > _MOST_ROWS:
         rows = np.random.default_rng(0).choice(len(X), _MOST_ROWS, replace=False)
         X, slopes = X[rows], slopes[rows] * np.sqrt(len(X) / _MOST_ROWS)
         deviations = None if deviations is None else deviations[rows]
-    curve = Curve(formula, X, positions)
+    positions = _estimated(formula._tree)
+    curve = template.curve(formula, X, positions) if template else Curve(formula, X, positions)
+    if not len(curve.start):
+        return NONE_FITTED
+    named = len(set(template.read(formula._tree).owners)) if template else 0
     jacobian = curve.triangle(curve.start, np.ones(len(X)), slopes)[:, 1:]
-    is_free = np.ones(len(positions), bool)
+    is_free = np.ones(len(curve.start), bool)
     directions, is_undetermined = unit_steps(jacobian)
     # A round number whose work others can do is part of the form, as in exp(-0.5*(x/c)**2).
     for index in np.flatnonzero(is_undetermined).tolist():
-        if is_simple(curve.start[index]):
+        if index >= named and is_simple(curve.start[index]):
             is_free[index] = False
             is_free[index] = unit_steps(jacobian * is_free)[0].shape[1] < directions.shape[1]
     if not is_free.any():
@@ -61,7 +69,11 @@ def sensitivity_of(formula: Formula, X: Array, slopes: Array, deviations: Array 
     if deviations is not None:  # the sandwich estimate
         filling = curve.triangle(curve.start, np.ones(len(X)), slopes * deviations)[:, 1:][:, is_free]
         directions = directions @ np.transpose(np.linalg.qr(filling @ directions, mode="r"))
-    return Sensitivity(positions[is_free], directions.T, is_undetermined)
+    is_kept = is_free[curve.owners]
+    owners = (np.cumsum(is_free) - 1)[curve.owners[is_kept]]
+    signs, firsts = curve.signs[is_kept], np.unique(owners, return_index=True)[1]
+    moves = directions.T[:, owners] * signs
+    return Sensitivity(curve.free[is_kept], moves, is_undetermined[owners], firsts, signs[firsts])
 
 
 def _names(count: int, taken: Collection[str], stem: str = "c") -> tuple[str, ...]:
@@ -69,8 +81,21 @@ def _names(count: int, taken: Collection[str], stem: str = "c") -> tuple[str, ..
     return names if set(names).isdisjoint(taken) else _names(count, taken, stem + "_")
 
 
-def with_names(formula: Formula, positions: Array) -> Formula:
-    """With further variables, c1, c2 and so on from the left, in place of the constants at these positions."""
+def _form_with_names(formula: Formula, positions: Array, template: Template) -> Formula:
+    reading, inputs = template.read(formula._tree), len(formula.variables)
+    opened = template.opened(reading.bodies, [np.isin(calls[0], positions) for calls in reading.inner])
+    tree, added = opened.tree.copy(), len(opened.names) - len(template.names)
+    names = template.names + _names(added, formula.variables + template.names)
+    is_named = (tree["op"] == VARIABLE) & (tree["column"] >= inputs)
+    used, numbers = np.unique(tree["column"][is_named] - inputs, return_inverse=True)
+    tree["column"][is_named] = inputs + numbers
+    return Formula(tree, formula.variables + tuple(names[each] for each in used), None, formula._vocabulary)
+
+
+def with_names(formula: Formula, positions: Array, template: Template | None = None) -> Formula:
+    """With further variables in place of the constants at these positions: a form's names, then c1, c2 and so on."""
+    if template:
+        return _form_with_names(formula, positions, template)
     tree = formula._tree.copy()
     tree["op"][positions], tree["value"][positions] = VARIABLE, 0.0
     tree["column"][positions] = len(formula.variables) + np.arange(len(positions))

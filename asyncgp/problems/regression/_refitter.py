@@ -55,6 +55,9 @@ class Refitter:
             margin = 1e-4 * np.minimum(targets.upper - targets.lower, np.ptp(targets.aim) or 1.0)
             self._lower, self._upper = targets.lower + margin, targets.upper - margin
 
+    def loss_of(self, cost: float) -> float:
+        return self._problem._loss.from_cost(cost, self._views.error_unit)
+
     def _residuals(self, predictions: Array) -> tuple[Array, Array]:
         is_inside = (self._lower < predictions) & (predictions < self._upper)
         return (predictions - predictions.clip(self._lower, self._upper)) * self._roots, ~is_inside * self._roots
@@ -90,7 +93,7 @@ class Refitter:
         free = curve.free
 
         def cost(constants: Array) -> float:
-            tree["value"][free] = np.clip(constants, *curve.bounds)[curve.owners]
+            tree["value"][free] = curve.numbers(np.clip(constants, *curve.bounds))
             is_finite = np.isfinite(constants).all()
             return measure_tree(tree, self._views.exact, workspace, self._meter) if is_finite else np.inf
 
@@ -103,9 +106,9 @@ class Refitter:
                 starts = [min(found, key=cost)] if effort.trusts_start else [curve.start, min(found[1:], key=cost)]
                 found += [minimize_loss(curve, cost, each, self._aims, steps) for each in starts]
             found = [self._shortened(np.clip(min(found, key=cost), *curve.bounds), curve, cost)]
-        loss = problem._loss.from_cost(cost(found[0]), self._views.error_unit)
+        loss = self.loss_of(cost(found[0]))
         formula._vocabulary.raise_any_error()
-        return problem._space.present(tree, loss)
+        return problem._space.present(template.tidied(tree) if template else tree, loss)
 
     def _shortened(self, constants: Array, curve: Curve, cost: Callable[[Array], float]) -> Array:
         """With the fewest digits that keep the cost, or that change the predictions by no more than rounding does."""

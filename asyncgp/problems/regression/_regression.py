@@ -2,6 +2,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from asyncgp._support._checks import check_choice
+from asyncgp.fitting._form import Form, as_form
+from asyncgp.fitting._template import Template
 from asyncgp.population._plans import Scheme, VirtualRamping
 from asyncgp.problems._identity import answers_of, described, public_settings
 from asyncgp.problems._kind import Kind, SingleProblem
@@ -13,6 +15,7 @@ from asyncgp.problems.regression._table_kind import Task
 from asyncgp.problems.regression._targets import Targets, checked_inputs, checked_sigma, precisions
 from asyncgp.problems.regression._tree_kind import TreeKind
 from asyncgp.problems.regression._views import Views
+from asyncgp.problems.regression.forms._space import FormSpace
 from asyncgp.problems.regression.terms._kind import TermKind
 from asyncgp.problems.regression.terms._settings import SearchSettings
 from asyncgp.problems.regression.terms._space import MODEL_MAX_SIZE, MODEL_PRIMITIVES, ONLY_IN_FAMILIES, ModelSpace
@@ -41,6 +44,8 @@ class Regression(SingleProblem):
         "relative" squares the error over the target, "poisson" is the deviance of counts, and "robust" is Huber's.
         "logistic" is the log loss of a formula for the log-odds that y is 1 and not 0.
         Or the mean of your own function of (prediction, target), which numba must be able to compile.
+    form: the formula as far as it is known, as text or a `Form`. With "Vm*x/(K + x)" the named constants are fitted,
+        and there is no search. With "x*f(y) + c" the unknown function is searched for. "auto" then means "squared".
     variables: names for the columns, if X has none or others are wanted.
     primitives, max_size, max_depth: limits on the whole printed formula.
     constants: where random constants come from: a pair (low, high), a `range`, a list of those, or None.
@@ -50,6 +55,7 @@ class Regression(SingleProblem):
 
     _usual_order = "birth"
     _search = SearchSettings()
+    form: Form | None = None
 
     def __init__(
         self,
@@ -63,6 +69,7 @@ class Regression(SingleProblem):
         relax: float = 0.0,
         distance: str = "edge",
         loss: str | Callable[[float, float], float] = "auto",
+        form: Form | str | None = None,
         variables: Iterable[str] | None = None,
         primitives: Iterable[str | Primitive] | None = None,
         max_size: int | None = None,
@@ -101,12 +108,15 @@ class Regression(SingleProblem):
             space["only_in_families"] = rare = ONLY_IN_FAMILIES * (primitives is None)
             space["primitives"] = (*MODEL_PRIMITIVES, *rare) if primitives is None else self._space.primitives
             self._space = ModelSpace(**space, max_size=MODEL_MAX_SIZE if max_size is None else max_size)
+        if form is not None:
+            self.form = as_form(form)
+            self._space = FormSpace.within(self._space, self.form, len(self.X))
         self.primitives, self.max_size = self._space.primitives, int(self._space.max_size)
         self.max_depth, self.constants, self.breeding, self.relax = max_depth, constants, self._space.breeding, relax
         if (callable(loss) or self._own_loss) and self._targets.lower is not None:
             which = "a loss of your own" if callable(loss) else f"the {loss} loss"
             raise ValueError(f"{which} takes one target for each row, so it cannot go with intervals")
-        if loss == "auto" and not (self._fits_constants and self._targets.lower is None):
+        if loss == "auto" and not (self._fits_constants and self._targets.lower is None and form is None):
             self.loss = "squared"
         if callable(loss):
             self._own_loss = OwnLoss.of(loss)
@@ -118,6 +128,19 @@ class Regression(SingleProblem):
     @property
     def _fits_constants(self) -> bool:
         return isinstance(self._space, ModelSpace)
+
+    @property
+    def _template(self) -> Template | None:
+        return self._space.template if isinstance(self._space, FormSpace) else None
+
+    @property
+    def _needs_search(self) -> bool:
+        return self._template is None or bool(self._template.functions)
+
+    def _solution(self) -> Formula:
+        from asyncgp.problems.regression.forms._solving import solve  # it loads scipy
+
+        return solve(self)
 
     def _scored(self, formula: Formula | str) -> Formula:
         """The formula as it stands, with its loss on this problem."""
@@ -143,6 +166,8 @@ class Regression(SingleProblem):
 
     def _kind(self) -> Kind:
         task = Task(self.X, self._targets, self._loss, self.distance, self._space)
+        if self.form is not None:
+            raise ValueError("a search for unknown functions is not available")
         if not self._fits_constants:
             return TreeKind(task, self.classic)
         return TermKind(task, self._search, weighs_noise=self.loss == "auto")

@@ -89,9 +89,7 @@ class FormulaSpace(TreeLimits):
     def _opcodes(self) -> set[int]:
         return set(map(self.vocabulary.opcode, self.primitives))
 
-    def tree_of(self, formula: Formula | str) -> Array:
-        """A user's formula as a tree of this space."""
-        tree, _ = parse(str(formula) if isinstance(formula, Formula) else formula, self.variables, self.vocabulary)
+    def check_primitives(self, tree: Array, formula: object) -> None:
         operators = self.vocabulary.operators
         allowed = [operators[self.vocabulary.opcode(each)].name for each in self.primitives]
         for opcode in set(tree["op"][tree["arity"] > 0].tolist()):
@@ -99,6 +97,11 @@ class FormulaSpace(TreeLimits):
                 raise ValueError(
                     f"{formula} uses {operators[opcode].name}, but the primitives are {', '.join(allowed)}"
                 )
+
+    def tree_of(self, formula: Formula | str) -> Array:
+        """A user's formula as a tree of this space."""
+        tree, _ = parse(str(formula) if isinstance(formula, Formula) else formula, self.variables, self.vocabulary)
+        self.check_primitives(tree, formula)
         self.check_limits(tree, formula)
         if any(each.whole for each in constant_symbols(self.constants)):  # so that mutation keeps them in their range
             symbols, values = self.grammar().symbols, tree["value"]

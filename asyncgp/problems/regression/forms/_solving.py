@@ -35,14 +35,17 @@ def solve(problem: Regression) -> Formula:
     profile, starts = refitter.profile, [template.start]
     if template.names:
         has_even_rows = profile.least is None or problem._loss is LOGISTIC
-        searches = [Multistart(template, problem.X, profile.targets.aim, each) for each in _roots(profile, has_even_rows)]
+        searches = [
+            Multistart(template, problem.X, profile.targets.aim, each) for each in _roots(profile, has_even_rows)
+        ]
         starts = [values for each in searches for values in each.optima(_OPTIMA)]
         starts += [template.start] * bool(np.isfinite(template.start).all() and problem._loss.name != "squared")
-    best, lowest = None, np.inf
+    # Of fits that are equally good, the first is the nearest to the starts.
+    best, lowest, exact = None, np.inf, refitter.loss_of(profile.exact_excess(float(np.ptp(profile.targets.aim))))
     for values in starts:
         fitted = refitter.refit(problem._space.present(template.filled(values)))
         if (loss := cast(float, fitted.loss)) < lowest:
-            best, lowest = fitted, loss - SAME_COST * abs(loss - profile.baseline)
+            best, lowest = fitted, loss - SAME_COST * abs(loss - profile.baseline) - exact
     if best is None:
         advice = "; check its domain, or give starts" if template.names else ""
         raise ValueError(f"the form {template.text} has no finite loss on these rows with any values tried{advice}")
