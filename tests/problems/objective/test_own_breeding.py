@@ -265,16 +265,19 @@ async def test_no_child_is_bred_twice_after_a_crash(order, moment, autojump_cloc
     slow = problem(loss, create=slowly(create, 0.5, bred), breed=slowly(breed, 0.5, bred))
     plan, options = gp.SteadyState(capacity=10, actors=6, order=order), {"stop": gp.Stop(scorings=120), "seed": 1}
     (live := tmp_path / "live").mkdir()
+    (left := tmp_path / "left").mkdir()
     async with gp.open_run(slow, plan, checkpoint=live / "run", log=True, **options) as run:
         while not bred:
             await trio.sleep(0.01)
         await trio.sleep(moment + 0.0001)
-        shutil.copytree(live, tmp_path / "left")
+        # Another thread may be replacing the checkpoint. The other two change only on this one, and fit either.
+        for name in ("run.journal", "run.births", "run"):
+            shutil.copy(live / name, left / name)
         before = len(bred), len(scored)
         unbroken = await run.wait()
     assert before[0] > before[1]
     del bred[before[0] :], scored[before[1] :]
-    resumed = await gp.evolve(slow, plan, checkpoint=tmp_path / "left" / "run", resume=True, log=True, **options)
+    resumed = await gp.evolve(slow, plan, checkpoint=left / "run", resume=True, log=True, **options)
     assert (len(bred), sorted(bred)) == (120, sorted(scored))
     assert order == "arrival" or resumed == unbroken
     assert gp.replay(slow, plan, resumed.log) == resumed
