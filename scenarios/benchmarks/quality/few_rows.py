@@ -1,6 +1,7 @@
 """Laws from a few noisy rows, and NIST's sets against their experts' models.
 
 python -m scenarios.benchmarks.quality.few_rows DATA laws --half held-out [--seconds 10 | --matings N]
+python -m scenarios.benchmarks.quality.few_rows DATA rescaled --half held-out
 python -m scenarios.benchmarks.quality.few_rows DATA nist
 """
 
@@ -9,6 +10,7 @@ import math
 import os
 import zlib
 from pathlib import Path
+from typing import Any
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -36,11 +38,39 @@ def is_law(law: Law, formula: gp.Formula) -> bool:
     return judge(law, str(formula), SECONDS_TO_JUDGE, 1e-6 if len(law.variables) == 1 else 1e-4).recovered
 
 
-def try_law(law: Law, stop: gp.Stop, seed: int) -> tuple[bool, bool, float]:
-    """Whether the best is the law; whether it or a rival is; and its error over that of the true form, fitted."""
+def noisy_rows(law: Law, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """X, y, and new rows."""
     random, inputs = np.random.default_rng([seed, zlib.crc32(law.name.encode())]), len(law.variables)
     X = random.uniform(law.low, law.high, (min(MOST_ROWS, ROWS_AN_INPUT * inputs), inputs))
-    y, new = law.value(X) * random.normal(1, NOISE, len(X)), random.uniform(law.low, law.high, (NEW_ROWS, inputs))
+    return X, law.value(X) * random.normal(1, NOISE, len(X)), random.uniform(law.low, law.high, (NEW_ROWS, inputs))
+
+
+def form_of(expression: Any) -> Any:
+    """Without its coefficients, their signs or its fitted exponents."""
+    if expression.is_number:
+        return "c"
+    if expression.is_Pow and expression.exp.is_number:
+        exponent = float(expression.exp)
+        return "pow", form_of(expression.base), exponent if (2 * exponent).is_integer() else "c"
+    parts = [form_of(each) for each in expression.args if not (expression.is_Mul and each.is_number)]
+    if expression.is_Mul and len(parts) == 1:
+        return parts[0]
+    return type(expression).__name__.replace("sin", "cos"), sorted(map(str, parts)) or str(expression)
+
+
+def keeps_its_form(law: Law, stop: gp.Stop, seed: int) -> bool:
+    """When each input and the target is multiplied by its own factor, between a thousandth and a thousand."""
+    X, y, _ = noisy_rows(law, seed)
+    *factors, factor = 10 ** np.random.default_rng([seed, len(law.formula)]).uniform(-3, 3, len(law.variables) + 1)
+    one, other = (search(*rows, law.variables, stop, seed).best for rows in ((X, y), (X * factors, y * factor)))
+    is_same = form_of(one.sympy()) == form_of(other.sympy())
+    print("same   " if is_same else "changed", law.name, one, "|", other, flush=True)
+    return is_same
+
+
+def try_law(law: Law, stop: gp.Stop, seed: int) -> tuple[bool, bool, float]:
+    """Whether the best is the law; whether it or a rival is; and its error over that of the true form, fitted."""
+    X, y, new = noisy_rows(law, seed)
     result = search(X, y, law.variables, stop, seed)
     # A law with no constant of its own still gets a scale, or its error would be 0.
     truth = Model(law.sympy() if law.sympy().has(sympy.Float) else 1.000001 * law.sympy(), law.variables)
@@ -72,7 +102,7 @@ def try_nist(data: Path, record: dict[str, str], stop: gp.Stop, seed: int) -> bo
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("set", choices=("laws", "nist"))
+    parser.add_argument("set", choices=("laws", "rescaled", "nist"))
     parser.add_argument("--half", choices=HALVES, help="of the laws; by default, both")
     parser.add_argument("--only", nargs="+", metavar="NAME")
     parser.add_argument("--seconds", type=float, default=10.0)
@@ -90,6 +120,9 @@ def main(arguments: list[str] | None = None) -> None:
     laws = [
         law for law in problems(options.data, "experiments", options.half) if law.name in (options.only or law.name)
     ]
+    if options.set == "rescaled":
+        print(f"Of {len(laws)} laws, {sum(keeps_its_form(law, stop, options.seed) for law in laws)} keep their form.")
+        return
     found, named, excess = np.transpose([try_law(law, stop, options.seed) for law in laws])
     print(f"Of {len(laws)} laws, {found.sum():.0f} are the best, and {named.sum():.0f} the best or a rival.")
     print(f"The median error is {np.median(excess):.2f} times that of the true form.")

@@ -6,12 +6,14 @@ import numpy as np
 import sympy
 
 import asyncgp as gp
+from scenarios.benchmarks.quality.drawn_laws import DrawnLaw
 from scenarios.benchmarks.quality.laws import Law
-from scenarios.benchmarks.quality.refit import Model, refit
+from scenarios.benchmarks.quality.refit import Model, refit, refit_by_relative_error
 from scenarios.benchmarks.quality.time_limit import OutOfTime, time_limit
 
 TOLERANCE, SHARE, POINTS = 1e-4, 0.9, 2000
 MOST_SHRINKING = 100
+TOLERANCE_ON_NEW_ROWS = 1e-7
 
 
 class Verdict(NamedTuple):
@@ -46,12 +48,21 @@ def judge(law: Law, formula: str, seconds: float = 5, tolerance: float = TOLERAN
         return Verdict(False, "not finite")
 
 
+def _judge_on_new_rows(law: DrawnLaw, model: Model) -> Verdict:
+    X, y = law.sample(seed=0)
+    constants, (new, wanted) = refit_by_relative_error(model, X[y != 0], y[y != 0]), law.sample(seed=1000)
+    is_close = np.abs(model.value(new, constants) - wanted) <= TOLERANCE_ON_NEW_ROWS * np.abs(wanted)
+    return Verdict(True) if np.mean(is_close) >= SHARE else Verdict(False, "differs")
+
+
 def _judge(law: Law, expression: Any, tolerance: float) -> Verdict:
     if count_nodes(expression) > 2 * count_nodes(law.sympy()) + 6:
         return Verdict(False, "too large")
     if expression.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.I):
         return Verdict(False, "not finite")
     model = Model(expression, law.variables)
+    if isinstance(law, DrawnLaw):
+        return _judge_on_new_rows(law, model)
     constants = refit(model, *law.sample(seed=0))
     shrunk = np.flatnonzero(MOST_SHRINKING * np.abs(constants) <= np.abs(model.constants))
     deletes_a_term = any(index != model.offset for index in shrunk)

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from scenarios.benchmarks.quality.drawn_laws import livermore2, srsd
 from scenarios.benchmarks.quality.laws import Law, experiments, feynman, scales, strogatz
 from scenarios.benchmarks.quality.tables import Table, real_tables
 
 SETS: dict[str, Callable[[Path], Sequence[Law | Table]]] = {
     "feynman": feynman,
     "strogatz": strogatz,
+    "srsd": srsd,
+    "livermore2": livermore2,
     "scales": lambda _: scales(),
     "experiments": lambda _: experiments(),
     "tables": real_tables,
