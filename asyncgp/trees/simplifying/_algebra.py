@@ -109,7 +109,7 @@ def _fraction(above: list[list[Node]], below: list[list[Node]]) -> list[Node]:
 
 
 def _term_nodes(term: Term) -> list[Node]:
-    """Bases that share an exponent's size share its power, as in (a/b)**1.4."""
+    """Bases whose exponents differ at most in sign share one power, as in (a/b)**1.4."""
     above, below = list[list[Node]](), list[list[Node]]()
     for size in dict.fromkeys(abs(exponent) for _, exponent in term.factors):
         up, down = ([_base_nodes(base) for base, power in term.factors if power == each] for each in (size, -size))

@@ -1,13 +1,14 @@
 """The spellings that textbooks use, where more than constants and signs must change."""
 
 import contextlib
+import itertools
 import math
 
 import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, as_tree
-from asyncgp.trees._primitives import ADD, DIV, EXP, LOG, MUL, POW, SQUARE
+from asyncgp.trees._primitives import ADD, DIV, EXP, LOG, MUL, POW, SQUARE, SUB
 from asyncgp.trees.simplifying._algebra import Base, Sum, Term, added, alone, as_sum, multiplied, nodes_of, scaled
 
 
@@ -27,9 +28,12 @@ def _polynomial(total: Sum) -> tuple[Base, dict[float, float]] | None:
     return bases.pop(), {sum(power for _, power in term.factors): term.coefficient for term in total}
 
 
-def _as_peak(base: Base) -> Sum:
-    """A Gaussian is written with its centre and its width."""
+def _centred(base: Base) -> Sum:
+    """An exponential's offset is written as a midpoint, and a Gaussian with its centre and its width."""
     u, powers = _polynomial(base.arguments[0]) or (base, {})
+    if powers.keys() == {0, 1}:
+        rate, distance = (Term(powers[1]),), (*alone(u), Term(powers[0] / powers[1]))
+        return alone(Base(EXP, (alone(Base(MUL, (rate, distance))),)))
     if not (powers.keys() <= {0, 1, 2} and (curvature := -powers.get(2, 0)) > 0):
         return alone(base)
     centre = powers.get(1, 0) / (2 * curvature)
@@ -42,15 +46,29 @@ def _as_peak(base: Base) -> Sum:
     return scaled(alone(Base(EXP, (scaled(alone(Base(SQUARE, (ratio,))), -1.0),))), height)
 
 
-def _as_saturation(term: Term) -> Sum:
-    """a/(b/x + c) and x/(a*x + b) are both Vm*x/(x + K)."""
+def _without(term: Term, base: Base) -> Sum:
+    return (term._replace(factors=tuple(each for each in term.factors if each[0] != base)),)
+
+
+def _without_nested_fractions(term: Term) -> Sum:
+    """1/(a/x + b) is x/(a + b*x)."""
     for base, power in term.factors:
-        u, powers = (base.op == ADD and power == -1 and _polynomial(base.arguments[0])) or (base, {})
-        is_inverted = powers.keys() == {0, -1}
-        if u.op == VARIABLE and (is_inverted or (powers.keys() == {0, 1} and (u, 1) in term.factors)):
-            slope, offset = powers[1 - is_inverted], powers[-is_inverted]
-            rest = Term(term.coefficient / slope, tuple(each for each in term.factors if each[0] != base))
-            return multiplied(((rest,), 1), (alone(u), is_inverted), ((*alone(u), Term(offset / slope)), -1))
+        parts = base.arguments[0] if (base.op, power) == (ADD, -1) else ()
+        below = {each: exponent for part in parts for each, exponent in part.factors if exponent < 0}
+        if below and all((each.op, exponent) == (VARIABLE, -1) for each, exponent in below.items()):
+            common = (Term(1.0, tuple((each, 1.0) for each in below)),)
+            cleared = added(multiplied(((part,), 1), (common, 1))[0] for part in parts)
+            return multiplied((_without(term, base), 1), (common, 1), (cleared, -1))
+    return (term,)
+
+
+def _as_saturation(term: Term) -> Sum:
+    """x/(a*x + b) is Vm*x/(x + K)."""
+    for base, power in term.factors:
+        u, powers = ((base.op, power) == (ADD, -1) and _polynomial(base.arguments[0])) or (base, {})
+        if powers.keys() == {0, 1} and (u, 1) in term.factors:
+            monic = (*alone(u), Term(powers[0] / powers[1]))
+            return multiplied((scaled(_without(term, base), 1 / powers[1]), 1), (monic, -1))
     return (term,)
 
 
@@ -71,18 +89,27 @@ def _as_exponentials(term: Term) -> Sum:
 def _with_positive_logarithm(term: Term) -> Sum:
     """-c*log(a/b) is c*log(b/a)."""
     for at, (base, power) in enumerate(term.factors if term.coefficient < 0 else ()):
-        ratio = base.arguments[0] if (base.op, power) == (LOG, 1) else ()
+        ratio = base.arguments[0] if (base.op, abs(power)) == (LOG, 1) else ()
         if len(ratio) == 1 and any(exponent < 0 for _, exponent in ratio[0].factors):
-            flipped = Base(LOG, (multiplied((ratio, -1)),)), 1.0
+            flipped = Base(LOG, (multiplied((ratio, -1)),)), power
             return (Term(-term.coefficient, (*term.factors[:at], flipped, *term.factors[at + 1 :])),)
     return (term,)
+
+
+def _with_common_factor(total: Sum) -> Sum:
+    """a*V - a*V*exp(u) is a*V*(1 - exp(u))."""
+    common = tuple(each for each in total[0].factors if all(each in term.factors for term in total))
+    if len(total) == 1 or not common or len({abs(term.coefficient) for term in total}) > 1:
+        return total
+    factor = (Term(abs(total[0].coefficient), common),)
+    return multiplied((factor, 1), (added(multiplied(((term,), 1), (factor, -1))[0] for term in total), 1))
 
 
 def _respelt_base(base: Base) -> Sum:
     base = base._replace(arguments=tuple(map(_respelt, base.arguments)))
     if base.op == ADD:
         return base.arguments[0]
-    return _as_exponential(base) if base.op == POW else _as_peak(base) if base.op == EXP else alone(base)
+    return _as_exponential(base) if base.op == POW else _centred(base) if base.op == EXP else alone(base)
 
 
 def _respelt(total: Sum) -> Sum:
@@ -90,9 +117,9 @@ def _respelt(total: Sum) -> Sum:
     for term in total:
         powers = ((_respelt_base(base), power) for base, power in term.factors)
         terms += multiplied(((Term(term.coefficient),), 1), *powers)
-    for rule in (_as_saturation, _as_exponentials, _with_positive_logarithm):
+    for rule in (_without_nested_fractions, _as_saturation, _as_exponentials, _with_positive_logarithm):
         terms = [each for term in terms for each in rule(term)]
-    return added(terms)
+    return _with_common_factor(added(terms))
 
 
 def _sizes_of_constants(tree: Array) -> Array:
@@ -106,13 +133,14 @@ def in_textbook_form(tree: Array) -> Array:
         better = as_tree(nodes_of(respelt := _respelt(plain)))
         old, new = map(_sizes_of_constants, (tree, better))
         is_alike = len(old) == len(new) and np.allclose(old, new, rtol=1e-9, atol=0)
-        is_plainer = len(better) < len(tree) or (len(better) == len(tree) and _has_nested_powers(tree))
+        is_plainer = len(better) < len(tree) or (len(better) == len(tree) and _is_roundabout(tree))
         if is_plainer or (respelt != plain and (not is_alike or len(better) <= len(tree))):
             return better
     return tree
 
 
-def _has_nested_powers(tree: Array) -> bool:
-    """As in (a**0.7*b)**1.4, or in x**2/(x/r)**0.5."""
-    powers = np.flatnonzero(np.isin(tree["op"], (POW, SQUARE))).tolist()
-    return any(tree["op"][at + 1] in (EXP, MUL, DIV) for at in powers)
+def _is_roundabout(tree: Array) -> bool:
+    """As are (a**0.7*b)**1.4, exp(x)**2 and the straight line 0.08*(x + 150)."""
+    ops = tree["op"].tolist()
+    is_line = ops in ([MUL, CONSTANT, each, VARIABLE, CONSTANT] for each in (ADD, SUB)) and abs(tree["value"][-1]) != 1
+    return is_line or any(op in (POW, SQUARE) and inner in (EXP, MUL, DIV) for op, inner in itertools.pairwise(ops))

@@ -1,4 +1,4 @@
-"""SRSD's laws, whose inputs span decades, and Livermore2's random formulas, which are real on only part of their box."""
+"""SRSD's laws, whose inputs span decades, and Livermore2's random formulas, real on only part of their box."""
 
 import zlib
 from pathlib import Path

@@ -86,7 +86,8 @@ def weigh(front: Sequence[Candidate], others: Sequence[Candidate], refits: int) 
     work_before = np.cumsum([0, *(each.data.rows * each.constants**2 for each in shortlist)])
     shortlist = shortlist[: np.count_nonzero(work_before[:-1] < _WORK_OF_REFITS)]
     ranked = [min([_refitted(each), *[each] * (each in printable)], key=rough_nats) for each in shortlist]
-    ranked += [each for each in front if each not in shortlist]
+    refitted = {each.shape for each in shortlist}
+    ranked += [each for each in front if each not in shortlist and (each in printable or each.shape not in refitted)]
     nats = np.array(list(map(rough_nats, ranked)))
     best = ranked[first := most_probable(ranked, nats)]
     least_precision = _LAWS_PRECISION * (1 if best.data.inputs.shape[1] <= _FEW_INPUTS else 2)
