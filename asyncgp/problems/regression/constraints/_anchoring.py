@@ -1,0 +1,105 @@
+"""Least squares through given points, for the default search.
+
+Each point is a row of huge weight, added to the solved problem by a rank-one update as in recursive least squares.
+Tuning and pruning read the same matrix, so they too know what a change would cost once the points are met.
+"""
+
+import math
+
+import attrs
+import numba
+
+from asyncgp._jit._bundle import Bundle
+from asyncgp._jit._compile import Array, Record, address_of, array_at, kernel, subroutine
+from asyncgp.problems.regression.terms._model import LOGGED, head_of, term_of
+from asyncgp.problems.regression.terms.solving._columns import step_for
+from asyncgp.problems.regression.terms.solving._least_squares import read_weights
+from asyncgp.problems.regression.terms.solving._workspace import FIRST_COLUMN, FREE, OFFSET, RESPONSE, FitWorkspace
+from asyncgp.trees._nodes import NODE
+from asyncgp.trees.evaluation._evaluate import run_tree
+
+# A point's variance, as a share of the largest terms in its prediction's. It keeps the matrix clear of rounding.
+_SOFTNESS = 1e-12
+
+
+@attrs.frozen(eq=False)
+class Anchorer(Bundle):
+    """The points, and scratch for adding them to one worker's least squares."""
+
+    workspace: FitWorkspace
+    table: Record
+    responses: Array  # by link and point; not finite where the link's sum cannot say it
+    values: Array  # by column and point
+    gains: Array
+    variances: Array  # of the columns' weights, before any point is added
+
+
+@subroutine
+def _evaluate(anchorer: Anchorer, model: Array, term: int, values: Array) -> None:
+    run_tree(model[term + 1 :], anchorer.table, anchorer.workspace.evaluator, anchorer.table.blocks, address_of(values))
+    for point in range(anchorer.responses.shape[1] * (term_of(model, term).form == LOGGED)):
+        values[point] = math.log(abs(values[point]))
+
+
+@kernel
+def _fill_rows(anchorer: Anchorer, model: Array, count: int, is_centred: bool) -> None:
+    """Each free column's value at each point, on the scale of the matrix."""
+    workspace, points = anchorer.workspace, anchorer.responses.shape[1]
+    for index in range(FIRST_COLUMN, count):
+        column, values = workspace.columns[index], anchorer.values[index]
+        if column.state != FREE:
+            continue
+        entry, is_slope = workspace.entries[column.entry], index >= workspace.state.columns
+        if is_slope:
+            model[column.position].value += step_for(column.before)
+            _evaluate(anchorer, model, workspace.columns[column.term].term, values)
+            model[column.position].value = column.before
+        else:
+            _evaluate(anchorer, model, column.term, values)
+        for point in range(points):
+            values[point] = (values[point] - entry.mean * is_centred) * entry.unit
+            if is_slope:
+                own = workspace.entries[workspace.columns[column.term].entry]
+                values[point] -= anchorer.values[column.term, point] * own.norm
+            values[point] /= entry.norm
+    response = workspace.entries[workspace.columns[RESPONSE].entry]
+    for point in range(points):
+        wanted = anchorer.responses[head_of(model).link, point] - response.mean * is_centred
+        anchorer.values[RESPONSE, point], anchorer.values[OFFSET, point] = wanted * response.unit / response.norm, 1.0
+
+
+@kernel
+def _add_point(anchorer: Anchorer, point: int, count: int) -> None:
+    matrix, columns, gains = anchorer.workspace.matrix, anchorer.workspace.columns, anchorer.gains
+    for index in range(count):
+        gains[index] = 0.0
+    gains[RESPONSE], softness, variance = -anchorer.values[RESPONSE, point], 0.0, 0.0
+    for index in range(OFFSET, count):
+        if columns[index].state == FREE:
+            value = anchorer.values[index, point]
+            softness += _SOFTNESS * value * value * anchorer.variances[index]
+            for other in range(count):
+                gains[other] += matrix[index, other] * value
+    for index in range(OFFSET, count):
+        variance -= gains[index] * anchorer.values[index, point] if columns[index].state == FREE else 0.0
+    # A term that is not finite at the point is left for the probes to judge.
+    if math.isfinite(gains[RESPONSE] + variance + softness):
+        for index in range(count):
+            factor = gains[index] / (max(variance, 0.0) + softness)
+            for other in range(count):
+                matrix[index, other] += factor * gains[other]
+
+
+def anchor(anchorer: Anchorer, model_address: int, length: int, count: int) -> None:
+    """For a model whose first `count` columns have just been solved."""
+    workspace, model = anchorer.workspace, numba.carray(array_at(model_address), length, NODE)
+    # Slopes have no usable mean. The offset is not read while they are in play, so it can be that of centred columns.
+    is_centred = count > workspace.state.columns
+    for index in range(count):
+        if is_centred:
+            workspace.matrix[index, OFFSET] = workspace.matrix[OFFSET, index] = -1.0 * (index == OFFSET)
+        anchorer.variances[index] = abs(workspace.matrix[index, index])
+    _fill_rows(anchorer, model, count, is_centred)
+    for point in range(anchorer.responses.shape[1]):
+        _add_point(anchorer, point, count)
+    read_weights(workspace, count)

@@ -1,0 +1,165 @@
+"""Judges whole formulas by a problem's constraints, for Python and for a search's kernels."""
+
+import ctypes
+import functools
+import threading
+import weakref
+from typing import Any
+
+import numpy as np
+
+from asyncgp._jit._compile import Array, Record, new_record, routine_on
+from asyncgp.problems.regression.constraints._anchoring import Anchorer, anchor
+from asyncgp.problems.regression.constraints._declaring import Constraint, MaxConstants, MaxInputs, NotInside
+from asyncgp.problems.regression.constraints._gate import BROKEN, GRADE, MEND, PROVE, open_gate
+from asyncgp.problems.regression.constraints._judging import FACTS, HOLE, MOST_MOVABLE, Judge, Probes, answer
+from asyncgp.problems.regression.constraints._probing import COARSE, FINE, anchors_of, design_for
+from asyncgp.problems.regression.constraints._proving import CLAIM, Prover
+from asyncgp.problems.regression.constraints._rules import Rules
+from asyncgp.problems.regression.terms.links import LINKS
+from asyncgp.problems.regression.terms.solving._workspace import MOST_COLUMNS, FitWorkspace
+from asyncgp.trees._nodes import NODE, VARIABLE
+from asyncgp.trees.evaluation._evaluate import Workspace, evaluate, in_columns, table_of
+from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.simd._lanes import DOUBLE, aligned_zeros
+
+_ROUTINE = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 4)
+_USUAL_ROOM = 256
+
+
+def _keep_alive(holder: Array, *held: Any) -> None:
+    """For as long as `holder`, which has their addresses."""
+    weakref.finalize(holder, lambda *_: None, *held).atexit = False
+
+
+def _claims_of(rules: Rules) -> tuple[Array, Array]:
+    """One for each limit, and its region."""
+    claims, regions = [], []
+    for claim in rules.claims:
+        slack = rules.tolerance / float(np.ptp(claim.region[claim.column])) ** claim.order
+        for sign, least in claim.sides():
+            claims.append((claim.order, claim.column, sign, least - slack))
+            regions.append(claim.region)
+    return np.array(claims, CLAIM), np.array(regions, float).reshape(-1, len(rules.variables), 2)
+
+
+def _bans_of(rules: Rules) -> Array:
+    bans = [each for each in rules.constraints if isinstance(each, NotInside)]
+    is_banned, opcode = np.zeros((len(rules.vocabulary.operators) * bool(bans),) * 2, bool), rules.vocabulary.opcode
+    for ban in bans:
+        is_banned[np.ix_(list(map(opcode, ban.outer)), list(map(opcode, ban.inner)))] = True
+    return is_banned
+
+
+class Guard:
+    """The compiled form of some `Rules`. The first in a process may have to compile."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules, self._cells = rules, list[Array]()
+        coarse, self.design = design_for(rules, COARSE), design_for(rules, FINE)
+        self._probes = [Probes(self._table(each.points), each.checks) for each in (coarse, self.design)]
+        self._anchors, self._anchor_values = anchors_of(rules)
+        self._anchor_table = self._table(self._anchors)
+        self._lock, self._room = threading.Lock(), _USUAL_ROOM
+        self._judge = self._new_judge(self._room)
+        self._address = routine_on(answer, self._judge).address
+
+    def _table(self, points: Array) -> Record:
+        rows = points if len(points) else np.zeros((1, points.shape[1]))
+        self._cells.append(in_columns(rows, DOUBLE))
+        return table_of(self._cells[-1], len(rows), DOUBLE)
+
+    def _new_judge(self, size: int) -> Judge:
+        """For trees of up to `size` nodes."""
+        rules, anchors = self.rules, len(self._anchor_values)
+        whole = np.zeros(0, NODE) if rules.whole is None else np.array(rules.whole)
+        inputs = np.zeros((len(rules.inputs or ()), max(map(len, rules.inputs or ()), default=1)), NODE)
+        for row, tree in zip(inputs, rules.inputs or (), strict=True):
+            row[: len(tree)] = tree
+        holes = np.count_nonzero((whole["op"] == VARIABLE) & (whole["column"] == HOLE))
+        room = len(whole) + max(1, int(holes)) * size * inputs.shape[1]
+        most_inputs, most_constants = (
+            min((each.count for each in rules.constraints if isinstance(each, kind)), default=2**62)
+            for kind in (MaxInputs, MaxConstants)
+        )
+        return Judge(
+            new_record(FACTS, most_inputs=most_inputs, most_constants=most_constants, tolerance=rules.tolerance),
+            _bans_of(rules),
+            *_claims_of(rules),
+            *self._probes,
+            anchors=self._anchor_table,
+            anchor_values=self._anchor_values,
+            whole=whole,
+            inputs=inputs,
+            prover=Prover.of(rules.is_switch, rules.sources, room),
+            evaluator=Workspace.for_trees(room, rules.vocabulary),
+            expanded=np.zeros(room, NODE),
+            used=np.zeros(room, np.int64),
+            values=aligned_zeros((len(self.design.points) + anchors + DOUBLE.lanes,), np.float64),
+            movable=np.zeros(MOST_MOVABLE, np.int64),
+            system=np.zeros((MOST_MOVABLE + 1, anchors)),
+            pivots=np.zeros(anchors, np.int64),
+        )
+
+    def _gate_to(self, judge: Judge) -> Array:
+        gate = open_gate()
+        gate["routine"], gate["judge"] = self._address, judge._address
+        return gate
+
+    def gate(self, size: int = _USUAL_ROOM) -> Array:
+        """For one worker's kernels, to ask about trees of up to `size` nodes."""
+        gate = self._gate_to(judge := self._new_judge(size))
+        _keep_alive(gate, judge, self)
+        return gate
+
+    def anchor(self, workspace: FitWorkspace, gate: Array) -> None:
+        """Makes that workspace's least squares pass through the given points, for as long as `gate` lives."""
+        rules, count = self.rules, len(self._anchor_values)
+        if not count or rules.whole is not None:
+            return
+        derived = [evaluate(each, self._anchors, vocabulary=rules.vocabulary) for each in rules.inputs or ()]
+        cells = in_columns(np.transpose(derived) if derived else self._anchors, DOUBLE)
+        with np.errstate(all="ignore"):
+            responses = np.array([link.inverse(self._anchor_values) for link in LINKS])
+        values, scratch = aligned_zeros((MOST_COLUMNS, cells.shape[1]), np.float64), np.zeros((2, MOST_COLUMNS))
+        anchorer = Anchorer(workspace, table_of(cells, count, DOUBLE), responses, values, *scratch)
+        workspace.state["anchoring"], workspace.state["anchorer"] = routine_on(anchor, anchorer).address, anchorer._address
+        _keep_alive(gate, anchorer, cells)
+
+    def _ask(self, question: int, tree: Array, movable: Any = ()) -> float:
+        with self._lock:
+            if len(tree) > self._room:
+                self._room, self._judge = len(tree), self._new_judge(len(tree))
+            self._judge.facts["movable"] = count = min(len(movable), MOST_MOVABLE)
+            self._judge.movable[:count] = movable[:count]
+            gate = self._gate_to(self._judge)
+            gate["question"] = question
+            _ROUTINE(self._address)(self._judge._address, gate.ctypes.data, tree.ctypes.data, len(tree))
+        self.rules.vocabulary.raise_any_error()
+        return float(gate["answer"][0])
+
+    def verdict(self, tree: Array) -> int:
+        """PROVEN, SAMPLED or BROKEN."""
+        return int(self._ask(PROVE, tree.copy()))
+
+    def allows(self, tree: Array) -> bool:
+        return self.verdict(tree) != BROKEN
+
+    def may_allow(self, tree: Array) -> bool:
+        """By the quick checks alone."""
+        return self._ask(GRADE, tree.copy()) == 0
+
+    def mended(self, tree: Array, movable: Array) -> Array:
+        """With as few as possible of the constants at those positions moved, to pass through the given points."""
+        self._ask(MEND, tree := tree.copy(), movable)
+        return tree
+
+    @functools.cached_property
+    def each(self) -> list[tuple[Constraint, "Guard"]]:
+        """A guard for each constraint alone."""
+        return [(constraint, Guard(self.rules.only(constraint))) for constraint in self.rules.constraints]
+
+    def check(self, formula: Formula) -> None:
+        if not self.allows(formula._tree):
+            broken = [repr(constraint) for constraint, guard in self.each if not guard.allows(formula._tree)]
+            raise ValueError(f"{formula} breaks {' and '.join(broken) or self.rules}, or is not finite all over its range")
