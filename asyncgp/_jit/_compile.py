@@ -13,6 +13,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.ccallback import CFunc
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, overload, register_jitable, typeof_impl
 
 from asyncgp._jit._cache import KernelCache
@@ -117,11 +118,29 @@ def routine(name: str, emit: Emitter) -> CFunc:
 
     function.__module__ = getattr(emit, "func", emit).__module__
     function.__name__ = function.__qualname__ = name
-    compiled = CFunc(function, (signature.args, signature.return_type), locals={}, options=dict(_OPTIONS))
+    return _compiled_routine(function, signature.args)
+
+
+def _compiled_routine(function: Callable[..., None], arguments: tuple[Any, ...], **pipeline: Any) -> CFunc:
+    compiled = CFunc(function, (arguments, types.void), locals={}, options=dict(_OPTIONS), **pipeline)
     compiled._cache = KernelCache(function)
     with compiling.running():
         compiled.compile()
     return compiled
+
+
+@functools.cache
+def _routine_for(function: Callable[..., None], bundle_type: Any) -> CFunc:
+    return _compiled_routine(function, (bundle_type, *[types.int64] * 3), pipeline_class=EntryCompiler)
+
+
+def routine_on(function: Callable[..., None], bundle: Any) -> CFunc:
+    """Compiles a function of a bundle like this one and three integers. `call` passes it the bundle's address.
+
+    This suits what few runs need: the callers are compiled without it.
+    """
+    with global_compiler_lock:  # or two threads would each compile one, and one be freed
+        return _routine_for(function, numba.typeof(bundle))
 
 
 @intrinsic
@@ -149,6 +168,20 @@ def array_at(_: Any, address: Any) -> Any:
         return builder.inttoptr(arguments[0], context.get_value_type(types.voidptr))
 
     return types.voidptr(types.int64), generate
+
+
+@intrinsic
+def view_at(_: Any, address: Any, count: Any, dtype: Any) -> Any:
+    """So many records at an address, as an array. `numba.carray` would need reference counts."""
+    array_type = types.Array(dtype.dtype, 1, "C")
+
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, arguments: Any) -> Any:
+        array, size = context.make_array(array_type)(context, builder), ir.IntType(64)(dtype.dtype.size)
+        data = builder.inttoptr(arguments[0], array.data.type)
+        context.populate_array(array, data=data, shape=[arguments[1]], strides=[size], itemsize=size, meminfo=None)
+        return array._getvalue()
+
+    return array_type(types.int64, types.int64, dtype), generate
 
 
 @intrinsic

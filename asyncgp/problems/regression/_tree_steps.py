@@ -8,6 +8,7 @@ import numpy as np
 from asyncgp._jit._compile import Array, Record, record_type
 from asyncgp.population._layout import CREATE, MATE, SWEEP, Population
 from asyncgp.problems.regression._measuring import Meter, cost_of_tree
+from asyncgp.problems.regression.constraints._gate import breach, is_guarded, keeps
 from asyncgp.trees.evaluation._evaluate import Workspace
 from asyncgp.trees.variation._breeding import NUMERIC
 from asyncgp.trees.variation._create import create
@@ -22,6 +23,7 @@ FACTS = record_type(
     baseline=np.float64,  # the lowest that the cost can be
     size_charge=np.float64,
 )
+_KEY_IN_BREACH = 1e200  # ranks a tree that breaks a constraint behind all that keep them
 
 
 class TreeBreeder(NamedTuple):
@@ -56,6 +58,7 @@ class TreeScorer(NamedTuple):
     workspace: Workspace
     meter: Meter
     facts: Record
+    gate: Array
 
     def score(self, tree: Array, child: Record) -> None:
         """Scores roughly, and again exactly if the child may reach the front or float32 cannot rank it."""
@@ -73,3 +76,9 @@ class TreeScorer(NamedTuple):
         child.cost, child.key = math.nan if view.table.single else cost, child.estimate
         if facts.size_charge:
             child.key += (abs(child.estimate - facts.baseline) + facts.noise) * facts.size_charge * child.size
+        if is_guarded(self.gate) and child.key < math.inf:
+            # Only one that may reach the front is worth a proof.
+            share, is_ahead = breach(self.gate, tree), child.cost < child.bar
+            if share or (is_ahead and not keeps(self.gate, tree)):
+                child.key, is_ahead = _KEY_IN_BREACH * (1.0 + share), False
+            child.cost = child.cost if is_ahead else math.nan

@@ -7,10 +7,9 @@ Tuning and pruning read the same matrix, so they too know what a change would co
 import math
 
 import attrs
-import numba
 
 from asyncgp._jit._bundle import Bundle
-from asyncgp._jit._compile import Array, Record, address_of, array_at, kernel, subroutine
+from asyncgp._jit._compile import Array, Record, address_of, kernel, subroutine, view_at
 from asyncgp.problems.regression.terms._model import LOGGED, head_of, term_of
 from asyncgp.problems.regression.terms.solving._columns import step_for
 from asyncgp.problems.regression.terms.solving._least_squares import read_weights
@@ -92,7 +91,7 @@ def _add_point(anchorer: Anchorer, point: int, count: int) -> None:
 
 def anchor(anchorer: Anchorer, model_address: int, length: int, count: int) -> None:
     """For a model whose first `count` columns have just been solved."""
-    workspace, model = anchorer.workspace, numba.carray(array_at(model_address), length, NODE)
+    workspace, model = anchorer.workspace, view_at(model_address, length, NODE)
     # Slopes have no usable mean. The offset is not read while they are in play, so it can be that of centred columns.
     is_centred = count > workspace.state.columns
     for index in range(count):

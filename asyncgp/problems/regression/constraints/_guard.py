@@ -25,6 +25,7 @@ from asyncgp.trees.simd._lanes import DOUBLE, aligned_zeros
 
 _ROUTINE = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 4)
 _USUAL_ROOM = 256
+_LOOSENESS = 1e5  # of the quick checks, which come before constants are mended
 
 
 def _keep_alive(holder: Array, *held: Any) -> None:
@@ -56,7 +57,7 @@ class Guard:
 
     def __init__(self, rules: Rules) -> None:
         self.rules, self._cells = rules, list[Array]()
-        coarse, self.design = design_for(rules, COARSE), design_for(rules, FINE)
+        coarse, self.design = design_for(rules, COARSE, _LOOSENESS), design_for(rules, FINE)
         self._probes = [Probes(self._table(each.points), each.checks) for each in (coarse, self.design)]
         self._anchors, self._anchor_values = anchors_of(rules)
         self._anchor_table = self._table(self._anchors)
@@ -123,7 +124,10 @@ class Guard:
             responses = np.array([link.inverse(self._anchor_values) for link in LINKS])
         values, scratch = aligned_zeros((MOST_COLUMNS, cells.shape[1]), np.float64), np.zeros((2, MOST_COLUMNS))
         anchorer = Anchorer(workspace, table_of(cells, count, DOUBLE), responses, values, *scratch)
-        workspace.state["anchoring"], workspace.state["anchorer"] = routine_on(anchor, anchorer).address, anchorer._address
+        workspace.state["anchoring"], workspace.state["anchorer"] = (
+            routine_on(anchor, anchorer).address,
+            anchorer._address,
+        )
         _keep_alive(gate, anchorer, cells)
 
     def _ask(self, question: int, tree: Array, movable: Any = ()) -> float:
@@ -162,4 +166,6 @@ class Guard:
     def check(self, formula: Formula) -> None:
         if not self.allows(formula._tree):
             broken = [repr(constraint) for constraint, guard in self.each if not guard.allows(formula._tree)]
-            raise ValueError(f"{formula} breaks {' and '.join(broken) or self.rules}, or is not finite all over its range")
+            raise ValueError(
+                f"{formula} breaks {' and '.join(broken) or self.rules}, or is not finite all over its range"
+            )

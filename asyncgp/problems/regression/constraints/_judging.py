@@ -4,11 +4,10 @@ import math
 from typing import NamedTuple
 
 import attrs
-import numba
 import numpy as np
 
 from asyncgp._jit._bundle import Bundle
-from asyncgp._jit._compile import Array, Record, address_of, array_at, as_int, kernel, record_type, subroutine
+from asyncgp._jit._compile import Array, Record, address_of, as_int, kernel, record_type, subroutine, view_at
 from asyncgp.problems.regression.constraints._gate import ADMIT, BROKEN, GATE, GRADE, MEND, PROVEN, SAMPLED
 from asyncgp.problems.regression.constraints._proving import Prover, prove
 from asyncgp.trees._nodes import CONSTANT, MAX_COLUMNS, NODE, VARIABLE, copy_nodes, measure_spans
@@ -23,7 +22,6 @@ PROBE = record_type(points=(np.int32, 3), weights=(np.float64, 3), limit=np.floa
 FACTS = record_type(most_inputs=np.int64, most_constants=np.int64, tolerance=np.float64, movable=np.int64)
 
 MOST_MOVABLE = 64
-_LOOSENESS = 1e5  # of a grade, which is given before constants have been mended
 _STEP, _NEWTON_STEPS = 1e-7, 8
 
 
@@ -59,10 +57,8 @@ class Judge(Bundle):
 
 
 @subroutine
-def _expand(judge: Judge, tree: Array) -> Array:
-    """The whole formula, in the user's variables."""
-    if len(judge.whole) == 0 and len(judge.inputs) == 0:
-        return tree
+def _expand(judge: Judge, tree: Array) -> int:
+    """Writes the whole formula, in the user's variables, in `expanded`. Gives its size."""
     out, size = judge.expanded, 0
     for position in range(max(1, len(judge.whole))):
         if len(judge.whole) and not (judge.whole[position].op == VARIABLE and judge.whole[position].column == HOLE):
@@ -75,12 +71,14 @@ def _expand(judge: Judge, tree: Array) -> Array:
                 size += span
             else:
                 out[size], size = node, size + 1
-    measure_spans(out, size)
-    return out[:size]
+    if len(judge.whole) or len(judge.inputs):
+        measure_spans(out, size)
+    return size
 
 
 @subroutine
-def _list_inputs(judge: Judge, tree: Array) -> Array:
+def _list_inputs(judge: Judge, tree: Array) -> int:
+    """In `used`. Gives their count."""
     used, count = judge.used, 0
     for node in tree:
         if node.op == VARIABLE:
@@ -88,7 +86,7 @@ def _list_inputs(judge: Judge, tree: Array) -> Array:
             while used[place] != node.column:
                 place += 1
             count += place == count
-    return used[:count]
+    return count
 
 
 @subroutine
@@ -96,8 +94,8 @@ def _excess(judge: Judge, tree: Array) -> int:
     """How many inputs, constants and nested functions it has too many."""
     inputs = constants = nested = 0
     if judge.facts.most_inputs < len(judge.prover.sources):
-        used, sources = _list_inputs(judge, tree), judge.prover.sources
-        for place in range(len(used)):
+        used, sources = judge.used, judge.prover.sources
+        for place in range(_list_inputs(judge, tree)):
             first = 0
             while sources[used[first]] != sources[used[place]]:
                 first += 1
@@ -112,7 +110,7 @@ def _excess(judge: Judge, tree: Array) -> int:
 
 
 @subroutine
-def _share_failed(judge: Judge, probes: Probes, tree: Array, looseness: float) -> float:
+def _share_failed(judge: Judge, probes: Probes, tree: Array) -> float:
     if len(probes.checks) == 0:
         return 0.0
     values, failed = judge.values, 0
@@ -122,14 +120,15 @@ def _share_failed(judge: Judge, probes: Probes, tree: Array, looseness: float) -
         b = check.weights[1] * values[np.uint64(check.points[1])]
         c = check.weights[2] * values[np.uint64(check.points[2])]
         rounding = 1e-13 * (abs(a) + abs(b) + abs(c))
-        failed += not ((a + b + c >= check.limit - looseness * check.slack - rounding) & (rounding < math.inf))
+        failed += not ((a + b + c >= check.limit - check.slack - rounding) & (rounding < math.inf))
     return failed / len(probes.checks)
 
 
 @subroutine
 def _errors_at_anchors(judge: Judge, tree: Array, errors: Array) -> float:
     """Gives the largest, or infinity."""
-    run_tree(_expand(judge, tree), judge.anchors, judge.evaluator, judge.anchors.blocks, address_of(judge.values))
+    _expand(judge, tree)
+    run_tree(judge.expanded, judge.anchors, judge.evaluator, judge.anchors.blocks, address_of(judge.values))
     largest = 0.0
     for anchor in range(len(errors)):
         errors[anchor] = judge.values[anchor] - judge.anchor_values[anchor]
@@ -204,9 +203,9 @@ def _list_fitted(judge: Judge, tree: Array) -> None:
 
 @kernel
 def _verdict(judge: Judge, tree: Array) -> int:
-    if _excess(judge, tree) or _share_failed(judge, judge.coarse, tree, 1.0):
+    if _excess(judge, tree) or _share_failed(judge, judge.coarse, tree):
         return BROKEN
-    verdict, used = PROVEN, _list_inputs(judge, tree)
+    verdict, used = PROVEN, judge.used[: _list_inputs(judge, tree)]
     for node in tree:
         if node.arity and node.op >= CALL_OUT and len(judge.claims):  # a user's own primitive has no interval rule
             verdict = SAMPLED
@@ -214,18 +213,18 @@ def _verdict(judge: Judge, tree: Array) -> int:
         verdict = min(verdict, prove(judge.prover, judge.claims[index], judge.regions[index], tree, used))
         if verdict == BROKEN:
             return BROKEN
-    return BROKEN if verdict == SAMPLED and _share_failed(judge, judge.fine, tree, 1.0) else verdict
+    return BROKEN if verdict == SAMPLED and _share_failed(judge, judge.fine, tree) else verdict
 
 
 def answer(judge: Judge, gate_address: int, tree_address: int, size: int) -> None:
-    gate, tree = numba.carray(array_at(gate_address), 1, GATE)[0], numba.carray(array_at(tree_address), size, NODE)
+    gate, tree = view_at(gate_address, 1, GATE)[0], view_at(tree_address, size, NODE)
     if gate.question == ADMIT:
         _list_fitted(judge, tree)
     if (gate.question == ADMIT or gate.question == MEND) and len(judge.anchor_values):
         _mend(judge, tree)
-    whole = _expand(judge, tree)
+    whole = judge.expanded[: _expand(judge, tree)]
     if gate.question == GRADE:
         excess = _excess(judge, whole)
-        gate.answer = min(1.0, excess / (excess + 4.0) + _share_failed(judge, judge.coarse, whole, _LOOSENESS))
+        gate.answer = min(1.0, excess / (excess + 4.0) + _share_failed(judge, judge.coarse, whole))
     elif gate.question != MEND:
         gate.answer = _verdict(judge, whole)

@@ -13,6 +13,7 @@ from asyncgp.problems.regression.constraints._rules import Claim, Rules
 COARSE, FINE = 32, 2048
 # For a `Through` that leaves inputs free. Each can rule out one term that does not vanish there.
 _ANCHORS = 5
+_SHORT_STEPS = {1: 1e-5, 2: 1e-3}  # as shares of the range; any shorter, and rounding would show
 _DIFFERENCES = {0: [1.0], 1: [-1.0, 1.0], 2: [1.0, -2.0, 1.0]}
 
 
@@ -21,6 +22,7 @@ class Design(NamedTuple):
 
     points: Array
     checks: Array
+    is_equality: Array  # by probe
 
 
 def _scattered(rules: Rules, region: Array, count: int, corners: int) -> Array:
@@ -29,7 +31,9 @@ def _scattered(rules: Rules, region: Array, count: int, corners: int) -> Array:
     shares = random.permuted(np.tile(np.linspace(0, 1, count), (len(region), 1)), axis=1).T
     # Beyond the first two, some inputs stay inside, so that edges and faces are tried too.
     shares[:corners] = np.where(
-        random.random((corners, len(region))) < min(0.9, 1 - 1 / len(region)), shares[:corners].round(), shares[:corners]
+        random.random((corners, len(region))) < min(0.9, 1 - 1 / len(region)),
+        shares[:corners].round(),
+        shares[:corners],
     )
     shares[: min(corners, 2)] = np.arange(min(corners, 2))[:, np.newaxis]
     points = np.where(shares == 1, high, low + shares * (high - low))
@@ -49,7 +53,8 @@ def _stencil(claim: Claim, points: Array) -> tuple[list[Array], Array]:
         return [points], np.ones(len(points))
     low, high = claim.region[claim.column]
     # Long steps see jumps and kinks between the points, and short ones see the slope at a point.
-    steps = np.resize([1e-3, 1e-3, 2 / len(points), 4 / len(points), 0.1], len(points))
+    short = _SHORT_STEPS[claim.order]
+    steps = np.resize([short, short, 2 / len(points), 4 / len(points), 0.1], len(points))
     steps *= np.where(points[:, claim.column] - low < high - points[:, claim.column], 1, -1)
     stencil = [points.copy() for _ in range(claim.order + 1)]
     for count, moved in enumerate(stencil):
@@ -57,20 +62,25 @@ def _stencil(claim: Claim, points: Array) -> tuple[list[Array], Array]:
     return stencil, steps
 
 
-def design_for(rules: Rules, count: int) -> Design:
-    """With `count` probes for each limit of each claim. Each is in the target's units, as if it spanned the range."""
+def design_for(rules: Rules, count: int, looseness: float = 1.0) -> Design:
+    """With `count` probes for each limit of each claim. Each is in the target's units, as if it spanned the range.
+
+    A value, though not a difference, may miss by `looseness` times the tolerance.
+    """
     blocks: dict[bytes, tuple[int, Array]] = {}  # claims over one region share their points
-    checks = [np.zeros(0, PROBE)]
+    checks, is_equality = [np.zeros(0, PROBE)], []
     for claim in rules.claims:
         stencil, steps = _stencil(claim, _scattered(rules, claim.region, count, count // 2))
         starts = [blocks.setdefault(each.tobytes(), (count * len(blocks), each))[0] for each in stencil]
         for sign, least in claim.sides():
             checks.append(own := np.zeros(count, PROBE))
+            is_equality += [isinstance(claim.source, Through)] * count
             own["points"] = np.resize(starts, 3) + np.arange(count)[:, np.newaxis]
             own["weights"][:, : len(starts)] = sign * np.outer(steps**-claim.order, _DIFFERENCES[claim.order])
             own["limit"], own["slack"] = least, rules.tolerance * abs(own["weights"]).sum(axis=1)
+            own["slack"] *= 1.0 if claim.order else looseness
     points = [np.zeros((0, len(rules.variables))), *(each for _, each in blocks.values())]
-    return Design(np.concatenate(points), np.concatenate(checks))
+    return Design(np.concatenate(points), np.concatenate(checks), np.array(is_equality, bool))
 
 
 def anchors_of(rules: Rules) -> tuple[Array, Array]:

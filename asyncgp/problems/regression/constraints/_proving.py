@@ -36,7 +36,7 @@ class Prover(Bundle):
     def of(cls, is_switch: Array, sources: Array, room: int) -> "Prover":
         used = min(len(sources), room)
         scratch = (len(sources), 2), (MOST_BOXES + 1, used, 2), MOST_BOXES, (used, 2), (room, 6)
-        return cls(is_switch, sources, *map(np.zeros, scratch))
+        return cls(np.array(is_switch), np.array(sources), *map(np.zeros, scratch))
 
 
 @subroutine

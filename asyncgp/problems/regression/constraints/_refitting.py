@@ -15,7 +15,7 @@ from asyncgp.trees.formulas._formula import Formula
 _STEPS, _EXCHANGES, _PROBES_AT_A_TIME, _MOST_ROWS = 30, 6, 24, 512
 # A formula that touches a limit at the probes may cross it between them, or once it is rounded. So it is kept clear
 # by each of these in turn, as shares of its range.
-_CLEARANCES = (0.0, 1e-5, 1e-3)
+_CLEARANCES = (0.0, 1e-4, 1e-3, 1e-2)
 _ROUNDING = 1e-6  # the share of the cost that shorter constants may lose
 
 
@@ -47,7 +47,7 @@ class _Programme:
         return np.asarray(np.nan_to_num(margins / self._spread, nan=-1e3, posinf=-1e3, neginf=-1e3))
 
     def solve(self, clearance: float) -> None:
-        """By an exchange method: SLSQP under the few probes that bind, to which the worst are added until none fails."""
+        """An exchange method: SLSQP under a few probes, to which the worst are added until none fails."""
         origin = self._cost(self.tree_at(0 * self.step))
         rises = [abs(self._cost(self.tree_at(0.1 * axis)) - origin) for axis in np.eye(len(self.step))]
         unit = 100 * min((each for each in rises if 0 < each < math.inf), default=1.0)
@@ -56,11 +56,13 @@ class _Programme:
             return float(np.nan_to_num((self._cost(self.tree_at(step)) - origin) / unit, nan=1e6, posinf=1e6))
 
         # Where the margin is zero whatever the constants are, as on a flat stretch, there can be no clearance.
-        is_flat = abs(self._margins(self.step, self._checks)) + abs(self._margins(self.step + 1e-3, self._checks)) < 1e-9
+        is_flat = (
+            abs(self._margins(self.step, self._checks)) + abs(self._margins(self.step + 1e-3, self._checks)) < 1e-9
+        )
         wanted = np.where(is_flat, -1e-9, clearance)
         for exchange in range(_EXCHANGES):
             shortfalls = wanted - self._margins(self.step, self._checks)
-            failing = np.flatnonzero(shortfalls > 1e-13 + clearance / 2)
+            failing = np.flatnonzero(shortfalls > 1e-9 + clearance / 2)
             if exchange and not len(failing):
                 break
             worst_first = failing[np.argsort(-shortfalls[failing], kind="stable")]
@@ -72,7 +74,7 @@ class _Programme:
                 self.step,
                 method="SLSQP",
                 constraints=[limits | {"args": (checks, least)}] * bool(len(checks)),
-                options={"maxiter": _STEPS, "ftol": 1e-12, "eps": 1e-7},
+                options={"maxiter": _STEPS, "ftol": 1e-12, "eps": 1e-6},
             ).x
 
 

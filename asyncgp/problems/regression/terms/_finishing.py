@@ -8,8 +8,9 @@ import numpy as np
 from asyncgp._jit._bundle import Bundle
 from asyncgp._jit._compile import Array, Record, as_int, kernel, record_type, subroutine
 from asyncgp.problems.regression._measuring import cost_of_tree
+from asyncgp.problems.regression.constraints._gate import admits
 from asyncgp.problems.regression.terms._assembly import Assembler, assemble
-from asyncgp.problems.regression.terms._constraints import Constraints, is_allowed
+from asyncgp.problems.regression.terms._constraints import Constraints, charge_for, is_allowed
 from asyncgp.problems.regression.terms._model import (
     FIRST_TERM,
     PRINTED,
@@ -141,6 +142,10 @@ def finish_model(finisher: Finisher, genome: Array, child: Record) -> None:
     ):
         return
     _write_rounded(finisher, tree, finisher.spare)
+    if not admits(finisher.constraints.gate, finisher.spare):
+        # It must not raise the bar for those that do keep the constraints.
+        child.key, child.tried_at = child.key + charge_for(finisher.constraints, 0.0, is_main), 0
+        return
     cost, size = cost_on(finisher.workspace, finisher.all_rows, finisher.spare), as_int(finisher.spare[0].span)
     wins_a_tie = size < child.size + (child.cost != finish.baseline)
     if cost == math.inf and notes_of(genome).state != SEED:

@@ -7,7 +7,8 @@ import numpy as np
 
 from asyncgp._jit._compile import Array, Record, as_int, kernel, subroutine
 from asyncgp._jit._random import scramble
-from asyncgp.problems.regression.terms._constraints import violation
+from asyncgp.problems.regression.constraints._gate import is_guarded, keeps
+from asyncgp.problems.regression.terms._constraints import breach_of, charge_for, violation
 from asyncgp.problems.regression.terms._finishing import Finisher, above, cost_on, finish_model, fit_on
 from asyncgp.problems.regression.terms._model import (
     FIRST_TERM,
@@ -20,6 +21,7 @@ from asyncgp.problems.regression.terms._model import (
     printed_at,
     stair_at,
 )
+from asyncgp.problems.regression.terms._settings import MAIN
 from asyncgp.problems.regression.terms.solving._fitting import Rating
 from asyncgp.problems.regression.terms.solving._ranking import share_to_match
 from asyncgp.trees._nodes import mark_of
@@ -65,13 +67,21 @@ def score_model(scorer: TermScorer, genome: Array, child: Record) -> None:
     excess, baseline = fit.cost if child.key < math.inf else math.inf, scorer.finish.baseline
     child.estimate = excess + baseline
     child.fingerprint = _fingerprint(sample, model, child.key, fit)
-    if notes_of(genome).state == SEED:
+    is_seed, constraints = notes_of(genome).state == SEED, scorer.constraints
+    is_ahead = is_seed or _is_ahead(sample, excess, fit.risk, stair_at(genome, as_int(child.size)).bar - baseline)
+    if is_guarded(constraints.gate) and child.key < math.inf:
+        could_win = is_ahead or notes_of(model).share_left <= constraints.limits.reach * goal
+        if (breach := breach_of(constraints, model) if could_win else 0.1) > 0.0:
+            child.key, is_ahead = child.key + charge_for(constraints, breach, child.sample == MAIN), False
+    if is_seed:
         printed = genome[printed_at(len(genome)) :]
         child.cost, child.size = cost_on(scorer.workspace, scorer.all_rows, printed[1:]), printed[1].span
+        if not keeps(constraints.gate, printed[1:]):
+            child.cost = math.nan
         appraise(printed, 0.0)
         finish_model(scorer, genome, child)
         notes_of(genome).state = PRINTED
-    elif _is_ahead(sample, excess, fit.risk, stair_at(genome, as_int(child.size)).bar - baseline):
+    elif is_ahead:
         child.tried_at = child.size
         finish_model(scorer, genome, child)
     child.work = state.work

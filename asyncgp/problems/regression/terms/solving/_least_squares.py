@@ -89,7 +89,7 @@ def solve(workspace: FitWorkspace, sample: Record, count: int, damping: float) -
             columns[pivot].state = DROPPED
     if matrix[RESPONSE, RESPONSE] < _RESOLVED:
         _refine(workspace, sample, count)
-    _read_weights(workspace, count)
+    read_weights(workspace, count)
 
 
 @subroutine
@@ -121,7 +121,7 @@ def _refine(workspace: FitWorkspace, sample: Record, count: int) -> None:
 
 
 @kernel
-def _read_weights(workspace: FitWorkspace, count: int) -> None:
+def read_weights(workspace: FitWorkspace, count: int) -> None:
     for index in range(OFFSET, count):
         column = workspace.columns[index]
         if column.state != PINNED:
@@ -141,7 +141,7 @@ def pin(workspace: FitWorkspace, index: int, weight: float) -> None:
     matrix[RESPONSE, index] = matrix[index, RESPONSE] = (column.weight - weight) / column.scale
     _sweep(matrix, workspace.state.columns, index)
     column.state, column.weight = PINNED if weight else DROPPED, weight
-    _read_weights(workspace, workspace.state.columns)
+    read_weights(workspace, workspace.state.columns)
 
 
 @subroutine

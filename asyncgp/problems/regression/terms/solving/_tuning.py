@@ -2,7 +2,7 @@
 
 import math
 
-from asyncgp._jit._compile import Array, Record, kernel, subroutine
+from asyncgp._jit._compile import Array, Record, address_of, call, kernel, subroutine
 from asyncgp.problems.regression.terms._model import term_of
 from asyncgp.problems.regression.terms.solving._columns import slope_column, step_for
 from asyncgp.problems.regression.terms.solving._least_squares import list_columns, share_floor, share_left, solve
@@ -15,6 +15,13 @@ from asyncgp.problems.regression.terms.solving._workspace import (
 )
 from asyncgp.trees._nodes import CONSTANT
 from asyncgp.trees.simplifying._digits import is_simple
+
+
+@kernel
+def _solve(workspace: FitWorkspace, sample: Record, model: Array, count: int, damping: float) -> None:
+    solve(workspace, sample, count, damping)
+    if workspace.state.anchoring:
+        call(workspace.state.anchoring, workspace.state.anchorer, address_of(model), len(model), count)
 
 
 @kernel
@@ -51,7 +58,7 @@ def tune(workspace: FitWorkspace, sample: Record, model: Array, goal: float, ste
     share, damping, count, misses = math.inf, 0.0, 0, 0
     while True:
         list_columns(workspace, sample, model)
-        solve(workspace, sample, workspace.state.columns, 0.0)
+        _solve(workspace, sample, model, workspace.state.columns, 0.0)
         tried = share_left(workspace)
         if count and not tried < share:
             for slope in workspace.columns[workspace.state.columns : count]:
@@ -66,9 +73,9 @@ def tune(workspace: FitWorkspace, sample: Record, model: Array, goal: float, ste
         count = _list_slopes(workspace, sample, model) if steps > 0 and share > 1e-4 * share_floor(workspace) else 0
         if count <= workspace.state.columns:
             return share
-        solve(workspace, sample, count, damping)
+        _solve(workspace, sample, model, count, damping)
         foreseen = workspace.matrix[RESPONSE, RESPONSE]
         if share > 1e-12 and (foreseen > goal or foreseen > share * (1.0 - 0.05 * sample.charge)):
-            solve(workspace, sample, workspace.state.columns, 0.0)
+            _solve(workspace, sample, model, workspace.state.columns, 0.0)
             return share
         _step(workspace, model, count, sample.longest_step / (1.0 + damping))

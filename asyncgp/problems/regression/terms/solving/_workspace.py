@@ -74,6 +74,9 @@ STATE = record_type(
     is_least_squares=np.bool_,  # the first frame of a sum is the loss itself
     degree=np.float64,
     error_unit=np.float64,
+    # If models must pass through given points: the addresses of a routine that sees to it, and of its first argument.
+    anchoring=np.int64,
+    anchorer=np.int64,
     # Rows of scratch.
     raw=np.int64,
     sums=np.int64,
