@@ -21,6 +21,7 @@ X, Y = noisy_table()
 NAMES = ["lambda", "E", "flow (m³/s)"]
 FRAME = pd.DataFrame(X, columns=NAMES)
 MATINGS = 1000
+BUDGET = {"max_time": None, "max_matings": MATINGS, "random_state": 0}
 
 EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_dense_data": (
@@ -30,11 +31,11 @@ EXPECTED_FAILURES = {
 
 
 def regressor(**settings):
-    return SymbolicRegressor(**{"max_time": None, "max_matings": MATINGS, "random_state": 0} | settings)
+    return SymbolicRegressor(**BUDGET | settings)
 
 
 def classifier(**settings):
-    return SymbolicClassifier(**regressor(**settings).get_params())
+    return SymbolicClassifier(**BUDGET | settings)
 
 
 @pytest.fixture
@@ -211,7 +212,7 @@ def test_the_regressor_finds_out_the_noise_and_is_as_sure_as_fit_table():
     pd.testing.assert_frame_equal(fitted.constants_, fit.constants)
     assert fitted.leave_one_out_rmse_ == pytest.approx(fit.scores["leave_one_out_rmse"])
     np.testing.assert_allclose(fitted.predict_interval(x, 0.9), fit.model.predict_interval(x, 0.9))
-    with pytest.warns(UserWarning, match="from row 1 .*'x0' lies far outside"):
+    with pytest.warns(UserWarning, match="from row 1, 'x0' lies far outside"):
         fitted.predict([[5], [50]])
 
 
@@ -222,3 +223,54 @@ def test_each_target_has_its_own_sigma_and_intervals():
     assert [each.value for each in fitted.chi_squared_] == pytest.approx(expected)
     low, high = fitted.predict_interval(X)
     assert np.mean((low < targets) & (targets < high), axis=0) == pytest.approx([0.95, 0.95], abs=0.04)
+
+
+def everyday_table(rows=120):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "town": random.choice(["Ayr", "Oban", "Perth"], rows),
+            "grade": pd.Categorical(random.choice([10, 20, 30], rows)),
+            "sold": pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(0, 900, rows), "D"),
+            "area": pd.Series(random.uniform(30, 120, rows)).mask(random.uniform(size=rows) < 0.2),
+            "remark": [f"seen by {each}" for each in range(rows)],
+        }
+    )
+    return frame, 2 * frame.area.fillna(150) + 90 * (frame.town == "Perth") + random.normal(0, 20, rows)
+
+
+@pytest.mark.parametrize("has_classes", [False, True])
+def test_text_dates_and_gaps_are_read_as_fit_table_reads_them(has_classes):
+    frame, y = everyday_table()
+    y = np.where(y > 200, "high", "low") if has_classes else y
+    fit = gp.fit_table(frame.assign(y=y), "y", holdout=0, stop=gp.Stop(matings=MATINGS), seed=0)
+    fitted = pickle.loads(pickle.dumps((classifier if has_classes else regressor)().fit(frame, y)))
+    assert fitted.formula_ == fit.best
+    assert {"town=Oban", "grade=20", "sold", "area is missing"} < set(fitted.formula_.variables)
+    assert "'remark' (free text)" in " ".join(fitted.notes_)
+    new = frame[:9].assign(town="Wick")
+    with pytest.warns(UserWarning, match="9 cells with an unseen category"):
+        found, wanted, exported = (each.predict(new).tolist() for each in (fitted, fit.model, fitted.model_))
+    assert found == wanted == exported
+
+
+def test_columns_of_numbers_keep_their_names_and_places():
+    frame = pd.DataFrame({" a  b": X[:, 0], "one": 1.0, "on": X[:, 1] > X[:, 2]}).rename_axis("key")
+    assert regressor().fit(frame, Y).formula_.variables == (" a  b", "one", "on")
+    rows = [[float(each), str(each % 2)] for each in range(12)]
+    assert regressor(categories=["x1"]).fit(rows, Y[:12]).formula_.variables == ("x0", "x1=1")
+
+
+def test_a_warm_start_reads_new_rows_as_it_read_the_first():
+    frame, y = everyday_table()
+    fitted = regressor(warm_start=True).fit(frame, y)
+    variables, is_kept = fitted.formula_.variables, frame.town != "Ayr"
+    assert fitted.fit(frame[is_kept], y[is_kept]).formula_.variables == variables
+
+
+def test_rows_that_would_hide_a_law_take_their_weights_and_sigmas_with_them():
+    gappy, y = X.copy(), 2 * X[:, 0] + np.where(np.arange(len(X)) == 7, 50, np.sin(np.arange(len(X))) / 100)
+    gappy[:3, 0] = np.nan
+    assert regressor().fit(gappy, y, sample_weight=np.arange(len(X)) != 4).noise_.outliers == (7,)
+    fitted = regressor(loss="squared").fit(gappy, y, sigma=(sigma := np.linspace(1, 2, len(X))))
+    assert fitted.chi_squared_.value == pytest.approx(np.sum(((fitted.predict(X[3:]) - y[3:]) / sigma[3:]) ** 2))

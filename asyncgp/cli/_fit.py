@@ -14,8 +14,6 @@ from asyncgp.engine.running._options import USUAL_STOP
 from asyncgp.models._search import fit_so_far
 
 _COLUMN_LISTS = ("inputs", "ignore", "categories")
-_ROLES = ("target", "lower", "upper", "weights", "sigma", "classify", "holdout")
-_SETTINGS = ("relax", "distance", "loss", "primitives", "max_size", "classic")
 _RUN_OPTIONS = ("seed", "threads", "checkpoint", "resume", "overwrite", "scheduler")
 
 
@@ -27,7 +25,7 @@ def _prepare(options: argparse.Namespace) -> gp.TableSearch:
     table = gp.read_table(options.file, **reading_options(options))
     tell(*table.notes)  # now, since they may explain why a column is not found
     columns: Any = {name: _columns(lists, table) for name, lists in given(options, *_COLUMN_LISTS).items()}
-    search = gp.TableSearch(table, **columns, **given(options, *_ROLES, *_SETTINGS))
+    search = gp.TableSearch(table, **columns, **given(options, *options.settings))
     tell(*search.notes[len(table.notes) :])
     return search
 

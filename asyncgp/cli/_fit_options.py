@@ -19,7 +19,13 @@ def add_command(commands: Any) -> None:
         epilog="example: asyncgp fit planets.csv --target period --save model.json --report report.html",
         usage="asyncgp fit FILE --target COLUMN [options]",
     )
-    parser.set_defaults(perform=_perform)
+    settings: list[str] = []
+    parser.set_defaults(perform=_perform, settings=settings)
+
+    def setting(group: Any, flag: str, **details: Any) -> None:
+        """A flag that goes to `TableSearch` under its own name, if it is given."""
+        settings.append(group.add_argument(flag, **{"default": None} | details).dest)
+
     parser.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV, a whitespace table, xlsx or Parquet")
 
     outputs = parser.add_argument_group("what to write")
@@ -28,18 +34,21 @@ def add_command(commands: Any) -> None:
     outputs.add_argument("--report", type=Path, metavar="PAGE", help="write a report as one HTML page")
 
     targets = parser.add_argument_group("what to predict")
-    targets.add_argument("--target", metavar="COLUMN", help="the column to predict, by name or position from 1")
-    targets.add_argument("--classify", action="store_true", help="its numbers are classes, as words always are")
-    targets.add_argument("--weights", metavar="COLUMN", help="how much each row counts")
-    targets.add_argument("--sigma", metavar="COLUMN", help="each target's known standard deviation")
-    targets.add_argument("--relax", type=float, metavar="SHARE", help="accept this share of its range either way")
-    targets.add_argument("--lower", metavar="COLUMN", help="instead of a target, a lower bound for each row")
-    targets.add_argument("--upper", metavar="COLUMN", help="an upper bound; an empty cell is no bound")
-    targets.add_argument("--distance", metavar="TO", help="measure a miss to the edge (default) or midpoint")
-    targets.add_argument(
-        "--loss", metavar="NAME", help="auto (default), squared, absolute, relative, poisson, robust or exponential"
+    setting(targets, "--target", metavar="COLUMN", help="the column to predict, by name or position from 1")
+    setting(targets, "--classify", action="store_true", help="its numbers are classes, as words always are")
+    setting(targets, "--weights", metavar="COLUMN", help="how much each row counts")
+    setting(targets, "--sigma", metavar="COLUMN", help="each target's known standard deviation")
+    setting(targets, "--relax", type=float, metavar="SHARE", help="accept this share of its range either way")
+    setting(targets, "--lower", metavar="COLUMN", help="instead of a target, a lower bound for each row")
+    setting(targets, "--upper", metavar="COLUMN", help="an upper bound; an empty cell is no bound")
+    setting(targets, "--distance", metavar="TO", help="measure a miss to the edge (default) or midpoint")
+    setting(
+        targets,
+        "--loss",
+        metavar="NAME",
+        help="auto (default), squared, absolute, relative, poisson, robust or exponential",
     )
-    targets.add_argument("--holdout", type=float, metavar="SHARE", help="kept from the search (0.2 from 50 rows up)")
+    setting(targets, "--holdout", type=float, metavar="SHARE", help="kept from the search (0.2 from 50 rows up)")
 
     inputs = parser.add_argument_group("what to predict it from (lists of names or positions, such as mass,3)")
     for flag, meaning in (
@@ -65,9 +74,9 @@ def add_command(commands: Any) -> None:
     long_runs.add_argument("--scheduler", metavar="ADDRESS", help="search on a Dask cluster, such as tcp://host:8786")
 
     search = parser.add_argument_group("the search")
-    search.add_argument("--primitives", type=comma_list, metavar="LIST", help="such as add,sub,mul,div,sqrt")
-    search.add_argument("--max-size", type=int, metavar="N", help="most nodes in a formula (default: 120)")
+    setting(search, "--primitives", type=comma_list, metavar="LIST", help="such as add,sub,mul,div,sqrt")
+    setting(search, "--max-size", type=int, metavar="N", help="most nodes in a formula (default: 120)")
     search.add_argument("--capacity", type=int, metavar="N", help="members of a population")
     search.add_argument("--actors", type=int, metavar="N", help="mating actors")
-    search.add_argument("--classic", action="store_true", help="plain Koza-style GP, with no search aids")
+    setting(search, "--classic", action="store_true", help="plain Koza-style GP, with no search aids")
     add_reading_options(parser)

@@ -14,9 +14,11 @@ from asyncgp.exports._export import write
 from asyncgp.exports._mathml import to_mathml
 from asyncgp.exports._subject import Subject
 from asyncgp.models._saving import Parts, from_file, to_json
+from asyncgp.models._stand_ins import interval_over_gaps
 from asyncgp.models.uncertainty._intervals import Predictive
 from asyncgp.models.uncertainty._ranges import Range, notes_on_range
 from asyncgp.problems.regression.classes._classifier import Classifier, Predictor, equations_of
+from asyncgp.tables._inputs import gaps_in
 from asyncgp.tables._preparation import Preparation
 from asyncgp.tables._reading import as_table
 from asyncgp.tables._table import Table
@@ -27,6 +29,11 @@ from asyncgp.trees.formulas._formula import Formula
 def typeset(predictor: Predictor, target: str) -> Markup:
     lines = [element("div", to_mathml(formula, name)) for name, formula in equations_of(predictor, target).items()]
     return element("div", *lines, class_="typeset tex2jax_ignore mathjax_ignore")
+
+
+def front_with(best: Predictor, front: Iterable[Predictor]) -> tuple[Predictor, ...]:
+    by_size = {each.size: each for each in [*front, best]}
+    return tuple(by_size[size] for size in sorted(by_size))
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -46,9 +53,7 @@ class Model:
         best, front = (found.best, found.front) if isinstance(found, Result) else (found, [])
         if not isinstance(best, Formula | Classifier):
             raise TypeError(f"a model needs a formula or a classifier, not {best!r}")
-        by_size = {each.size: each for each in [*front, best]}
-        front = [by_size[size] for size in sorted(by_size)]
-        return cls(best, tuple(front), target, Preparation.of_numbers(best.variables))
+        return cls(best, front_with(best, front), target, Preparation.of_numbers(best.variables))
 
     @classmethod
     def load(cls, path: PathLike, primitives: Iterable[Primitive] = ()) -> "Model":
@@ -79,10 +84,26 @@ class Model:
         nodes = (node for formula in equations_of(self.best, self.target).values() for node in formula.root.walk())
         return self._preparation.with_tables_over({node.arguments[0].label for node in nodes if node.label == "ifgtz"})
 
+    def _variables(self, table: Table, *, only_far: bool) -> tuple[dict[str, Array], list[str]]:
+        """Those that `best` uses, and notes on filled cells and on extrapolation."""
+        reading = self._reading
+        variables, notes = reading.apply(table, self.best.used_variables, only_unforeseen=only_far)
+        stand_ins = reading.stand_ins
+        measured = {name: np.where(values == stand_ins[name], np.nan, values) for name, values in variables.items()}
+        return variables, notes + notes_on_range(self._ranges, measured, table.place, only_far=only_far)
+
+    def _as_rows(self, variables: Mapping[str, Array], rows: int) -> Array:
+        missing = np.full(rows, np.nan)
+        return np.stack([variables.get(name, missing) for name in self.best.variables]).T
+
+    def _rows(self, table: Table) -> tuple[Array, list[str]]:
+        """An array for `best`, and what to warn of."""
+        variables, notes = self._variables(table, only_far=True)
+        return self._as_rows(variables, len(table)), notes
+
     def _apply(self, table: Table, *, only_far: bool = False) -> tuple[Array, list[str]]:
         """Each row's prediction or probabilities, NaN where there is none, and notes on those and on extrapolation."""
-        variables, notes = self._reading.apply(table, self.best.used_variables, only_unforeseen=only_far)
-        notes += notes_on_range(self._ranges, variables, table.place, only_far=only_far)
+        variables, notes = self._variables(table, only_far=only_far)
         is_whole = ~np.logical_or.reduce([np.zeros(len(table), bool), *map(np.isnan, variables.values())])
         rows = variables or dict.fromkeys(self.best.variables or ["unused"], np.zeros(len(table)))
         values = self.best.predict_proba(rows) if isinstance(self.best, Classifier) else self.best.predict(rows)
@@ -136,9 +157,13 @@ class Model:
                 variables |= self._reading.apply(table, [name])[0]
             except ValueError as error:
                 notes.append(f"The intervals leave out a rival, for which {error}.")
-        missing = np.full(len(table), np.nan)
-        X = np.column_stack([variables.get(name, missing) for name in self.best.variables])
-        return *predictive.interval(X, level), notes
+        gaps = {
+            self.best.variables.index(each.column): (is_gap, self._ranges[each.column])
+            for each, (encoded, _) in self._preparation.encode(table, self.best.used_variables).items()
+            if each.width == 1 and each.fill is not None and each.column in self._ranges
+            if (is_gap := gaps_in(encoded)).any()
+        }
+        return *interval_over_gaps(predictive, self._as_rows(variables, len(table)), level, gaps), notes
 
     def predict_interval(self, rows: Any, level: float = 0.95) -> tuple[Array, Array]:
         """The low and the high bound between which this share of new targets should fall. It warns as `predict` does.

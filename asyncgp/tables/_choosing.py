@@ -129,7 +129,7 @@ def choose_input(column: Column, is_category: bool) -> Input | str:
         return _as_category(column, False)
     if column.kind == DATE:
         return _as_date(column)
-    if is_levels(column, column.numbers().unreadable | level_none(column)):
+    if column.is_categorical or is_levels(column, column.numbers().unreadable | level_none(column)):
         levels = _as_category(column, False)
         if isinstance(levels, Category):
             return levels

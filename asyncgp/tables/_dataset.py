@@ -3,7 +3,7 @@
 import collections
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -36,6 +36,14 @@ _FEWEST_VALUES = 20
 _NA = re.compile(r"^\s*NA\s*$")
 
 
+class Aside(NamedTuple):
+    """The rows that are not fitted because an input is missing."""
+
+    X: NDArray[np.float64]  # filled
+    target: NDArray[np.float64]
+    gaps: dict[str, NDArray[np.bool_]]  # by column
+
+
 @attrs.frozen(eq=False)
 class Dataset:
     """The arrays that a search is given, and how they came from the table."""
@@ -46,6 +54,7 @@ class Dataset:
     preparation: Preparation
     notes: list[str]
     is_used: NDArray[np.bool_]  # for each of the table's rows
+    aside: Aside | None = None
 
     @property
     def weights(self) -> NDArray[np.float64]:
@@ -157,6 +166,21 @@ class _Selection:
         rows = self.fitted_rows()
         self.candidates = {name: each.with_fill(rows) for name, each in self.candidates.items()}
 
+    def choose_inputs(self, *, on_suspicion: bool) -> None:
+        if not self.candidates:
+            raise ValueError(f"no column is left to predict from: {self.unused_columns() or 'all are outputs'}")
+        if on_suspicion:
+            self.leave_out_sparse_columns()
+            self.leave_out_row_numbers()
+        self.fill_gaps()
+
+    def rows_aside(self) -> Aside | None:
+        rows, target = self.whole_rows() & ~self.fitted_rows(), self.outputs.get("target")
+        if target is None or not rows.any():
+            return None
+        X = np.column_stack([values[rows] for each in self.candidates.values() for values in each.filled.values()])
+        return Aside(X, target[rows], {name: each.gaps[rows] for name, each in self.candidates.items()})
+
     def leave_out_constants(self, rows: NDArray[np.bool_]) -> None:
         def is_constant(candidate: Candidate) -> bool:
             return all((values[rows] == values[rows.argmax()]).all() for values in candidate.filled.values())
@@ -165,11 +189,11 @@ class _Selection:
 
     def whole_rows(self) -> NDArray[np.bool_]:
         """Those that have every output."""
-        return ~np.logical_or.reduce(list(self.gaps.values()))
+        return ~np.logical_or.reduce([np.zeros(len(self.table), bool), *self.gaps.values()])
 
     def fitted_rows(self) -> NDArray[np.bool_]:
         aside = [gaps for name, gaps in self.aside.items() if name in self.candidates]
-        return ~np.logical_or.reduce([*self.gaps.values(), *aside])
+        return ~np.logical_or.reduce([~self.whole_rows(), *aside])
 
     def unused_columns(self) -> str:
         return "; ".join(f"{quoted(names)} ({reason})" for reason, names in self.unused.items())
@@ -284,15 +308,35 @@ def select(
             selection.add_input(Column(table, name), is_chosen=inputs is not None, is_category=name in categorical)
         else:
             selection.unused["as asked"].append(name)
-    if not selection.candidates:
-        raise ValueError(f"no column is left to predict from: {selection.unused_columns() or 'all are outputs'}")
-    if inputs is None:
-        selection.leave_out_sparse_columns()
-        selection.leave_out_row_numbers()
-    selection.fill_gaps()
+    selection.choose_inputs(on_suspicion=inputs is None)
     if inputs is None:
         selection.leave_out_constants(selection.fitted_rows())
     return _gather(selection, outputs)
+
+
+def select_inputs(
+    table: Table,
+    numbers: NDArray[np.float64] | None,
+    categories: Columns = (),
+    earlier: Preparation | None = None,
+    has_sigma: bool = False,
+) -> Dataset:
+    """For a table whose targets are given apart from it: as `numbers`, or else as classes.
+
+    With an `earlier` preparation, the variables are that one's. A constant column of numbers stays, as in an array.
+    """
+    selection, categorical = _Selection(table), _find_all(table, categories)
+    if numbers is None:
+        selection.outputs["target"] = np.zeros(len(table), bool)
+    elif numbers.size == len(table) and not has_sigma:
+        selection.outputs["target"] = numbers.ravel()
+    if earlier is None:
+        for name in table.names:
+            selection.add_input(Column(table, name), is_chosen=False, is_category=name in categorical)
+    else:
+        selection.candidates = {each.column: Candidate.of(each, Column(table, each.column)) for each in earlier.inputs}
+    selection.choose_inputs(on_suspicion=earlier is None)
+    return _gather(selection, {})
 
 
 def _gather(selection: _Selection, outputs: dict[str, str]) -> Dataset:
@@ -312,7 +356,7 @@ def _gather(selection: _Selection, outputs: dict[str, str]) -> Dataset:
         )
     values = {role: column[kept] for role, column in selection.outputs.items()}
 
-    predicted = " to ".join(repr(name) for role, name in outputs.items() if role not in _ABOUT_ROWS)
+    predicted = " to ".join(repr(name) for role, name in outputs.items() if role not in _ABOUT_ROWS) or "y"
     notes = [
         f"Predicting {predicted} on {counted(int(rows.sum()), 'row')} from "
         f"{counted(len(used), 'column')}: {quoted(selection.candidates, 12)}.",
@@ -329,4 +373,4 @@ def _gather(selection: _Selection, outputs: dict[str, str]) -> Dataset:
         notes.append(f"Left out {selection.unused_columns()}." + " --inputs overrides that." * bool(can_return))
     notes += selection.notes_on_gaps()
     X = np.stack(list(variables.values())).T
-    return Dataset(X, values, outputs.get("target", "prediction"), preparation, notes, rows)
+    return Dataset(X, values, outputs.get("target", "prediction"), preparation, notes, rows, selection.rows_aside())

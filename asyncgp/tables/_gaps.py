@@ -48,6 +48,8 @@ class Candidate(NamedTuple):
     def with_fill(self, rows: Rows | slice) -> "Candidate":
         """Ready to be fitted on these rows. Only the column itself decides, so no target can leak into it."""
         input, gaps = self.input, self.gaps
+        if input.fill is not None:
+            return self
         input = attrs.evolve(input, had_gaps=input.had_gaps or bool(gaps.any()))
         count = int(gaps[rows].sum())
         if isinstance(input, Amount):

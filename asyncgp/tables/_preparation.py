@@ -42,6 +42,11 @@ class Preparation:
     def variables(self) -> tuple[str, ...]:
         return tuple(name for each in self.inputs for name in each.meanings)
 
+    @property
+    def amounts(self) -> list[str]:
+        """The variables that are no indicators."""
+        return [each.column for each in self.inputs if isinstance(each, Amount)]
+
     def inputs_behind(self, variables: Collection[str]) -> list[Input]:
         return [each for each in self.inputs if any(name in variables for name in each.meanings)]
 

@@ -29,6 +29,7 @@ class Grid(NamedTuple):
     first_row: int | None = None  # of a text file's data in a spreadsheet, where a cell may hold several lines
     has_separator_line: bool = False
     indexes: int = 0  # how many of the last columns were a data frame's index
+    has_exact_names: bool = False  # they are distinct, and their spacing must stay
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame, decimal: str | None = None) -> "Grid":
@@ -73,7 +74,8 @@ class Table:
         kept = [at for at, name in enumerate(given) if name.strip() or cells.iloc[:, at].notna().any()]
         if options.names and len(options.names) != len(kept):
             raise ValueError(f"--names gives {len(options.names)}, but the table has {counted(len(kept), 'column')}")
-        self.names, renaming = unique_names(options.names or [given[at] for at in kept])
+        wanted = list(options.names or [given[at] for at in kept])
+        self.names, renaming = (wanted, []) if grid.has_exact_names else unique_names(wanted)
         self.cells = (cells if len(kept) == len(given) else cells.iloc[:, kept]).set_axis(self.names, axis=1)
         self._indexes = grid.indexes
         self.has_names = bool(grid.names or options.names)

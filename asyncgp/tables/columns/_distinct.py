@@ -93,6 +93,11 @@ class ColumnCells:
         return codes, [*cells.tolist(), ""]
 
     @property
+    def is_categorical(self) -> bool:
+        """Whether a data frame has declared it so."""
+        return isinstance(self._cells.dtype, pd.CategoricalDtype)
+
+    @property
     def distinct_cells(self) -> int:
         return len(self._distinct[1]) - 1
 

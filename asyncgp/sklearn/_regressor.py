@@ -1,0 +1,148 @@
+"""The estimator for numbers, and the two functions that SRBench asks for."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, Self
+
+import attrs
+import numpy as np
+import pandas as pd
+from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+import asyncgp as gp
+from asyncgp._jit._compile import Array
+from asyncgp.models._stand_ins import with_fitted_fills
+from asyncgp.models.uncertainty._assessment import Assessment, ChiSquared, assess
+from asyncgp.models.uncertainty._ranges import ranges_of
+from asyncgp.problems.regression._targets import checked_sigma
+from asyncgp.sklearn._estimator import _SymbolicEstimator
+from asyncgp.trees._inputs import default_names
+
+
+@dataclasses.dataclass(kw_only=True, eq=False, repr=False)
+class SymbolicRegressor(MultiOutputMixin, RegressorMixin, _SymbolicEstimator):
+    """Finds a formula for each target, with the defaults of `gp.Regression` and `gp.run`.
+
+    X may hold text, categoricals, dates and gaps, which are read as `gp.fit_table` reads them. `notes_` says how.
+
+    max_time: seconds for the whole fit, shared among the targets. One-off compiling is not counted.
+    max_rounds, max_matings: work budgets, for each target. With `max_time=None` and a seed, a fit is repeatable.
+    loss, primitives, max_size, max_depth, classic: as for `gp.Regression`. None leaves its default.
+    categories: the names of columns whose numbers are only codes. An array's columns are x0, x1 and so on.
+    warm_start: the next fit starts from the formulas on this one's front.
+    n_jobs: threads, which change only the speed. None is one, and -1 is one for each core.
+    random_state: a whole number is the run's seed. None draws one from numpy's global state.
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Self:
+        """If an exception such as Ctrl-C interrupts the search, the estimator keeps the best so far.
+
+        sigma: in place of weights, the targets' known standard deviations: one for all, for each row, or like y.
+        """
+        checks = {"multi_output": True, "y_numeric": True}
+        data, settings = self._begin_fit(X, y, sample_weight, has_sigma=sigma is not None, **checks)
+        y = data.outputs["target"]
+        targets = y.reshape(len(y), -1).T
+        sigmas = np.transpose(sigma) if np.ndim(sigma) == 2 else [sigma] * len(targets)
+        if len(sigmas) != len(targets):
+            raise ValueError(f"sigma must have a column for each of the {len(targets)} target(s), not {len(sigmas)}")
+        sigmas = [None if own is None else checked_sigma(own, len(data.is_used))[data.is_used] for own in sigmas]
+        problems = [
+            gp.Regression(data.X, each, sigma=own, **settings) for each, own in zip(targets, sigmas, strict=True)
+        ]
+        means = np.average(targets, axis=1, weights=settings.get("weights"))
+        guesses = [gp.Formula.parse(repr(mean), problems[0].variables) for mean in means.tolist()]
+        self._ranges = ranges_of(problems[0].X, problems[0].variables, data.preparation.amounts)
+        self._assessments: list[Assessment] = []
+        self._search(problems, guesses, is_single=y.ndim == 1)
+        rows = np.flatnonzero(data.is_used)[np.flatnonzero(settings.get("weights", np.ones(len(y))))]
+        self._assessments = [
+            assess(problem, found.best, found.rivals, data.preparation).with_rows(rows)
+            for problem, found in zip(problems, self._found, strict=True)
+        ]
+        self._preparation = with_fitted_fills(data, self._found[0].best)
+        return self
+
+    def _model(self, index: int) -> gp.Model:
+        model, assessments = super()._model(index), vars(self).get("_assessments")
+        return attrs.evolve(model, predictive=assessments[index].predictive) if assessments else model
+
+    def predict(self, X: Any) -> Array:
+        """The formula's value on each row, which is NaN or infinite where the formula is undefined.
+
+        It warns of a row that lies far outside the range that was fitted, and of gaps that the fit did not foresee.
+        """
+        rows = self._new_rows(X)[1]
+        outputs = np.column_stack([found.best.predict(own) for found, own in zip(self._found, rows, strict=True)])
+        return outputs[:, 0] if self._is_single else outputs
+
+    def _assessed(self) -> list[Assessment]:
+        check_is_fitted(self)
+        if not vars(self).get("_assessments"):
+            raise NotFittedError(
+                "there are formulas but no errors or intervals, as after an interrupted fit; fit again"
+            )
+        return self._assessments
+
+    def _each_assessment(self, show: Callable[[Assessment], Any]) -> Any:
+        shown = list(map(show, self._assessed()))
+        return shown[0] if self._is_single else shown
+
+    def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Array, Array]:
+        """The low and the high bound between which this share of new targets should fall, each shaped as `predict`."""
+        table = self._new_rows(X)[0]
+        bounds = np.array([self._model(at)._interval(table, level)[:2] for at in range(len(self._assessed()))])
+        low, high = bounds[0] if self._is_single else bounds.transpose(1, 2, 0)
+        return low, high
+
+    @property
+    def constants_(self) -> pd.DataFrame | list[pd.DataFrame]:
+        """Each fitted constant, by its name in `named_formula_`, with its standard error and its 95% interval."""
+        return self._each_assessment(lambda each: each.constants.copy())
+
+    @property
+    def named_formula_(self) -> gp.Formula | list[gp.Formula]:
+        """`formula_`, with the variables c1, c2 and so on in place of its fitted constants."""
+        return self._each_assessment(lambda each: each.named_formula)
+
+    @property
+    def rivals_(self) -> tuple[gp.Rival, ...] | list[tuple[gp.Rival, ...]]:
+        """Formulas that the data cannot tell from `formula_`, likeliest first."""
+        return self._each_assessment(lambda each: each.rivals)
+
+    @property
+    def measure_next_(self) -> Any:
+        """The inputs, within their ranges, at which `formula_` and its rivals part most. None if it has no rivals."""
+        return self._each_assessment(lambda each: each.measure_next)
+
+    @property
+    def noise_(self) -> gp.Noise | list[gp.Noise]:
+        """As found, or as the loss assumes. Its outliers are rows of X."""
+        return self._each_assessment(lambda each: each.noise)
+
+    @property
+    def chi_squared_(self) -> ChiSquared | list[ChiSquared] | None:
+        """With `sigma`: its `value`, `degrees_of_freedom` and `p_value`."""
+        return self._each_assessment(lambda each: each.chi_squared)
+
+    @property
+    def leave_one_out_rmse_(self) -> float | list[float] | None:
+        """Under 50 rows. Only the constants are fitted again: the form was chosen on all rows."""
+        return self._each_assessment(lambda each: each.leave_one_out_rmse)
+
+
+def model(est: SymbolicRegressor, X: Any = None) -> str:
+    """For SRBench: the one target's formula as text for sympy, in the names of X's columns if it has any."""
+    formula = est.formula_
+    if hasattr(X, "columns"):
+        old = getattr(est, "feature_names_in_", default_names(est.n_features_in_))
+        names = dict(zip(old, map(str, X.columns), strict=True))
+        formula = attrs.evolve(formula, variables=tuple(names.get(name, name) for name in formula.variables))
+    return str(formula.sympy())
+
+
+def complexity(est: SymbolicRegressor) -> int:
+    """For SRBench: the nodes of the one target's formula."""
+    return int(est.formula_.size)

@@ -1,0 +1,33 @@
+"""What scikit-learn calls X, as a table."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_array, validate_data
+
+from asyncgp.tables._options import ReadingOptions
+from asyncgp.tables._table import Grid, Table
+from asyncgp.trees._inputs import checked_names, default_names
+
+
+def _cells(estimator: Any, X: Any) -> pd.DataFrame:
+    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
+        X = pd.DataFrame({name: list(X[name]) for name in X.columns})
+    if isinstance(X, pd.DataFrame) and len(X) and any(each.kind not in "biufc" for each in X.dtypes):
+        return X.astype({name: float for name, each in X.dtypes.items() if each.kind == "b"})
+    if not isinstance(X, pd.DataFrame):
+        X = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator, input_name="X")
+        if X.dtype.kind not in "biuf":
+            return pd.DataFrame(X).infer_objects()
+    numbers = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", estimator=estimator, input_name="X")
+    return pd.DataFrame(numbers, copy=False)
+
+
+def checked_table(estimator: Any, X: Any, *, reset: bool) -> Table:
+    """Under the estimator's feature names, or x0, x1 and so on. Its rows count from 0, and an index is no column."""
+    cells = _cells(estimator, X)
+    validate_data(estimator, X if hasattr(X, "columns") else cells.to_numpy(), reset=reset, skip_check_array=True)
+    names = checked_names(getattr(estimator, "feature_names_in_", default_names(cells.shape[1])))
+    grid = Grid(cells.reset_index(drop=True), list(names), row_word="row", first_row=2, has_exact_names=True)
+    return Table(grid, ReadingOptions())
