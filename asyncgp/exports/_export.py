@@ -11,7 +11,7 @@ def write(subject: Subject, language: str) -> str:
     language = language.lower()
     check_choice("language", language, LANGUAGES)
     if language == "text":
-        return str(subject.predictor)
+        return str(subject.predictor) + "".join(f"\n# {printable(each)}" for each in subject.filling)
     if language == "latex":
         lines = [(latex_name(name), formula.latex()) for name, formula in subject.equations.items()]
         # Above the equation, so that they cannot swallow what follows it.

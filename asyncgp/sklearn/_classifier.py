@@ -2,7 +2,6 @@
 
 import dataclasses
 import warnings
-from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -20,11 +19,7 @@ class SymbolicClassifier(ClassifierMixin, _SymbolicEstimator):
     """Finds formulas for the classes' log-odds, with the defaults of `gp.Classification` and `gp.run`.
 
     The parameters are those of `SymbolicRegressor`, but `loss` must stay None. The classes share each budget.
-
-    class_weight: as for `gp.Classification`.
     """
-
-    class_weight: str | Mapping[Any, float] | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """If an exception such as Ctrl-C interrupts the search, the estimator keeps the best so far."""

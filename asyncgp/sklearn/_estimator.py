@@ -41,6 +41,7 @@ class _SymbolicEstimator(BaseEstimator):
     max_time: float | None = 10
     max_rounds: int | None = None
     max_matings: int | None = None
+    form: str | gp.Form | None = None
     loss: str | Callable[[float, float], float] | None = None
     primitives: Iterable[str | gp.Primitive] | None = None
     max_size: int | None = None
@@ -77,7 +78,8 @@ class _SymbolicEstimator(BaseEstimator):
         if sample_weight is not None:
             weights = _check_sample_weight(sample_weight, rows, dtype=np.float64, ensure_non_negative=True)
         numbers = np.asarray(y, np.float64) if checks.get("y_numeric") else None
-        data = select_inputs(table, numbers, self.categories or (), self._inputs if is_warm else None, has_sigma)
+        earlier, spares_gaps = self._inputs if is_warm else None, has_sigma or self.form is not None
+        data = select_inputs(table, numbers, self.categories or (), earlier, spares_gaps)
         self._preparation, self.notes_ = data.preparation, data.notes
 
         settings = {name: value for name, value in self.get_params(deep=False).items() if name not in _OWN_PARAMETERS}

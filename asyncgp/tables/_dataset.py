@@ -319,16 +319,17 @@ def select_inputs(
     numbers: NDArray[np.float64] | None,
     categories: Columns = (),
     earlier: Preparation | None = None,
-    has_sigma: bool = False,
+    spares_gaps: bool = False,
 ) -> Dataset:
     """For a table whose targets are given apart from it: as `numbers`, or else as classes.
 
     With an `earlier` preparation, the variables are that one's. A constant column of numbers stays, as in an array.
+    `spares_gaps` fits as few rows with gaps as it can.
     """
     selection, categorical = _Selection(table), _find_all(table, categories)
     if numbers is None:
         selection.outputs["target"] = np.zeros(len(table), bool)
-    elif numbers.size == len(table) and not has_sigma:
+    elif numbers.size == len(table) and not spares_gaps:
         selection.outputs["target"] = numbers.ravel()
     if earlier is None:
         for name in table.names:

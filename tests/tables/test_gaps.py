@@ -110,7 +110,7 @@ def test_the_saved_model_and_the_exports_state_the_filling(tmp_path):
     model = gp.Model.load(tmp_path / "model.json")
     assert model.predict({"a": [1, None]}).tolist() == [2, 13]
     assert run(model.export("python"))["predict"]([1, np.nan], [0, np.nan]).tolist() == [2, 13]
-    for language in ("latex",):
+    for language in ("text", "latex"):
         assert "Where 'a' is missing, 'a' is 3." in model.export(language)
     assert gp.Formula.parse(model.export("text"), model.best.variables) == model.best
 

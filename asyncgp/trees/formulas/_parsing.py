@@ -19,7 +19,7 @@ MAX_LENGTH = 1_000_000
 _NUMBER, _QUOTED = r"(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?", r"`(?:[^`]|``)*+`"
 _TOKEN = re.compile(
     rf"(?P<number>{_NUMBER})|(?P<name>{PLAIN_NAME}|{_QUOTED})"
-    rf"(?:(?<!`)(?P<call>\s*+\()|\s*+\{{(?P<table>(?:[^`{{}}]|{_QUOTED})*+)\}})?|(?P<mark>\*\*|\S)"
+    rf"(?:(?<!`)(?P<call>\s*+\()|\s*+\{{(?P<table>(?:[^`{{}}]|{_QUOTED})*+)\}})?|(?P<comment>(?<=\n)#.*)|(?P<mark>\*\*|\S)"
 )
 _TABLE_ENTRY = re.compile(rf"\s*+(?P<label>\w++|{_QUOTED})\s*+:\s*+(?P<value>[-+]?{_NUMBER})\s*+(?:,|\Z)")
 _INFIX = {primitive.symbol: opcode for opcode, primitive in enumerate(PRIMITIVES) if primitive.arity == 2}
@@ -184,4 +184,5 @@ def parse(
     if len(text) > MAX_LENGTH:
         raise ValueError(f"a formula must be at most {MAX_LENGTH:,} characters long, not {len(text):,}")
     parser = _Parser(variables, vocabulary)
-    return as_tree(parser.parse(_TOKEN.finditer(text))), tuple(parser.columns)
+    tokens = (token for token in _TOKEN.finditer(text) if not token["comment"])
+    return as_tree(parser.parse(tokens)), tuple(parser.columns)
