@@ -27,7 +27,7 @@ from asyncgp.problems.objective._parameters import Choice, Integer, Parameters, 
 from asyncgp.problems.regression._refit import refit
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression.classes._classification import Classification
-from asyncgp.problems.regression.classes._classifier import Classifier
+from asyncgp.problems.regression.classes._classifier import Classifier, JointClassifier
 from asyncgp.problems.regression.evidence._noise import Noise
 from asyncgp.problems.regression.evidence._weighing import Evidence, Rival
 from asyncgp.trees._custom import Primitive
@@ -58,6 +58,7 @@ __all__ = [
     "Genome",
     "Integer",
     "Islands",
+    "JointClassifier",
     "Mating",
     "Members",
     "Newcomer",

@@ -76,6 +76,10 @@ def to_c(subject: Subject) -> str:
         return "\n".join([*lines, f"double predict({', '.join(parameters) or 'void'})", "{", *filling, *body, "}"])
     scores = subject.log_odds(expressions)
     each_class = f"    for (int k = 0; k < {len(scores)}; k++)"
+    to_logarithms = (
+        "    /* From log-odds to the log of a probability, in a form that cannot overflow. */",
+        f"{each_class} probabilities[k] = fmin(probabilities[k], 0) - log1p(exp(-fabs(probabilities[k])));",
+    )
     lines += [
         _comment("Returns the position of the likeliest, from 0, or -1 if there is no prediction."),
         f"int predict({', '.join([*parameters, f'double probabilities[{len(scores)}]'])})",
@@ -88,8 +92,7 @@ def to_c(subject: Subject) -> str:
         "    }",
         "    int highest = 0;",
         f"{each_class} if (probabilities[k] > probabilities[highest]) highest = k;",
-        "    /* From log-odds to the log of a probability, in a form that cannot overflow. */",
-        f"{each_class} probabilities[k] = fmin(probabilities[k], 0) - log1p(exp(-fabs(probabilities[k])));",
+        *(() if subject.is_softmax else to_logarithms),
         "    double total = 0, top = probabilities[highest];",
         f"{each_class} total += probabilities[k] = probabilities[k] == top ? 1 : exp(probabilities[k] - top);",
         f"{each_class} probabilities[k] /= total;",

@@ -92,19 +92,19 @@ def to_python(subject: Subject) -> str:
             body.append(f"    return {expressions[0]}")
         lines = ["", *_comment(subject, names), f"def predict({parameters}):", *body]
     else:
-        scores = subject.log_odds(expressions)
+        scores, name = subject.log_odds(expressions), "logs" if subject.is_softmax else "log_odds"
         labels = [each if type(each) in (str, int, bool) else _plain_label(each) for each in subject.classes]
         lines = [
             f"CLASSES = {labels!r}\n\n",
             *_comment(subject, names),
             f"def probabilities({parameters}):",
             *body,
-            "    log_odds = [",
+            f"    {name} = [",
             *(f"        {score}," for score in scores),
             "    ]",
-            "    log_odds = numpy.stack(numpy.broadcast_arrays(*log_odds), axis=-1).clip(-1e300, 1e300)",
-            *["    log_odds[~is_known] = numpy.nan"] * bool(required),
-            "    logs = -numpy.logaddexp(0, -log_odds)",
+            f"    {name} = numpy.stack(numpy.broadcast_arrays(*{name}), axis=-1).clip(-1e300, 1e300)",
+            *[f"    {name}[~is_known] = numpy.nan"] * bool(required),
+            *["    logs = -numpy.logaddexp(0, -log_odds)"] * (not subject.is_softmax),
             "    shares = numpy.exp(logs - logs.max(axis=-1, keepdims=True))",
             "    return shares / shares.sum(axis=-1, keepdims=True)\n\n",
             f"def predict({parameters}):",
@@ -121,7 +121,9 @@ def _plain_label(label: Any) -> float | str:
 
 
 def to_sympy_source(subject: Subject) -> str:
-    names = subject.identifiers({"sympy", "formula", "log_odds", "shares", "probabilities", "sum", "Whole", "super"})
+    names = subject.identifiers(
+        {"sympy", "formula", "log_odds", "logs", "shares", "probabilities", "sum", "Whole", "super"}
+    )
     expressions = []
     for each in subject.equations.values():
         whole = kept_whole(each._tree, each.variables, each._vocabulary.operators)
@@ -132,6 +134,6 @@ def to_sympy_source(subject: Subject) -> str:
     if not subject.classes:
         return "\n".join([*lines, f"formula = {expressions[0]}"])
     scores = subject.log_odds(expressions)
-    lines += ["log_odds = [", *(f"    {score}," for score in scores), "]"]
-    lines.append("shares = [1 / (1 + sympy.exp(-each)) for each in log_odds]")
+    name, share = ("logs", "sympy.exp(each)") if subject.is_softmax else ("log_odds", "1 / (1 + sympy.exp(-each))")
+    lines += [f"{name} = [", *(f"    {score}," for score in scores), "]", f"shares = [{share} for each in {name}]"]
     return "\n".join([*lines, "probabilities = [each / sum(shares) for each in shares]"])

@@ -82,7 +82,7 @@ _SHEET = Dialect(
 
 
 def to_spreadsheet(subject: Subject) -> str:
-    """Two classes give the second's probability. More give a line for each class's log-odds."""
+    """Two classes give the second's probability. More give a line for each class's formula."""
     preparation = subject.preparation or Preparation.of_numbers(subject.predictor.variables)
     used, cells = subject.predictor.used_variables, {}
     required: dict[str, None] = {}  # conditions, without which a row has no prediction

@@ -32,6 +32,10 @@ class Subject:
     def classes(self) -> tuple[object, ...]:
         return self.predictor.classes if isinstance(self.predictor, Classifier) else ()
 
+    @property
+    def is_softmax(self) -> bool:
+        return isinstance(self.predictor, Classifier) and self.predictor.is_softmax
+
     def stand_ins(self, identifiers: Mapping[str, str]) -> dict[str, float]:
         """By identifier, the number that is used in place of a missing one."""
         every = self.preparation.stand_ins if self.preparation else {}

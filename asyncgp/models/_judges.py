@@ -9,6 +9,7 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp.models._linear import least_squares, logistic_regression
+from asyncgp.problems.regression.classes._weights import ClassWeight, weights_of_classes
 from asyncgp.tables._dataset import Dataset
 
 Scores = dict[str, float]
@@ -114,9 +115,11 @@ class ClassJudge(Judge):
     headings: ClassVar = {"accuracy": "accuracy", "log_loss": "log loss"}
     rival = "logistic regression"
 
-    def __init__(self, data: Dataset, classes: tuple[Any, ...]) -> None:
+    def __init__(self, data: Dataset, classes: tuple[Any, ...], class_weight: ClassWeight = None) -> None:
         super().__init__(data)
         self.is_class = np.column_stack([data.outputs["target"] == label for label in classes])
+        of_classes = weights_of_classes(class_weight, classes, self.weights / self.weights.max() @ self.is_class)
+        self.weights = self.weights / self.weights.max() * (self.is_class @ of_classes)
 
     def predictions(self, predictor: Any, X: Array) -> Array:
         return np.asarray(predictor.predict_proba(X))

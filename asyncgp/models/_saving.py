@@ -12,7 +12,7 @@ from asyncgp._support._text import shortened
 from asyncgp.models.uncertainty._intervals import Predictive
 from asyncgp.models.uncertainty._ranges import Range
 from asyncgp.models.uncertainty._saving import predictive_as_plain, read_predictive, read_ranges
-from asyncgp.problems.regression.classes._classifier import Classifier, Predictor, equations_of
+from asyncgp.problems.regression.classes._classifier import Classifier, JointClassifier, Predictor, equations_of
 from asyncgp.tables._inputs import INPUT_KINDS
 from asyncgp.tables._limits import MOST_COLUMNS
 from asyncgp.tables._preparation import Preparation
@@ -62,6 +62,7 @@ def to_json(parts: Parts) -> str:
         "version": VERSION,
         "target": target,
         "classes": classes,
+        **({"joint": True} if isinstance(best, JointClassifier) else {}),
         "best": [each.size for each in front].index(best.size),
         "front": [
             {
@@ -122,6 +123,7 @@ def _read_parts(content: dict[str, Any], vocabulary: Vocabulary) -> Parts:
     _check_count(len(entries) * max(len(classes), 1), MOST_FORMULAS, "formulas")
     _check_count(sum(max(_field(entry, "size", int), 0) for entry in entries), MOST_NODES, "nodes")
     front: list[Predictor] = []
+    classifier = JointClassifier if "joint" in content and _field(content, "joint", bool) else Classifier
     for entry in entries:
         loss, texts = _field(entry, "loss", float | int | None), _field(entry, "formulas", list, str)
         loss = None if loss is None else float(loss)
@@ -135,7 +137,7 @@ def _read_parts(content: dict[str, Any], vocabulary: Vocabulary) -> Parts:
         if nodes != entry["size"]:
             raise ValueError(f"the formula of size {entry['size']} has another size")
         formulas = [Formula(tree, variables, None if classes else loss, vocabulary) for tree in trees]
-        front.append(Classifier(classes, formulas, loss) if classes else formulas[0])
+        front.append(classifier(classes, formulas, loss) if classes else formulas[0])
     if not 0 <= (best := _field(content, "best", int)) < len(front):
         raise ValueError(f"'best' is {best}, but the front has {len(front)} entries")
 

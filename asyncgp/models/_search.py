@@ -2,7 +2,6 @@
 
 import functools
 import operator
-from collections.abc import Iterable
 from typing import Any
 
 import attrs
@@ -88,14 +87,14 @@ class TableSearch:
 
     def _judge(self) -> Judge:
         if isinstance(self.problem, Classification):
-            return ClassJudge(self._data, self.problem.classes)
+            return ClassJudge(self._data, self.problem.classes, self.problem.class_weight)
         if "target" in (outputs := self._data.outputs):
             return NumberJudge(self._data)
         # No prediction can be expected to land inside an interval of no width.
         has_numbers = np.any(outputs.get("lower", -np.inf) == outputs.get("upper", np.inf))
         return CensoredJudge(self._data) if has_numbers else IntervalJudge(self._data)
 
-    def _refitted(self, front: Iterable[Any], best: Any, noise: Noise | None) -> dict[Predictor, Predictor]:
+    def _refitted(self, front: list[Any], best: Any, noise: Noise | None) -> dict[Predictor, Predictor]:
         whole = self._whole
         if isinstance(whole, Regression):
             refitter = Refitter(whole, FROM_A_SEARCH)
@@ -103,6 +102,8 @@ class TableSearch:
             if noise and best in refitted:  # the held-out rows may show outliers, or another kind of noise
                 refitted[best] = refitter.refit_to_noise(refitted[best] if noise.suits_least_squares else best)
             return refitted
+        if best.is_joint:
+            return dict(zip(front, whole._refitted(front), strict=True))
         # Neighbours on a front differ in one formula.
         once = [functools.cache(Refitter(part, FROM_A_SEARCH).refit) for part in whole._parts]
         return {each: whole._joined(map(operator.call, once, each.formulas)) for each in front}

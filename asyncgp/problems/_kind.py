@@ -217,5 +217,14 @@ class JointProblem(Problem):
     def _joined(self, solutions: Iterable[Any]) -> Any:
         """The whole's solution, from one for each part."""
 
+    @property
+    def _seconds_to_conclude(self) -> float:
+        """A forecast, which the searches leave over from the run's time."""
+        return 0.0
+
+    def _concluded(self, kinds: Sequence[Kind], best: Any, front: list[Any]) -> tuple[Any, list[Any]]:
+        """The final best and front, from those that were joined when the searches ended. May be slow."""
+        return best, front
+
     def _identity(self) -> dict[str, Any]:
         return {"type": type(self).__name__, "parts": [part._identity() for part in self._parts]}

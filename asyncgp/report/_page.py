@@ -15,6 +15,7 @@ from asyncgp.exports._export import LANGUAGES
 from asyncgp.exports._mathml import to_mathml
 from asyncgp.models._fit import Fit
 from asyncgp.models._model import typeset
+from asyncgp.problems.regression.classes._classifier import JointClassifier
 from asyncgp.report._curve import plot_curve, plot_rivals, slice_of
 from asyncgp.report._effects import draw_effect, effects_of
 from asyncgp.report._predictions import plot_predictions, plot_residuals
@@ -55,6 +56,8 @@ def _answer(fit: Fit) -> Markup:
     if classes := fit.model.classes:
         two = f"The probability of {classes[1]}, against {classes[0]}, is 1/(1 + exp(\u2212log-odds))."
         more = "The probabilities are 1/(1 + exp(\u2212log-odds)), scaled to add up to 1."
+        if isinstance(fit.best, JointClassifier):
+            more = "Each class's probability is its exp(score), divided by the sum of those of all classes."
         remarks.append(two if len(classes) == 2 else more)
     remarks.append("Constants are shortened here, and are in full under \u201cUse it\u201d.")
     formula = element("div", typeset(fit.best, fit.model.target), class_="answer scrolls")

@@ -1,12 +1,14 @@
-"""A `JointProblem`'s run: one session for each of its parts, taking turns on the same threads."""
+"""A `JointProblem`'s run: a session for each part, taking turns on the same threads, and then its conclusion."""
 
 import copy
 import functools
+import time
 from typing import Any
 
 import attrs
 import trio
 
+from asyncgp._jit._compile import compiling
 from asyncgp.engine._results import Report, Result
 from asyncgp.engine._stop import Stop
 from asyncgp.engine.running._joint_results import JointReports, joint_best, joint_result
@@ -14,13 +16,19 @@ from asyncgp.engine.running._options import Request
 from asyncgp.engine.running._session import Session, Watched, first_error, in_this_trio
 from asyncgp.engine.saving._files import Place, beside
 from asyncgp.engine.scheduling._rules import Members
+from asyncgp.engine.workers._preparing import off_the_loop
 from asyncgp.problems._breeding import OnHost
 from asyncgp.problems._kind import JointProblem
 
+_MOST_TIME_TO_CONCLUDE = 0.5  # a share of the run's
 
-def _share(stop: Stop, index: int, parts: int) -> Stop:
+
+def _share(stop: Stop, index: int, problem: JointProblem) -> Stop:
     """Counted work is divided. Time passes for all at once, and if each meets a loss then so does their mean."""
-    shares = {}
+    shares: dict[str, Any] = {}
+    parts = len(problem._parts)
+    if stop.seconds:
+        shares["seconds"] = stop.seconds - min(problem._seconds_to_conclude, _MOST_TIME_TO_CONCLUDE * stop.seconds)
     for name in ("rounds", "matings", "nodes"):
         if (total := getattr(stop, name)) is not None:
             if total < parts:
@@ -33,7 +41,7 @@ def _request_for(whole: Request, problem: JointProblem, index: int) -> Request:
     request = copy.copy(whole)
     request.shows_progress = False
     request.problem, request.initial = problem._parts[index], [trees[index] for trees in whole.initial]
-    request.stop = whole.stop and _share(whole.stop, index, len(problem._parts))
+    request.stop = whole.stop and _share(whole.stop, index, problem)
     if index and (place := whole.place):
         request.place = Place.of(beside(place.path, f"class-{index + 1}"), place.resume, place.overwrite)
     return request
@@ -48,6 +56,7 @@ class JointSession(Watched):
             raise ValueError("a simulated clock or a birth log follows one search; use Regression(loss='logistic')")
         self._reports = JointReports(len(self.problem._parts))
         self._parts: list[Session] = []
+        self._concluded: Result | None = None
         for index in range(len(self.problem._parts)):
             part = Session(_request_for(request, self.problem, index), on_host)
             part.request.on_round = functools.partial(self._announce_part, index)
@@ -60,11 +69,13 @@ class JointSession(Watched):
 
     @property
     def best(self) -> Any:
+        if self._concluded is not None:
+            return self._concluded.best
         return joint_best(self.problem, [part.best for part in self._parts])
 
     @property
     def result(self) -> Result:
-        return joint_result(self.problem, [part.result for part in self._parts])
+        return self._concluded or joint_result(self.problem, [part.result for part in self._parts])
 
     def has_updated(self, number: int, *, wholly: bool) -> bool:
         return all(part.has_updated(number, wholly=wholly) for part in self._parts)
@@ -93,13 +104,30 @@ class JointSession(Watched):
         for part, own in zip(self._parts, problem._parts, strict=True):
             part.update(own)
 
+    def _conclusion(self) -> Result:
+        """Blocks."""
+        started, result = time.perf_counter() - compiling.seconds, self.result
+        # An update that came too late has left the searches on the problem before it.
+        if not result.front or not all(part.is_up_to_date for part in self._parts):
+            return result
+        best, front = self.problem._concluded([part.kind for part in self._parts], result.best, result.front)
+        if (stop := self.request.stop) and stop.loss is not None and result.best.loss <= stop.loss < best.loss:
+            return result  # a run that has met its limit promises a solution within it
+        seconds = result.seconds + time.perf_counter() - compiling.seconds - started
+        return attrs.evolve(result, best=best, front=front, seconds=seconds)
+
     async def live(self) -> None:
         try:
-            async with trio.open_nursery() as nursery:
-                for part in self._parts:
-                    nursery.start_soon(part.live)
-        except BaseExceptionGroup as group:
-            self.error = first_error(group)
+            try:
+                async with trio.open_nursery() as nursery:
+                    for part in self._parts:
+                        nursery.start_soon(part.live)
+            except BaseExceptionGroup as group:
+                self.error = first_error(group)
+            if isinstance(self.error, Exception | None):
+                self._concluded = await off_the_loop(self._conclusion)
+        except Exception as error:
+            self.error = self.error or error
         finally:
             for part in self._parts:
                 part.request.on_round = None  # it would close a cycle through the run

@@ -25,7 +25,7 @@ from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.workers._handover import Gate
 from asyncgp.engine.workers._preparing import off_the_loop
 from asyncgp.problems._breeding import OnHost
-from asyncgp.problems._kind import SingleProblem
+from asyncgp.problems._kind import Kind, SingleProblem
 
 T = TypeVar("T")
 
@@ -124,6 +124,10 @@ class Session(Watched):
         self._now: Callable[[], float] = time.perf_counter
 
     @property
+    def kind(self) -> Kind | None:
+        return self._evolution.setup.kind if self._evolution else None
+
+    @property
     def best(self) -> Any:
         best = self._evolution.archive.best() if self._evolution else next(iter(self._solutions), None)
         return self._outdated_best if best is None else best
@@ -145,6 +149,10 @@ class Session(Watched):
         checkpointer = self._checkpointer
         error = self._checkpoint_error if checkpointer is None else checkpointer.error
         return attrs.evolve(self._evolution.result(), best=self.best, checkpoint_error=error)
+
+    @property
+    def is_up_to_date(self) -> bool:
+        return self.updates_applied == self._updates_asked
 
     def has_updated(self, number: int, *, wholly: bool) -> bool:
         return (self.updates_done if wholly else self.updates_applied) >= number

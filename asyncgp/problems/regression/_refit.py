@@ -4,7 +4,7 @@ from typing import Any, overload
 
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression.classes._classification import Classification
-from asyncgp.problems.regression.classes._classifier import Classifier
+from asyncgp.problems.regression.classes._classifier import Classifier, JointClassifier
 from asyncgp.trees.formulas._formula import Formula
 
 
@@ -16,8 +16,11 @@ def refit(problem: Any, formula: Any) -> Any:
     """The same form, with its constants at an optimum of the problem's loss on all rows. It is never worse than it was.
 
     A problem that fits no constants, such as a classic one, only gives the formula its `loss`.
+    A `JointClassifier` keeps its terms, and their weights are shrunk again, so its loss stays above the optimum.
     """
     if isinstance(problem, Classification):
+        if isinstance(formula, JointClassifier):
+            return problem._refitted([formula])[0]
         return problem._joined(map(refit, problem._parts, problem._formulas_of(formula)))
     if not isinstance(problem, Regression):
         raise TypeError(f"problem must be a Regression or a Classification, not {problem!r}")

@@ -1,19 +1,26 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._text import quoted
 from asyncgp.population._plans import Scheme, VirtualRamping
-from asyncgp.problems._kind import JointProblem
+from asyncgp.problems._kind import JointProblem, Kind
 from asyncgp.problems.regression._regression import Regression
+from asyncgp.problems.regression._targets import Targets
 from asyncgp.problems.regression.classes._classifier import Classifier
+from asyncgp.problems.regression.classes._effort import seconds_to_join
+from asyncgp.problems.regression.classes._weights import ClassWeight, weights_of_classes
+from asyncgp.problems.regression.terms._kind import TermKind
 from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.formulas._space import FormulaSpace
 
 MOST_CLASSES = 50
 _FOR_NUMBERS = ("loss", "lower", "upper", "relax", "distance", "sigma")
+_RESTRICTIONS = ("form", "groups", "units", "constraints")  # which terms from elsewhere might break
 
 
 def _encoded(y: Any) -> tuple[tuple[Any, ...], NDArray[np.intp]]:
@@ -39,19 +46,29 @@ def _encoded(y: Any) -> tuple[tuple[Any, ...], NDArray[np.intp]]:
 
 
 class Classification(JointProblem):
-    """Find formulas in the columns of `X` that tell the classes in `y` apart. A run gives `Classifier`s.
+    """Find formulas in the columns of `X` that tell the classes in `y` apart. A run gives `JointClassifier`s.
 
-    Two classes need one formula, for the log-odds of the second. With more, each has one against the rest.
+    Two classes need one formula, for the log-odds of the second. With more, each has one, under a softmax.
+    The weights of all the formulas are fitted together, and shrunk.
     y: a label for each row, all text or all numbers.
+    class_weight: "balanced" makes all classes count alike. A mapping gives the weight of a row of each class, or 1.
     settings: `weights`, `variables`, `primitives`, `max_size` and so on, as for `Regression`. Limits bind each formula.
     """
 
     _usual_order = "birth"
 
-    def __init__(self, X: Any, y: Any, **settings: Any) -> None:
+    def __init__(self, X: Any, y: Any, *, class_weight: ClassWeight = None, **settings: Any) -> None:
         if refused := [name for name in _FOR_NUMBERS if name in settings]:
             raise ValueError(f"{refused[0]} is for a target of numbers; classes always have the logistic loss")
         self.classes, codes = _encoded(y)
+        self.class_weight, weights = class_weight, np.ones(len(codes))
+        if settings.get("weights") is not None:
+            weighted, is_kept = Targets(weights).weighted(settings["weights"])
+            weights[is_kept], weights[~is_kept] = weighted.weights, 0.0
+        if class_weight is not None:
+            weights *= weights_of_classes(class_weight, self.classes, np.bincount(codes, weights))[codes]
+            settings["weights"] = weights
+        self._codes, self._weights = codes[weights > 0], weights[weights > 0]
         self._parts: list[Regression] = []
         for position in [1] if len(self.classes) == 2 else range(len(self.classes)):
             self._parts.append(Regression(X, codes == position, loss="logistic", **settings))
@@ -62,6 +79,8 @@ class Classification(JointProblem):
         self.X, self.variables, self.loss = first.X, first.variables, first.loss
         self.primitives, self.max_size, self.classic = first.primitives, first.max_size, first.classic
         self._space, self._fits_constants = (first._space, self.classes), first._fits_constants
+        is_free = all(settings.get(name) is None for name in _RESTRICTIONS)
+        self._is_fitted_jointly = self._fits_constants and "add" in self.primitives and is_free
 
     def _formulas_of(self, classifier: Any) -> tuple[Formula, ...]:
         if not isinstance(classifier, Classifier):
@@ -69,6 +88,18 @@ class Classification(JointProblem):
         if classifier.classes != self.classes:
             raise ValueError(f"the classifier must have the classes {self.classes}, not {classifier.classes}")
         return classifier.formulas
+
+    @property
+    def _formula_space(self) -> FormulaSpace:
+        return self._parts[0]._space
+
+    def _trees_of(self, classifier: Any) -> list[Array]:
+        return list(map(self._formula_space.tree_of, self._formulas_of(classifier)))
+
+    def _scored(self, classifier: Classifier) -> Classifier:
+        """With the log loss of its probabilities on all rows."""
+        own = np.take_along_axis(classifier.log_odds(self.X), self._codes[:, np.newaxis], axis=1)[:, 0]
+        return attrs.evolve(classifier, loss=float(np.average(np.logaddexp(0, -own), weights=self._weights)))
 
     def _checked(self, solution: Any) -> list[Array]:
         return [part._checked(each) for part, each in zip(self._parts, self._formulas_of(solution), strict=True)]
@@ -78,6 +109,25 @@ class Classification(JointProblem):
         formulas = tuple(formulas)
         losses: list[Any] = [each.loss for each in formulas]
         return Classifier(self.classes, formulas, None if None in losses else sum(losses) / len(losses))
+
+    @property
+    def _seconds_to_conclude(self) -> float:
+        return seconds_to_join(self) * self._is_fitted_jointly
+
+    def _concluded(self, kinds: Sequence[Kind], best: Any, front: list[Any]) -> tuple[Any, list[Any]]:
+        if not (self._is_fitted_jointly and all(isinstance(each, TermKind) and each.shares_terms for each in kinds)):
+            return best, front
+        from asyncgp.problems.regression.classes._joining import joined  # it loads scipy
+
+        return joined(self, best, front)
+
+    def _refitted(self, classifiers: Sequence[Classifier]) -> list[Classifier]:
+        """These must be joint ones."""
+        if not self._fits_constants:
+            return list(map(self._scored, classifiers))
+        from asyncgp.problems.regression.classes._joining import refitted
+
+        return refitted(self, classifiers)
 
     def _usual_plan(self) -> VirtualRamping:
         return self._parts[0]._usual_plan()

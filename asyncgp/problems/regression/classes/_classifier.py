@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -22,6 +22,20 @@ def probabilities_of(log_odds: Array) -> Array:
         return softmax(-np.logaddexp(0, -log_odds))
 
 
+@np.errstate(invalid="ignore")
+def _against_the_rest(scores: Array) -> Array:
+    """The log-odds that the softmax of these scores gives each class."""
+    scores = np.clip(scores, -1e300, 1e300)
+    scores = scores - scores.max(axis=1, keepdims=True)
+    rows, first = np.arange(len(scores)), scores.argmax(axis=1)
+    others = scores.copy()
+    others[rows, first] = -np.inf
+    rest = np.logaddexp.reduce(others, axis=1)  # apart, since it may be lost beside the first
+    log_odds = scores - np.log1p(np.exp(rest)[:, np.newaxis] - np.exp(others))
+    log_odds[rows, first] = -rest
+    return np.where(np.isnan(scores), np.nan, log_odds)
+
+
 def _as_tuple(items: Iterable[Any]) -> tuple[Any, ...]:
     return tuple(items)
 
@@ -33,7 +47,10 @@ class Classifier(Plain):
     With two classes there is one formula: the log-odds of the second. With more, each class has a formula for its
     log-odds against the rest, and the probabilities that they give are scaled to add up to 1.
     `loss` is the mean of the formulas' log losses, or None for a classifier that no run has scored.
+    A run ends with `JointClassifier`s, which have the same methods.
     """
+
+    is_joint: ClassVar[bool] = False
 
     classes: tuple[Any, ...] = attrs.field(converter=_as_tuple)
     formulas: tuple[Formula, ...] = attrs.field(converter=_as_tuple)
@@ -61,15 +78,21 @@ class Classifier(Plain):
         return sum(formula.size for formula in self.formulas)
 
     @property
+    def is_softmax(self) -> bool:
+        """Whether its formulas are scores, which have a meaning only beside each other."""
+        return self.is_joint and len(self.classes) > 2
+
+    @property
     def equations(self) -> dict[str, Formula]:
         """Each formula under a name for what it gives."""
-        labels = self.classes[-len(self.formulas) :]
-        return {f"log-odds of {label}": formula for label, formula in zip(labels, self.formulas, strict=True)}
+        labels, meaning = self.classes[-len(self.formulas) :], "score" if self.is_softmax else "log-odds"
+        return {f"{meaning} of {label}": formula for label, formula in zip(labels, self.formulas, strict=True)}
 
     def log_odds(self, X: Any) -> Array:
-        """Rows by classes."""
+        """Rows by classes: each one's against the rest."""
         columns = [formula.predict(X) for formula in self.formulas]
-        return np.column_stack(columns if len(columns) > 1 else [-columns[0], columns[0]])
+        values = np.column_stack(columns if len(columns) > 1 else [-columns[0], columns[0]])
+        return _against_the_rest(values) if self.is_softmax else values
 
     def predict_proba(self, X: Any) -> Array:
         """Rows by classes. A row on which a formula is NaN is all NaN."""
@@ -94,7 +117,10 @@ class Classifier(Plain):
         return show(self.formulas[0]) if len(self.formulas) == 1 else list(map(show, self.formulas))
 
     def rounded(self, digits: int) -> "Classifier":
-        return Classifier(self.classes, [formula.rounded(digits) for formula in self.formulas])
+        return type(self)(self.classes, [formula.rounded(digits) for formula in self.formulas])
+
+    def _as_fields(self) -> dict[str, Any]:
+        return {**Plain._as_fields(self), "is_joint": self.is_joint}
 
     def __str__(self) -> str:
         if len(self.classes) == 2:
@@ -104,7 +130,18 @@ class Classifier(Plain):
     def __repr__(self) -> str:
         loss = "" if self.loss is None else f", loss {self.loss:.6g}"
         equations = "; ".join(f"{name} = {formula}" for name, formula in self.equations.items())
-        return f"<Classifier {equations} (size {self.size}{loss})>"
+        return f"<{type(self).__name__} {equations} (size {self.size}{loss})>"
+
+
+@attrs.frozen(repr=False)
+class JointClassifier(Classifier):
+    """A classifier whose weights were fitted together, and shrunk.
+
+    With two classes there is one formula: the log-odds of the second. With more, each class has a formula for its
+    score, and its probability is in proportion to exp(score). `loss` is the log loss of those probabilities.
+    """
+
+    is_joint: ClassVar[bool] = True
 
 
 Predictor = Formula | Classifier
