@@ -1,0 +1,1 @@
+"""Units of measurement: reading them, balancing formulas, and searching on dimensionless groups."""

@@ -1,0 +1,42 @@
+"""A task restated in a basis, with weights that keep its loss the user's."""
+
+from typing import cast
+
+import attrs
+import numpy as np
+
+from asyncgp.problems.regression._table_kind import Task
+from asyncgp.problems.regression._targets import Targets
+from asyncgp.problems.regression.terms._space import ModelSpace
+from asyncgp.problems.regression.units._bases import Basis
+
+
+def _degree(task: Task, basis: Basis) -> float | None:
+    """The power of the divisor by which a row's loss shrinks. None if there is no such power."""
+    if not basis.changes_the_target or (task.loss.name == "relative" and not basis.dimensions.zeros[-1]):
+        return 0.0
+    return task.loss.degree if task.loss.scales else None
+
+
+@np.errstate(all="ignore")
+def task_in(basis: Basis, task: Task) -> tuple[Task, float] | None:
+    """Also the ratio of its mean loss to the user's. None if the loss or the rows do not allow it."""
+    if (degree := _degree(task, basis)) is None:
+        return None
+    groups, divisor, is_usable = basis.values(task.inputs)
+    groups, divisor, given = np.ascontiguousarray(groups[is_usable]), divisor[is_usable], task.targets
+
+    def divided(values: np.ndarray) -> np.ndarray:
+        return np.asarray((values[is_usable] + basis.dimensions.zeros[-1]) / divisor)
+
+    aim, lower, upper = divided(given.aim), None, None
+    if given.lower is not None and given.upper is not None:
+        lower, upper = np.sort([divided(given.lower), divided(given.upper)], axis=0)
+    weights = abs(divisor) ** degree * (1.0 if given.weights is None else given.weights[is_usable])
+    if not (len(aim) and np.isfinite(aim).all() and 0 < (mean := weights.sum() / len(task.inputs)) < np.inf):
+        return None
+    is_even = given.weights is None and np.ptp(weights) == 0
+    targets = Targets(aim, lower, upper, None if is_even else np.maximum(weights / weights.mean(), 1e-300))
+    names = tuple(f"group{number}" for number in range(groups.shape[1]))
+    space = attrs.evolve(cast(ModelSpace, task.space), variables=names, units=None)
+    return task._replace(inputs=groups, targets=targets, space=space, divisor=divisor), 1 / float(mean)
