@@ -20,6 +20,7 @@ class Task(NamedTuple):
     loss: Loss
     distance: str
     space: FormulaSpace
+    divisor: Array | None = None  # what each of the user's targets has been divided by, if anything
 
 
 class TableKind(CompiledKind):

@@ -11,6 +11,7 @@ from asyncgp.problems.regression._profile import Profile
 from asyncgp.problems.regression.evidence._noise import Scale, Scatter, scales_for, scatter_of
 from asyncgp.problems.regression.evidence._prior import prior_nats
 from asyncgp.problems.regression.evidence._shapes import FITTED, Shape, shape_of
+from asyncgp.problems.regression.terms._space import ModelSpace
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, as_tree
 from asyncgp.trees._primitives import POW
 from asyncgp.trees.evaluation._between_rows import is_wild_between, two_valued
@@ -58,10 +59,15 @@ class Data:
         self.inputs, self.weights = inputs[self.seen], weights[self.seen]
         self.is_switch = two_valued(self.inputs)
         self.wider_line = _wider_line(self.inputs[:, 0]) if inputs.shape[1] == 1 else None
-        self.baseline = profile.baseline
+        self.baseline, self.units = profile.baseline, space.units if isinstance(space, ModelSpace) else None
         self.prior_nats = functools.lru_cache(4096)(functools.partial(prior_nats, inputs=inputs.shape[1]))
         # So that nothing has to compile later, when a host asks for the best on its own loop.
         is_wild_between(as_tree([Node(VARIABLE)]), np.arange(3.0)[:, np.newaxis], vocabulary)
+
+    def respelt(self, tree: Array, other: Array) -> Array | None:
+        """Another spelling of a tree, as the problem's units and limits would have it. None if they would not."""
+        balanced = self.units.respelt(tree, other) if self.units else other
+        return balanced if balanced is not None and self.allows(balanced) else None
 
     @functools.cached_property
     def scales(self) -> list[Scale]:
@@ -84,8 +90,9 @@ class Candidate:
 
     @functools.cached_property
     def fitted(self) -> Array:
-        """The positions of its constants, other than small whole numbers and halves."""
-        positions = np.flatnonzero(self.tree["op"] == CONSTANT)
+        """The positions of its constants, other than small whole numbers and halves, and those that units fix."""
+        is_held = self.data.units.held(self.tree) if self.data.units else np.False_
+        positions = np.flatnonzero((self.tree["op"] == CONSTANT) & ~is_held)
         return positions[[not is_simple(value) for value in self.tree["value"][positions].tolist()]]
 
     @functools.cached_property
@@ -122,6 +129,7 @@ class Candidate:
         has_odd_units = data.inputs.shape[1] == 1 or any(factor.power == FITTED for factor in self.shape.factors())
         nats += _NATS_IF_BY_CHANCE * (simple + ones) * has_odd_units + _NATS_A_NODE * len(self.tree)
         nats += _NATS_FOR_AN_UNSEEN_TURN * self._turns_just_beyond
+        nats += data.units.nats(self.tree) if data.units else 0.0
         used = list(set(self.shape.columns()))
         if data.has_classes and 0 < len(used) < 20 and data.is_switch[used].all() and self._classifies_all:
             # It is a truth table, whatever the arithmetic that spells it. It takes a bit a line, beyond a plain gate's.
@@ -145,7 +153,7 @@ class Candidate:
     def in_usual_spelling(self) -> "Candidate":
         """As a textbook would write it, if that keeps its values and the problem's limits. It may be this very one."""
         tree = self.tree
-        if (better := in_textbook_form(tree)) is not tree and self.data.allows(better):
+        if (usual := in_textbook_form(tree)) is not tree and (better := self.data.respelt(tree, usual)) is not None:
             values = evaluate(better, self.data.inputs, vocabulary=self.data.vocabulary)
             if np.allclose(values, self.predictions, rtol=1e-9, atol=1e-9 * np.ptp(self.predictions)):
                 tree = better

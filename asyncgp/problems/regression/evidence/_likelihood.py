@@ -76,5 +76,5 @@ def with_simple_exponents(candidate: Candidate) -> Candidate | None:
         return None
     tree = candidate.tree.copy()
     tree["value"][positions[is_close]] = simple[is_close]
-    tidier = attrs.evolve(candidate, tree=as_tree(nodes_of(as_sum(tree))))
-    return refit_to_noise(tidier) if candidate.data.allows(tidier.tree) else None
+    tidier = candidate.data.respelt(tree, as_tree(nodes_of(as_sum(tree))))
+    return None if tidier is None else refit_to_noise(attrs.evolve(candidate, tree=tidier))

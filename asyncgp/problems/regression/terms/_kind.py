@@ -65,7 +65,7 @@ class TermKind(TableKind):
         self._length, self._room = genome_length(self.largest_size), scratch_length(self.largest_size)
         self._printed_at = printed_at(self._length)
         most_terms = min((space.max_size - 1) // 4, (space.max_depth or space.max_size) - 1)
-        self._samples = Samples(task.inputs, self._views, self._loss, settings, max(0, most_terms))
+        self._samples = Samples(task.inputs, self._views, self._loss, settings, max(0, most_terms), task.divisor)
         # Along a single input, the rows can show a wave of up to about a radian each.
         self._most_radians = max(MOST_RADIANS, len(np.unique(task.inputs[:MOST_ROWS])) * (task.inputs.shape[1] == 1))
         self._sides = box_around(task.inputs)

@@ -25,9 +25,18 @@ def _priority_sample(random: np.random.Generator, sizes: Array, count: int) -> t
 class Samples:
     """A table's samples. It owns the arrays that `records` and `frames` point into."""
 
-    def __init__(self, inputs: Array, views: Views, loss: Loss, settings: SearchSettings, most_terms: int) -> None:
+    def __init__(
+        self,
+        inputs: Array,
+        views: Views,
+        loss: Loss,
+        settings: SearchSettings,
+        most_terms: int,
+        divisor: Array | None = None,
+    ) -> None:
         self._views, self._profile, self._loss, self._settings = views, views.profile, loss, settings
         targets = views.profile.targets
+        self._amounts = targets.aim if divisor is None else targets.aim * divisor  # which errors are relative to
         self.is_least_squares = loss is LOSSES["squared"] and targets.lower is None
         self._weights = np.ones(views.rows) if targets.weights is None else targets.weights
         self._response, self._balance, self._entropy = targets.aim, np.ones(views.rows), 1.0
@@ -69,10 +78,10 @@ class Samples:
         for name, value in attrs.asdict(wanted).items():
             sample[name] = value
         aim, given, balance = profile.targets.aim[rows], self._weights[rows] * stands_for, self._balance[rows]
-        sizes = aim / (abs(aim).max() or 1.0)
+        sizes, amounts = (each / (abs(each).max() or 1.0) for each in (aim, self._amounts[rows]))
         relative = np.ones(len(rows))
-        if wanted.relative_to < math.inf and (typical := np.median(abs(sizes))) > 1e-30:
-            relative /= np.hypot(sizes / typical, wanted.relative_to)
+        if wanted.relative_to < math.inf and (typical := np.median(abs(amounts))) > 1e-30:
+            relative /= np.hypot(amounts / typical, wanted.relative_to)
         # Other losses have a scale of their own, or targets that are no measure of their errors.
         weights = given * relative**profile.degree if loss.scales and not profile.is_flat else given
         weights = weights / weights.mean()

@@ -2,6 +2,7 @@
 
 import attrs
 
+from asyncgp.problems.regression.units._dimensions import Dimensions
 from asyncgp.trees.formulas._space import USUAL_PRIMITIVES, FormulaSpace
 
 MODEL_PRIMITIVES = (*USUAL_PRIMITIVES, "neg", "pow", "tanh", "asin", "atan")
@@ -16,3 +17,4 @@ class ModelSpace(FormulaSpace):
     """The same formulas, held as models. Its genomes cannot be exchanged with single trees."""
 
     only_in_families: tuple[str, ...] = ()
+    units: Dimensions | None = None

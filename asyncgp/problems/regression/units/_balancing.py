@@ -14,7 +14,9 @@ from asyncgp.trees._primitives import ADD, DIV, MUL, NEG, OPCODES, SQRT, SQUARE,
 from asyncgp.trees.simplifying._digits import is_simple
 from asyncgp.trees.simplifying._products import is_fixed_power
 
-ABS, AQ, IFGTZ, MAX, MIN, PDIV, PSQRT = (OPCODES[name] for name in ("abs", "aq", "ifgtz", "max", "min", "pdiv", "psqrt"))
+ABS, AQ, IFGTZ, MAX, MIN, PDIV, PSQRT = (
+    OPCODES[name] for name in ("abs", "aq", "ifgtz", "max", "min", "pdiv", "psqrt")
+)
 TOLERANCE = 1e-9
 # How readily a subtree takes another unit: it has no constant to carry one, or a round one, or a fitted one.
 _RIGID, _ROUND, _FITTED = range(3)
@@ -38,7 +40,11 @@ class Balancer(Bundle):
     @classmethod
     def of(cls, units: Array, dimensions: int, zeros: Array, room: int) -> "Balancer":
         natural, wanted, carried = (np.zeros((rows, units.shape[1])) for rows in (room, room, 3 * room))
-        state, ease, tree = new_record(BALANCE, dimensions=dimensions), np.zeros(room, np.int64), np.zeros(3 * room, NODE)
+        state, ease, tree = (
+            new_record(BALANCE, dimensions=dimensions),
+            np.zeros(room, np.int64),
+            np.zeros(3 * room, NODE),
+        )
         return cls(state, units, zeros, natural, ease, wanted, tree, carried)
 
 

@@ -101,7 +101,9 @@ class UnitsKind(TermKind):
     def breeder(self, population: int) -> Any:
         cycle = self._island_bases or [0]
         founders = np.array([cycle[(population - 1) % len(cycle)]]) if population else self._founders
-        return UnitsBreeder(_filled([each.kind.breeder(population) for each in self._searches]), self._ratios(), founders)
+        return UnitsBreeder(
+            _filled([each.kind.breeder(population) for each in self._searches]), self._ratios(), founders
+        )
 
     def scorer(self) -> Any:
         return UnitsScorer(
@@ -138,7 +140,9 @@ class UnitsKind(TermKind):
         if search.basis:
             assembler = self._assembler()
             start = restate_tree(search.substitution, assembler.product, tree.copy(), assembler.draft, assembler.tree)
-            tree = self._shortest(assembler.tree[start:].tobytes(), False) if start < len(assembler.tree) else _NO_FORMULA
+            tree = (
+                self._shortest(assembler.tree[start:].tobytes(), False) if start < len(assembler.tree) else _NO_FORMULA
+            )
         balanced = self._units.balanced(tree)
         return _NO_FORMULA if balanced is None else balanced
 
