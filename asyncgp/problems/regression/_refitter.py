@@ -67,6 +67,8 @@ class Refitter:
         template = self._problem._template  # whose own numbers are not for choosing among
         curve = Curve(formula, self._problem.X, template.read(formula._tree).in_bodies if template else None)
         is_free = np.array([not (keeps_simple and is_simple(each)) for each in curve.start], bool)
+        if self._problem._units:
+            is_free &= ~self._problem._units.held(formula._tree)[curve.free]
         if len(ones := np.flatnonzero(is_free & (abs(curve.start) == 1))):
             jacobian = curve.triangle(curve.start, self._roots, self._roots)[:, 1:]
             rank = unit_steps(jacobian)[0].shape[1]

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from asyncgp._support._checks import check_choice
@@ -19,6 +19,8 @@ from asyncgp.problems.regression.forms._space import FormSpace
 from asyncgp.problems.regression.terms._kind import TermKind
 from asyncgp.problems.regression.terms._settings import SearchSettings
 from asyncgp.problems.regression.terms._space import MODEL_MAX_SIZE, MODEL_PRIMITIVES, ONLY_IN_FAMILIES, ModelSpace
+from asyncgp.problems.regression.units._dimensions import Dimensions
+from asyncgp.problems.regression.units._kind import UnitsKind
 from asyncgp.trees._custom import Primitive
 from asyncgp.trees.evaluation._evaluate import Workspace
 from asyncgp.trees.formulas._formula import Formula
@@ -46,6 +48,10 @@ class Regression(SingleProblem):
         Or the mean of your own function of (prediction, target), which numba must be able to compile.
     form: the formula as far as it is known, as text or a `Form`. With "Vm*x/(K + x)" the named constants are fitted,
         and there is no search. With "x*f(y) + c" the unknown function is searched for. "auto" then means "squared".
+    units: each column's unit, as in {"v": "km/h", "t": "s", "y": "m"}, with the target's under its own name, "y" or
+        "target". A column that is left out is a pure number. Units guide the search, and every formula is sound.
+    constant_units: whether a constant may stand for a quantity that is not in the table, such as g. If so, formulas
+        that need none are still preferred.
     variables: names for the columns, if X has none or others are wanted.
     primitives, max_size, max_depth: limits on the whole printed formula.
     constants: where random constants come from: a pair (low, high), a `range`, a list of those, or None.
@@ -70,6 +76,8 @@ class Regression(SingleProblem):
         distance: str = "edge",
         loss: str | Callable[[float, float], float] = "auto",
         form: Form | str | None = None,
+        units: Mapping[str, Any] | None = None,
+        constant_units: bool = True,
         variables: Iterable[str] | None = None,
         primitives: Iterable[str | Primitive] | None = None,
         max_size: int | None = None,
@@ -103,11 +111,18 @@ class Regression(SingleProblem):
         space: dict[str, Any] = {"variables": self.variables, "constants": constants, "max_depth": max_depth}
         space |= {"breeding": breeding, "primitives": USUAL_PRIMITIVES if primitives is None else primitives}
         self._space = FormulaSpace(**space, max_size=USUAL_MAX_SIZE if max_size is None else max_size)
+        self._units = Dimensions.checked(units, self.variables, getattr(y, "name", None), constant_units)
         # Without these there are no weights to solve for.
         if not classic and "mul" in self._space.primitives and self._space.has_constants:
             space["only_in_families"] = rare = ONLY_IN_FAMILIES * (primitives is None)
             space["primitives"] = (*MODEL_PRIMITIVES, *rare) if primitives is None else self._space.primitives
-            self._space = ModelSpace(**space, max_size=MODEL_MAX_SIZE if max_size is None else max_size)
+            self._space = ModelSpace(
+                **space, units=self._units, max_size=MODEL_MAX_SIZE if max_size is None else max_size
+            )
+        elif self._units:
+            raise ValueError(
+                "units need fitted constants, so not classic=True, constants=None or primitives without mul"
+            )
         if form is not None:
             self.form = as_form(form)
             self._space = FormSpace.within(self._space, self.form, len(self.X))
@@ -170,13 +185,14 @@ class Regression(SingleProblem):
             raise ValueError("a search for unknown functions is not available")
         if not self._fits_constants:
             return TreeKind(task, self.classic)
-        return TermKind(task, self._search, weighs_noise=self.loss == "auto")
+        return (UnitsKind if self._units else TermKind)(task, self._search, weighs_noise=self.loss == "auto")
 
     def _identity(self) -> dict[str, Any]:
         """Runs that hold the same costs, and draw the same primitives, can go on from each other."""
         loss = answers_of(self.loss, 2) if callable(self.loss) else self._loss.name
         drawn = [each for each in self.primitives if each not in getattr(self._space, "only_in_families", ())]
         settings = {**public_settings(self), "loss": loss, "primitives": drawn, "targets": self._targets}
+        settings |= {"units": self._units} if self._units else {}
         return described({"type": type(self).__name__, **settings})
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""Buckingham's theorem: a sound law is a monomial with the target's dimensions, times a function of dimensionless groups.
+"""Buckingham's theorem: a law is a monomial with the target's dimensions, times a function of dimensionless groups.
 
 The groups come from *repeating variables*: some inputs whose dimensions give all the others'. Each other input, over
 the product of their powers that has its dimensions, is a group. A law that is short in one such basis may be long in

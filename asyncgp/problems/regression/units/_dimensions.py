@@ -48,8 +48,12 @@ class Dimensions:
     constant_units: bool
 
     @classmethod
-    def checked(cls, units: Any, variables: Sequence[str], target: Any, constant_units: bool) -> "Dimensions":
+    def checked(cls, units: Any, variables: Sequence[str], target: Any, constant_units: bool) -> "Dimensions | None":
         """`target` is the target's own name, if it has one. An input that `units` leaves out is a pure number."""
+        if units is None:
+            if not constant_units:
+                raise ValueError("constant_units=False needs the columns' units")
+            return None
         if not isinstance(units, Mapping):
             raise TypeError(f"units must map names to units, such as {{'x0': 'km/h', 'y': 'm'}}, not {units!r}")
         names = [each for each in dict.fromkeys([target, "y", "target"]) if isinstance(each, str)]

@@ -5,7 +5,6 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
-import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array, bind, new_record
