@@ -31,6 +31,7 @@ BASES = 4  # every bundle of a class must hold as many
 HOLE = 0xFFFF  # the column that stands for a basis's formula in the whole
 # A model's head, which has a spare byte for its basis.
 TAG = record_type(before=np.uint32, basis=np.uint8, after=(np.uint8, 11))
+RULES = record_type(constant_units=np.bool_)
 # Where constants may carry no unit: the nodes that an island charges for one that does, and the key that keeps such a
 # model from outlasting any sound one in the saved population.
 _NODES_FOR_A_UNIT, _UNSOUND = 2.0, 1e6
@@ -133,9 +134,6 @@ class UnitsScorer(Bundle):
             _print_whole(self, basis, genome, child)
         if basis == 0 and not self.rules.constant_units:
             _charge_for_units(self, genome, child)
-
-
-RULES = record_type(constant_units=np.bool_)
 
 
 @subroutine

@@ -37,6 +37,7 @@ from asyncgp.trees.simplifying._digits import is_simple
 
 T = TypeVar("T")
 _NO_FORMULA = as_tree([Node(CONSTANT, value=math.nan)])
+_MOST_SEEN = 1024
 _LAWS_SIZE = 64  # a larger formula is not worth the time that shortening takes
 
 
@@ -199,6 +200,3 @@ class _ShorteningArchive(ContenderArchive):
         fresh = [find for find in finds if find[:3] not in self._seen]
         self._seen = dict.fromkeys([*self._seen, *(find[:3] for find in fresh)][-_MOST_SEEN:])
         super().add(list(map(self._shortened, fresh)))
-
-
-_MOST_SEEN = 1024

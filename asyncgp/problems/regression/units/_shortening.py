@@ -19,8 +19,10 @@ def _size(total: Sum) -> int:
     return len(nodes_of(total))
 
 
-def _times(total: Sum, factor: Term, power: float) -> Sum:
-    return added(each for term in total for each in multiplied(((term,), 1), ((factor,), power)))
+def _times(total: Sum, factor: Term, power: float, goes_deeper: bool) -> Sum:
+    """If it `goes_deeper`, the factor may go on into the addends' own brackets."""
+    products = (multiplied(((term,), 1), ((factor,), power)) for term in total)
+    return added(term for each in products for term in (_shortest(each, False) if goes_deeper else each))
 
 
 def _factors_to_take_out(addends: Sum, outside: Term, power: float) -> Iterator[Term]:
@@ -39,22 +41,22 @@ def _factors_to_take_out(addends: Sum, outside: Term, power: float) -> Iterator[
     yield from (Term(1.0, term.factors) for term in addends if len(term.factors) > 1)
 
 
-def _respellings(term: Term) -> Iterator[Sum]:
+def _respellings(term: Term, goes_deeper: bool) -> Iterator[Sum]:
     for at, (base, power) in enumerate(term.factors):
         if base.op == ADD and is_simple(power):
             outside, addends = term._replace(factors=term.factors[:at] + term.factors[at + 1 :]), base.arguments[0]
             for factor in _factors_to_take_out(addends, outside, power):
-                yield multiplied(((outside,), 1), ((factor,), power), (_times(addends, factor, -1), power))
-            # The coefficient goes in too if it cancels those inside, as in 2*(0.5*a + b).
+                yield multiplied(((outside,), 1), ((factor,), power), (_times(addends, factor, -1, goes_deeper), power))
             if power == 1:
-                yield _times(addends, outside, 1)
+                yield _times(addends, outside, 1, goes_deeper)
 
 
-def _shortest(total: Sum) -> Sum:
+@functools.lru_cache(maxsize=4096)
+def _shortest(total: Sum, goes_deeper: bool = True) -> Sum:
     """A descent, one move at a time."""
     while True:
         term = total[0] if len(total) == 1 else alone(Base(ADD, (total,)))[0]
-        shorter = min(_respellings(term), key=_size, default=total)
+        shorter = min(_respellings(term, goes_deeper), key=_size, default=total)
         if _size(shorter) >= _size(total):
             return total
         total = shorter
