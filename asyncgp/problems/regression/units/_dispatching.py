@@ -15,6 +15,7 @@ from asyncgp._jit._compile import Array, Record, as_int, entry, kernel, read_as,
 from asyncgp._jit._random import below
 from asyncgp.population._layout import CREATE, GIVEN, Population
 from asyncgp.problems._kind import breed, score
+from asyncgp.problems.regression.constraints._judging import HOLE
 from asyncgp.problems.regression.terms._assembly import assemble
 from asyncgp.problems.regression.terms._constraints import is_allowed
 from asyncgp.problems.regression.terms._finishing import cost_on
@@ -28,7 +29,6 @@ from asyncgp.trees.simplifying._products import NO_ROOM, Product
 from asyncgp.trees.simplifying._tidying import tidy
 
 BASES = 4  # every bundle of a class must hold as many
-HOLE = 0xFFFF  # the column that stands for a basis's formula in the whole
 # A model's head, which has a spare byte for its basis.
 TAG = record_type(before=np.uint32, basis=np.uint8, after=(np.uint8, 11))
 RULES = record_type(constant_units=np.bool_)

@@ -12,6 +12,7 @@ from asyncgp._support._columns import opaque, require
 from asyncgp.population._archive import Find
 from asyncgp.problems.regression._measuring import Meter, measure_tree
 from asyncgp.problems.regression._table_kind import Task
+from asyncgp.problems.regression.constraints._judging import HOLE
 from asyncgp.problems.regression.terms._archive import ContenderArchive
 from asyncgp.problems.regression.terms._kind import TermKind
 from asyncgp.problems.regression.terms._model import BRED, FIRST_TERM, HEAD, NOTES, records_at
@@ -21,7 +22,6 @@ from asyncgp.problems.regression.units._bases import Basis, choose_bases
 from asyncgp.problems.regression.units._dimensions import Dimensions
 from asyncgp.problems.regression.units._dispatching import (
     BASES,
-    HOLE,
     RULES,
     TAG,
     Substitution,

@@ -151,11 +151,11 @@ def _powers_in(text: str) -> dict[str, float]:
     # As people read them, J/kg K and L/100 km have two factors below the line.
     plain = re.sub(r"/((?:[\w.-]|\*\*)+(?: (?:[\w.-]|\*\*)+)+)", r"/(\1)", plain)
     try:
-        parsed = ParserHelper.from_string("1" * plain.startswith("/") + plain)
+        parsed: Any = ParserHelper.from_string("1" * plain.startswith("/") + plain)
         powers: dict[str, float] = {}
         for name, power in parsed.items():
             word = words[int(name[1:-1])]
-            powers[word] = powers.get(word, 0.0) + float(power)
+            powers[word] = powers.get(word, 0.0) + power
     except Exception:  # its parser lets through whatever the tokenizer or the arithmetic raises
         raise ValueError("it is not a product of powers of units, such as kg*m/s^2") from None
     return powers
