@@ -1,5 +1,5 @@
-import importlib
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 INDEX = ROOT / "docs" / "README.md"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # Their examples need a cluster or further checks, and have tests of their own.
-TESTED_ELSEWHERE = {"cluster", "embedding", "genomes", "lab", "study"}
+TESTED_ELSEWHERE = {"cluster", "embedding", "lab", "study"}
 EXAMPLE = re.compile(r"```(python|sh)\n(.*?)```", re.DOTALL)
 WITH_EXAMPLES = [
     page.relative_to(ROOT).as_posix()
@@ -26,7 +26,7 @@ def test_the_examples_run(name, tmp_path, monkeypatch):
     examples = EXAMPLE.findall((ROOT / name).read_text(encoding="utf-8"))
     shutil.copytree(ROOT / "scenarios" / "data", tmp_path / "scenarios" / "data")
     monkeypatch.chdir(tmp_path)
-    namespace = {}
+    namespace = {"__name__": "manual"}
     for language, example in examples:
         if language == "python":
             exec(example, namespace)
@@ -60,8 +60,7 @@ def test_the_index_lists_every_page():
     assert {page.resolve() for page in PAGES[1:] if page != INDEX} - {target for target, _ in links(INDEX)} == set()
 
 
-@pytest.mark.parametrize("module", ["", ".asyncio", ".dask", ".report", ".sklearn", ".study"])
-def test_the_reference_has_every_public_name(module):
-    package = importlib.import_module(f"asyncgp{module}")
-    names = {*package.__all__, *getattr(package, "_HOMES", ())}
-    assert names - set(re.findall(r"`(\w+)`", (ROOT / "docs/reference/api.md").read_text(encoding="utf-8"))) == set()
+def test_the_reference_is_current():
+    pages = runpy.run_path(str(ROOT / "docs" / "reference" / "generate.py"))["pages"]()
+    stale = [path.name for path, text in pages.items() if path.read_text(encoding="utf-8") != text]
+    assert stale == [], "run python docs/reference/generate.py"

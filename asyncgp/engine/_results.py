@@ -15,58 +15,91 @@ INTERIM = "interim"
 
 @attrs.frozen(kw_only=True)
 class Report(Plain):
-    """One population at the end of one round, or with the phase "interim" in the middle of one."""
+    """One population at the end of one round, or with the phase "interim" in the middle of one.
 
-    round: int  # from 1, over all populations
-    population: int  # 0 is the saved one
-    phase: str  # "single", "island", or under ramping "saved", "fresh" or "merged"
-    step: int  # of the ramping
+    round: counts from 1, over all populations.
+    population, capacity: its number, where 0 is the saved one, and how many members it holds.
+    phase: "single", "island", or under ramping "saved", "fresh" or "merged". Under `Stop(scorings=)` there are also
+        "interim" reports: at the first score, at each new best, with any score that comes a second after the last
+        report, and at the end. Those are not kept in a result's `history`.
+    step: the step of the ramping.
+    best_loss, best_size: the run's lowest loss so far, and the size of the smallest individual with it.
+    leader_loss, median_loss: of this population's members, as the search estimates them. In the default search for
+        a table, each island has rows and weights of its own.
+    mean_size: of this population's members.
+    diversity: distinct losses as a share of the members.
+    selection_lag: this round's mean number of admissions between a child's conception and its own.
+    matings, scorings, nodes_evaluated, seconds: the run's work so far. Cheap rounds are reported in batches, which
+        share one time.
+    hypervolume: of the run's front so far, with `objectives=`.
+    """
+
+    round: int
+    population: int
+    phase: str
+    step: int
     capacity: int
-    best_loss: float  # of the run so far
-    best_size: int  # of the smallest individual with that loss
-    leader_loss: float  # of this population's best member, as the search estimates it
-    median_loss: float  # likewise
+    best_loss: float
+    best_size: int
+    leader_loss: float
+    median_loss: float
     mean_size: float
-    diversity: float  # distinct losses as a share of the members
-    selection_lag: float  # this round's mean number of admissions between a child's conception and its own
-    matings: int  # in the run so far
+    diversity: float
+    selection_lag: float
+    matings: int
     nodes_evaluated: int
     seconds: float = attrs.field(eq=False)
-    scorings: int = 0  # calls of an Objective's loss
-    hypervolume: float = 0.0  # of the run's front so far, with `objectives=`
+    scorings: int = 0
+    hypervolume: float = 0.0
 
 
 @attrs.frozen(kw_only=True)
 class Result(Plain):
-    """What a run found, and the work that it took."""
+    """What a run found, and the work that it took.
 
-    best: Any  # a Formula for a table; None only if nothing fit has been scored
-    # Smallest first, each with a lower loss than the one before. With `objectives=`, the Pareto front, best last.
+    best: the solution to use, which for a table is a `Formula`. It is None only if nothing fit has been scored.
+    front: the best solution of each size that beats all smaller ones, smallest first. With `objectives=` it is the
+        Pareto front, which ends with `best`.
+    matings, rounds, nodes_evaluated, seconds: the work done.
+    scorings: the calls of an `Objective`'s loss that came back. It is 0 for a table.
+    selection_lag: the mean number of admissions between a child's conception and its own.
+    failures: counts by cause, which is "nan", "timeout", "error", "crash", "breeding timeout" or "breeding error".
+    seed: the one that was given or drawn.
+    history: the rounds' reports. Past 2,048 they are evenly thinned, so that memory stays flat.
+    best_scorings, standard_error: for a noisy loss, how many scorings `best.loss` is the mean of, and that mean's
+        standard error, which is infinite with fewer than two.
+    objectives, hypervolume, reference: with `objectives=`, those, and the volume that the front dominates as far as
+        the reference point.
+    niches: the best solution in each niche that a `Score` has named.
+    utilisation: on a simulated clock, the share of the workers' time that was in use.
+    log, record: the run's `BirthLog` and `ScoringRecord`, if it keeps a log.
+    evidence: for a table, the `Evidence` on the noise and on the best formula's rivals.
+    checkpoint_error: if the run's end could not be saved, why not.
+    """
+
+    best: Any
     front: list[Any] = attrs.field(repr=False)
     matings: int
-    # Calls of an Objective's loss that came back. How many beat a limit on the loss or the nodes depends on timing.
+    # How many calls beat a limit on the loss or the nodes depends on timing.
     scorings: int = attrs.field(default=0, eq=False)
     rounds: int
     nodes_evaluated: int
     selection_lag: float
-    # An Objective's failures by cause: "nan", "timeout", "error", "crash", "breeding timeout" or "breeding error".
     failures: dict[str, int]
     seconds: float = attrs.field(eq=False)
-    seed: int  # repeats the run, if none was given
-    history: list[Report] = attrs.field(repr=False)  # evenly thinned in a long run, so memory stays flat
-    # For a noisy loss: how many scorings `best.loss` is the mean of, and that mean's standard error.
+    seed: int
+    history: list[Report] = attrs.field(repr=False)
     best_scorings: int | None = None
     standard_error: float | None = None
-    # With `objectives=`: those, and the volume that the front dominates as far as the reference point.
     objectives: dict[str, str] | None = attrs.field(default=None, repr=False)
     hypervolume: float = attrs.field(default=0.0, repr=False)
     reference: dict[str, float] | None = attrs.field(default=None, repr=False)
-    niches: dict[Any, Any] = attrs.field(factory=dict, repr=False)  # the best solution in each that a `Score` has named
-    utilisation: float | None = attrs.field(default=None, eq=False)  # the share of simulated worker time in use
+    niches: dict[Any, Any] = attrs.field(factory=dict, repr=False)
+    utilisation: float | None = attrs.field(default=None, eq=False)
     log: BirthLog | None = attrs.field(default=None, eq=False, repr=False)
-    record: ScoringRecord | None = attrs.field(default=None, eq=False, repr=False)  # an Objective's, if it has a log
-    evidence: Any = attrs.field(default=None, eq=False, repr=False)  # for a table: the noise, and the best's rivals
-    checkpoint_error: str | None = attrs.field(default=None, eq=False, repr=False)  # why it holds an earlier state
+    record: ScoringRecord | None = attrs.field(default=None, eq=False, repr=False)
+    evidence: Any = attrs.field(default=None, eq=False, repr=False)
+    checkpoint_error: str | None = attrs.field(default=None, eq=False, repr=False)
 
     def _as_fields(self) -> dict[str, Any]:
         """The log and the record are files, of any length. JSON's keys are only text, so the niches are a list."""

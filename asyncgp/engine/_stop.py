@@ -22,13 +22,17 @@ class Stop:
     """A run ends at the first of these limits that it meets.
 
     seconds: covers preparing and searching, but not one-off compiling. The only limit that is not repeatable.
-    scorings: calls of an `Objective`'s loss, met exactly. First members, rescoring and retries count too.
-    rounds, matings: met exactly, over all populations.
-    nodes: the run ends with the child that takes `nodes_evaluated` this far.
+    scorings: calls of an `Objective`'s loss, met exactly. First members, rescoring and retries count too,
+        but hits in the cache do not. A call counts once it has come back, so one that is cut off is made again.
+        If the budget runs out within a retry or a brood, the children left without a score are unfit.
+    rounds, matings: met exactly, over all populations. First members, sweeps and added individuals are not matings.
+    nodes: the run ends with the child that takes `nodes_evaluated` this far. A pass over a table counts nodes times
+        rows, and a call of an `Objective` the genome's size. The default search for a table counts only the terms
+        that a mating changed, on the rows that they were tried on.
     loss: the run ends once the best loss is this good.
 
     Unless rounds, matings or nodes are counted, the default search for a table also ends once it has an exact fit
-    that it cannot shorten.
+    that it cannot shorten. Any run ends, with a warning, when 10,000 children in a row are found in the cache.
     """
 
     seconds: float | None = attrs.field(default=None, validator=optional(real(0)))

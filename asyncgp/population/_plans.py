@@ -85,23 +85,7 @@ class Plan(ABC):
 
 @attrs.frozen(kw_only=True)
 class Scheme(Plan):
-    """What `SteadyState` and `Generational` share.
-
-    capacity: the number of members, and of matings in a round.
-    actors, brood: how many matings are in flight: each actor breeds `brood` children on its turn.
-        By default an `Objective` has 8, and for a table they add up to at most 5% of the capacity.
-    order: children are admitted in order of "birth", which is repeatable, or of "arrival", which idles no worker.
-    selection: parents are the winners of a "tournament", or of "lexicase" selection, which needs a loss for each
-        case. "epsilon-lexicase" is its form for real-valued losses. Or your own `selection(members, random)`, which
-        gives a slot of the `Members`, or "create" for a random child.
-    tournament: how many members compete to be a parent.
-    parsimony: whether a tie goes to the smaller individual.
-    sweep: the share of the members whose constants are mutated in place after each round.
-    learning: what an `Objective`'s breeders may spend on making each scoring count. "full" is the default under
-        `Stop(scorings=)` and in `AskTell`, and "cheap" otherwise. "off" leaves the plain operators, for studies.
-    extra_founders: whether actors that outnumber the first members make more founders. If not, they all breed
-        from the first few to be scored.
-    """
+    """What `SteadyState` and `Generational` share. The first describes these settings."""
 
     capacity: int = attrs.field(default=1000, validator=whole(2, MAX_CAPACITY))
     actors: int | None = attrs.field(default=None, validator=optional(whole(1, MAX_IN_FLIGHT)))
@@ -157,15 +141,32 @@ class Scheme(Plan):
 class SteadyState(Scheme):
     """Each child displaces a member as soon as it is admitted.
 
+    capacity: the number of members, and of matings in a round.
+    actors, brood: how many matings are in flight: each actor breeds `brood` children on its turn.
+        By default an `Objective` has 8, and for a table they add up to at most 5% of the capacity.
+    order: children are admitted in order of "birth", which is repeatable, or of "arrival", which idles no worker.
+        A table uses the first by default, and an `Objective` the second.
+    selection: parents are the winners of a "tournament", or of "lexicase" selection, which needs a loss for each
+        case. "epsilon-lexicase" is its form for real-valued losses. Or your own `selection(members, random)`, which
+        gives a slot of the `Members`, or "create" for a random child.
+    tournament: how many members compete to be a parent.
+    parsimony: whether a tie goes to the smaller individual.
+    sweep: the share of the members whose constants are mutated in place after each round.
+    learning: what an `Objective`'s breeders may spend on making each scoring count. "full" is the default under
+        `Stop(scorings=)` and in `AskTell`, and "cheap" otherwise. "off" leaves the plain operators, for studies.
+        A resumed run keeps what it began with.
+    extra_founders: whether actors that outnumber the first members make more founders. If not, they all breed
+        from the first few to be scored.
     replacement: who is displaced: the loser of a reverse "tournament", the "worst", the "oldest", a "random"
         member, or the child's first "parent" (or a tournament's loser, if that parent has already gone).
         Or your own `replacement(members, newcomer, random)`, which gives a slot, or None to turn the child away.
+        In the default search for a table, a child with nearly the error of a member competes only with that twin,
+        whichever built-in rule is named.
     only_if_better: whether a child that is worse than that member is turned away.
     barrier: whether a round's children are all scored before any of them is let in.
     sweet: selection while evaluating. Children still being scored enter tournaments too, and one that meets any
         rival wins half the time. It offsets the head start that children get from being quick to score.
-
-    The other settings are those of `Scheme`.
+        It needs tournament selection and no barrier, and on a table it needs single trees.
     """
 
     replacement: str | Callable[..., int | None] = attrs.field(
@@ -192,7 +193,7 @@ class Generational(Scheme):
 
     elitism: how many of the best members stay on, in place of the worst children.
 
-    The other settings are those of `Scheme`.
+    The other settings are those of `SteadyState`.
     """
 
     elitism: int = attrs.field(default=0, validator=whole(0))
@@ -260,6 +261,7 @@ class VirtualRamping(_Doubling):
     Evolves a saved population for g rounds. Then, over and over: evolves a fresh one for g rounds, halves both by
     tournament, merges the halves, evolves the result for g rounds, and doubles g.
 
+    scheme: the `SteadyState` or `Generational` that each population follows.
     first_rounds, max_rounds: the first g, and a cap on it.
     patience: for an `Objective`, takes the place of g. A population evolves until it stalls: its leader has not
         improved for this many rounds, nor for half as many as it took to get there.

@@ -95,7 +95,11 @@ def _quartiles(rounds: pd.DataFrame, along: str, measure: str, sign: int) -> tup
 def plot_convergence(
     results: Results, measure: str = "best_loss", work: str = "nodes_evaluated", *, axes: "Axes | None" = None
 ) -> "Figure":
-    """A column of the table of rounds against work: each arm's median, in a band that holds half of its runs."""
+    """A column of the table of rounds against work: each arm's median, in a band that holds half of its runs.
+
+    A curve starts once more than half of its runs have ended a round. Until a run has, its best loss ranks last, and
+    it is left out of any other measure. Values beyond 1e100 count towards the quartiles but are not drawn.
+    """
     check_measure(results.rounds, measure)
     along, axes = round_column(work), axes or new_axes()
     lines, drawn = [], []

@@ -37,7 +37,18 @@ def _with_text(table: pd.DataFrame, name: str, change: Callable[[str], str]) -> 
 
 @attrs.frozen(eq=False, repr=False)
 class Results:
-    """Three data frames: a row for each arm's settings, for each run, and for each run's rounds."""
+    """Three data frames: a row for each arm's settings, for each run, and for each run's rounds.
+
+    arms: each arm's `problem`, `plan`, `stop` and `options` as text, and whether to `maximize`. No data is stored.
+    runs: each run's `arm`, `run`, `seed`, `failed` and `error`; its `best` as text, with its `size` and `loss`; the
+        `lowest_loss` on its front; `matings`, `rounds`, `nodes_evaluated`, `seconds` and `selection_lag`;
+        `utilisation`, if it was simulated; and your measures. For an arm that maximises, `lowest_loss` is the
+        highest score, and is -inf if nothing fit was found.
+    rounds: `arm`, `run` and the fields of a `Report`. Past 2,048 rounds a run's rows are thinned, but each round
+        that improved the best loss stays.
+
+    In saved files, text that a spreadsheet would compute has an apostrophe in front, which `load` removes.
+    """
 
     arms: pd.DataFrame
     runs: pd.DataFrame
@@ -45,10 +56,12 @@ class Results:
 
     @property
     def names(self) -> list[str]:
+        """The arms' names."""
         return list(self.arms["arm"])
 
     @property
     def failures(self) -> pd.DataFrame:
+        """The runs that failed, each with its cause."""
         return self.runs.loc[self.runs["failed"], ["arm", "run", "seed", "error"]]
 
     def select(self, arms: Iterable[str]) -> "Results":
@@ -70,6 +83,8 @@ class Results:
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Results":
+        """Reads a folder that `save` wrote."""
+
         def read(name: str) -> pd.DataFrame:
             path, texts = Path(folder, f"{name}.csv"), _TEXT_COLUMNS[name]
             numbers = [column for column in pd.read_csv(path, nrows=0) if column not in texts]

@@ -11,10 +11,15 @@ from asyncgp.trees._nodes import Node, fold
 
 @attrs.frozen(eq=False)
 class Subtree:
-    """One node of a formula or a program, with everything below it."""
+    """One node of a formula or a program, with everything below it.
 
-    kind: str  # "function", "variable" or "constant"
-    label: Any  # the function's or the variable's name, or the constant's value
+    kind: "function", "variable" or "constant".
+    label: the function's or the variable's name, or the constant's value.
+    arguments: the subtrees just below it.
+    """
+
+    kind: str
+    label: Any
     arguments: tuple[Subtree, ...] = attrs.field(default=(), repr=False)
 
     def walk(self) -> Iterator[Subtree]:

@@ -1,4 +1,4 @@
-"""The birth log's file: lines of JSON. docs/guides/runs/lab.md gives the format."""
+"""The birth log's file: lines of JSON. docs/reference/logs.md gives the format."""
 
 from __future__ import annotations
 

@@ -30,11 +30,13 @@ class SimulatedClock:
 
     @classmethod
     def constant(cls, seconds: float = 1.0) -> SimulatedClock:
+        """Every scoring takes the same time."""
         check_real("seconds", seconds, 1 / _LONGEST, _LONGEST)
         return cls.uniform(seconds, seconds)
 
     @classmethod
     def uniform(cls, shortest: float, longest: float) -> SimulatedClock:
+        """A scoring takes any time between the two."""
         check_real("shortest", shortest, 0)
         check_real("longest", longest, max(shortest, 1 / _LONGEST), _LONGEST)
         return cls(((UNIFORM, shortest, longest),))

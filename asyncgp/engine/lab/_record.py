@@ -83,7 +83,7 @@ class ScoringRecord:
         return list(map(plain, rows[-count:]))
 
     def to_frame(self, *, uncalled: bool = False) -> Any:
-        """A data frame with a row for each call. docs/guides/fitness/record.md gives the columns.
+        """A data frame with a row for each call. docs/reference/logs.md gives the columns.
 
         uncalled: adds a row, with `attempt` 0, for each child that cost no call, as when it was in the cache or its
             breeding failed.

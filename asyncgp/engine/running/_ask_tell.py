@@ -28,12 +28,18 @@ _MOST_OUT = 1000
 
 @attrs.frozen(eq=False)
 class Trial:
-    """One candidate to score."""
+    """One candidate to score.
 
-    number: int  # counts up from 0; `tell` takes it in place of the trial
+    number: counts up from 0. `tell` takes it in place of the trial.
+    candidate: what a loss would be given.
+    seed: for a noisy scoring.
+    scoring: the `Call` that a loss would get. If its `report` raises `StoppedEarly`, tell that as the loss.
+    """
+
+    number: int
     candidate: Any
-    seed: int  # for a noisy scoring
-    scoring: Call  # as a loss would get it. If its `report` raises `StoppedEarly`, tell that as the loss
+    seed: int
+    scoring: Call
 
 
 class _Request(Request):
@@ -123,10 +129,12 @@ class AskTell:
 
     @property
     def best(self) -> Any:
+        """The best so far, or None before anything has been told."""
         return self._evolution.archive.best()
 
     @property
     def result(self) -> Result:
+        """The result so far."""
         self._evolution.publish(is_final=self.finished)
         return self._evolution.result()
 

@@ -52,6 +52,7 @@ class Run:
 
     @property
     def ended(self) -> bool:
+        """Whether the run is over."""
         return self._session.has_ended
 
     @property
@@ -80,6 +81,7 @@ class Run:
         self._host.send(self._session.pause)
 
     def resume(self) -> None:
+        """Carries on after `pause`."""
         self.paused = False
         self._host.send(self._session.resume)
 
@@ -169,6 +171,7 @@ async def open_run(problem: Problem, plan: Plan | None = None, **options: Unpack
     """Starts a run beside the calling trio task. Leaving the block stops it; without `stop`, nothing else does.
 
     plan: by default `usual_plan(problem)`.
+    stop: the budget, as a `Stop`.
     seed: by default a random one, which the result records.
     threads: worker threads or processes; by default one for each core. In birth order they change only the speed.
     initial: formulas, programs or genomes that take the place of random members of the first population.

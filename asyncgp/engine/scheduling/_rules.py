@@ -21,10 +21,14 @@ _SELECTING, _REPLACING = 1, 2
 
 
 class Mating(NamedTuple):
-    """The mating that a rule of your own is being asked about."""
+    """The mating that a rule of your own is being asked about.
 
-    id: int  # counts up from 0 in each population
-    # The slots of the parents chosen so far, as they were at conception. None for one that was not a member here.
+    id: counts up from 0 in each population.
+    parents: the slots of those chosen so far, which is both for a replacement rule. They are the slots at
+        conception, and None stands for a parent that was not a member here.
+    """
+
+    id: int
     parents: tuple[int | None, ...]
 
 
@@ -52,6 +56,7 @@ class Members:
 
     @property
     def sizes(self) -> Array:
+        """Each member's size, in nodes for a tree."""
         return self._slots["size"].copy()
 
     @property
@@ -73,9 +78,11 @@ class Members:
 
     @property
     def violations(self) -> Array:
+        """The `violation` of each member's `Score`, or 0."""
         return np.array([_outcome_in(self._deme, cell).violation for cell in self._slots["cell"].tolist()])
 
     def solution(self, slot: int) -> Any:
+        """The member in that slot, as a result would give it."""
         return self._rules.solution_in(self._deme, int(self._slots[slot]["cell"]))
 
 
@@ -186,7 +193,7 @@ class Rules:
 
 
 class Newcomer:
-    """The child that a replacement rule of your own is placing."""
+    """The child that a replacement rule of your own is placing. It has a `key` and a `size`, as the members do."""
 
     def __init__(self, deme: Deme, cell: int, rules: Rules) -> None:
         self._deme, self._cell, self._rules = deme, cell, rules
@@ -205,9 +212,11 @@ class Newcomer:
 
     @property
     def violation(self) -> float:
+        """The `violation` of its `Score`, or 0."""
         return _outcome_in(self._deme, self._cell).violation
 
     def solution(self) -> Any:
+        """The child, as a result would give it."""
         return self._rules.solution_in(self._deme, self._cell)
 
 
