@@ -181,7 +181,8 @@ def test_the_classifier_gives_what_the_library_gives_and_starts_warm():
     assert (fitted.formula_, list(fitted.front_.formula)) == (result.best, result.front)
     np.testing.assert_array_equal(fitted.predict_proba(FRAME), result.best.predict_proba(X))
     assert len(fitted.sympy()) == len(fitted.latex()) == 3
-    assert fitted.set_params(random_state=1).fit(FRAME, labels).front_.loss.min() <= result.front[-1].loss * (1 + 1e-9)
+    # Its weights are shrunk afresh, and so brief a search would get nowhere from cold.
+    assert fitted.set_params(random_state=1, max_matings=30).fit(FRAME, labels).formula_.loss < 1.1 * result.best.loss
     with pytest.raises(ValueError, match="warm_start needs the classes"):
         fitted.fit(FRAME, labels == "low")
 

@@ -2,6 +2,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from asyncgp.cli._class_weights import class_weights
 from asyncgp.cli._table_options import add_reading_options, comma_list
 
 
@@ -37,6 +38,7 @@ def add_command(commands: Any) -> None:
     setting(targets, "--target", metavar="COLUMN", help="the column to predict, by name or position from 1")
     setting(targets, "--classify", action="store_true", help="its numbers are classes, as words always are")
     setting(targets, "--weights", metavar="COLUMN", help="how much each row counts")
+    setting(targets, "--class-weight", type=class_weights, metavar="HOW", help="balanced, or such as yes=5,no=1")
     setting(targets, "--sigma", metavar="COLUMN", help="each target's known standard deviation")
     setting(targets, "--relax", type=float, metavar="SHARE", help="accept this share of its range either way")
     setting(targets, "--lower", metavar="COLUMN", help="instead of a target, a lower bound for each row")

@@ -82,6 +82,8 @@ class TableSearch:
     def _problem_on(self, rows: Rows) -> Regression | Classification:
         data = self._data
         outputs: Any = {"y" if role == "target" else role: values[rows] for role, values in data.outputs.items()}
+        if self._settings.get("class_weight") is not None and not data.has_classes:
+            raise ValueError("class_weight is for a target of classes; if its numbers are classes, also give classify")
         pose = Classification if data.has_classes else Regression
         return pose(data.X[rows], variables=data.preparation.variables, **outputs, **self._settings)
 

@@ -11,15 +11,19 @@ from sklearn.utils.multiclass import check_classification_targets
 import asyncgp as gp
 from asyncgp._jit._compile import Array
 from asyncgp.problems.regression.classes._classifier import probabilities_of
+from asyncgp.problems.regression.classes._weights import ClassWeight
 from asyncgp.sklearn._estimator import _SymbolicEstimator
 
 
 @dataclasses.dataclass(kw_only=True, eq=False, repr=False)
 class SymbolicClassifier(ClassifierMixin, _SymbolicEstimator):
-    """Finds formulas for the classes' log-odds, with the defaults of `gp.Classification` and `gp.run`.
+    """Finds formulas for the classes' probabilities, with the defaults of `gp.Classification` and `gp.run`.
 
     The parameters are those of `SymbolicRegressor`, but `loss` must stay None. The classes share each budget.
+    class_weight: "balanced" makes all classes count alike. A mapping gives the weight of a row of each class, or 1.
     """
+
+    class_weight: ClassWeight = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """If an exception such as Ctrl-C interrupts the search, the estimator keeps the best so far."""
@@ -27,11 +31,11 @@ class SymbolicClassifier(ClassifierMixin, _SymbolicEstimator):
         y = data.outputs["target"]
         check_classification_targets(y)
         problem = gp.Classification(data.X, y, **settings)
-        classes, codes = np.unique(y, return_inverse=True)
+        classes = np.unique(y)
         self.classes_: Array
         if self.__sklearn_is_fitted__() and not np.array_equal(classes, self.classes_):
             raise ValueError(f"warm_start needs the classes {self.classes_} as before, not {classes}")
-        totals = np.bincount(codes, settings.get("weights"))
+        totals = problem._totals
         shares = np.clip(totals / totals.sum(), 1e-15, 1 - 1e-15)
         self.classes_, self._prior_log_odds = classes, np.log(shares / (1 - shares))
         priors = [gp.Formula.parse(repr(each), problem.variables) for each in self._prior_log_odds.tolist()]

@@ -69,6 +69,7 @@ class Classification(JointProblem):
             weights *= weights_of_classes(class_weight, self.classes, np.bincount(codes, weights))[codes]
             settings["weights"] = weights
         self._codes, self._weights = codes[weights > 0], weights[weights > 0]
+        self._totals = np.bincount(codes, weights)
         self._parts: list[Regression] = []
         for position in [1] if len(self.classes) == 2 else range(len(self.classes)):
             self._parts.append(Regression(X, codes == position, loss="logistic", **settings))

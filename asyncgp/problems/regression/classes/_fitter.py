@@ -85,7 +85,7 @@ class JointFitter:
         rows = _sample(problem._codes, most_rows)
         self.X, is_class = problem.X[rows], problem._codes[rows, np.newaxis] == np.arange(len(problem.classes))
         self.labels = _as_evidence(is_class, problem._weights[rows])
-        self._shifts = _shifts(np.bincount(problem._codes, problem._weights, len(problem.classes)), self.labels)
+        self._shifts = _shifts(problem._totals, self.labels)
         self.inputs = Inputs.of(self.X, problem.variables)
         self._category_of = {tuple(Ramp(at).nodes): each for each in self.inputs.categories for at in each.columns}
         self._columns: dict[Term, Column | None] = {}

@@ -1,1 +1,0 @@
-from asyncgp.problems.regression.classes._classification import MOST_CLASSES as MOST_CLASSES
