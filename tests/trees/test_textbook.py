@@ -21,6 +21,7 @@ from asyncgp.trees.simplifying._textbook import in_textbook_form
         ("V - V*exp(-0.3*t)", "V*(1 - exp(-0.3*t))"),
         ("7/(exp(4.2 - 0.7*t) + 1)", "7/(exp(-0.7*(t - 6)) + 1)"),
         ("0.08*(x + 150)", "0.08*x + 12"),
+        ("9/(exp(-0.5*x) + 0.02)", "450/(exp(-0.5*(x - 7.824)) + 1)"),
         ("4/8.93**m", "4*exp(-2.189*m)"),
     ],
 )

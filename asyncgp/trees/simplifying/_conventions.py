@@ -6,10 +6,9 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp.trees._nodes import CONSTANT, Node, as_tree, branch, fold
-from asyncgp.trees._primitives import ADD, COS, DIV, EXP, MUL, OPCODES, POW, SIN, SQRT, SUB
+from asyncgp.trees._primitives import ADD, COS, MUL, OPCODES, POW, SIN, SQRT, SUB
 
 _ODD = [OPCODES[name] for name in ("sin", "tan", "tanh", "asin", "atan")]
-_LOGISTIC = [DIV, CONSTANT, ADD, MUL, CONSTANT, EXP]  # how 1/(a*exp(u) + b) begins
 
 
 def _coefficient_of(tree: Array, root: int) -> int | None:
@@ -29,11 +28,15 @@ def _joined_powers(node: Node, arguments: list[list[Node]]) -> list[Node]:
 
 
 def conventional(tree: Array, has_sub: bool) -> Array:
-    """With phases within ±π, no two minus signs about an odd function, and a logistic's top on top."""
+    """With phases within ±π, and no two minus signs about an odd function."""
     tree = as_tree(fold(tree, _joined_powers))
     ops, values, spans = tree["op"], tree["value"], tree["span"].astype(int)
     for wave in np.flatnonzero(np.isin(ops[:-1], (SIN, COS)) & np.isin(ops[1:], (ADD, SUB))).tolist():
         if ops[phase := wave + 2 + spans[wave + 2]] == CONSTANT:
+            # A wave that ends the whole formula's one product can take over its minus sign.
+            amplitude = _coefficient_of(tree, 0) if ops[0] == MUL and wave == 1 + spans[1] else None
+            if amplitude is not None and values[amplitude] < 0:
+                values[amplitude], values[phase] = -values[amplitude], values[phase] + math.pi
             values[phase] = math.remainder(values[phase], 2 * math.pi)
             if values[phase] < 0 and (has_sub or ops[wave + 1] == SUB):
                 ops[wave + 1], values[phase] = ADD + SUB - ops[wave + 1], -values[phase]
@@ -42,9 +45,4 @@ def conventional(tree: Array, has_sub: bool) -> Array:
             outer, inner = _coefficient_of(tree, product), _coefficient_of(tree, factor + 1)
             if outer is not None and inner is not None and max(values[outer], values[inner]) < 0:
                 values[[outer, inner]] *= -1
-    for start in range(len(tree) - len(_LOGISTIC)):
-        if ops[start : start + len(_LOGISTIC)].tolist() == _LOGISTIC and values[start + 1] == 1:
-            offset = start + 3 + spans[start + 3]
-            if ops[offset] == CONSTANT and values[offset] > 0:
-                values[[start + 1, start + 4, offset]] /= values[offset]
     return tree

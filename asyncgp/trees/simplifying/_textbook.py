@@ -72,6 +72,19 @@ def _as_saturation(term: Term) -> Sum:
     return (term,)
 
 
+def _as_logistic(term: Term) -> Sum:
+    """a/(b*exp(k*x) + c) is written with its top and its midpoint."""
+    for base, power in term.factors:
+        offset, *others = sorted(base.arguments[0], key=lambda e: len(e.factors)) if base.op == ADD else [term]
+        if power < 0 and not offset.factors and len(others) == 1 and offset.coefficient > 0 < others[0].coefficient:
+            (growth, _), *more = others[0].factors
+            if growth.op == EXP and not more and (line := _polynomial(growth.arguments[0])) and line[1].keys() == {1}:
+                shift = Term(math.log(others[0].coefficient / offset.coefficient))
+                denominator = (*alone(Base(EXP, (added([*growth.arguments[0], shift]),))), Term(1.0))
+                return multiplied((scaled(_without(term, base), offset.coefficient**power), 1), (denominator, power))
+    return (term,)
+
+
 def _as_exponentials(term: Term) -> Sum:
     """exp(a*t)*(exp(b*t) - 1) is a difference of two exponentials."""
     growths = [each for each in term.factors if each[0].op == EXP]
@@ -114,7 +127,7 @@ def _respelt_base(base: Base) -> Sum:
 
 def _respelt(total: Sum) -> Sum:
     terms: list[Term] = []
-    for term in total:
+    for (term,) in map(_as_logistic, total):
         powers = ((_respelt_base(base), power) for base, power in term.factors)
         terms += multiplied(((Term(term.coefficient),), 1), *powers)
     for rule in (_without_nested_fractions, _as_saturation, _as_exponentials, _with_positive_logarithm):

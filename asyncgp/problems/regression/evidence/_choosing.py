@@ -12,6 +12,7 @@ import numpy as np
 from asyncgp._jit._compile import Array
 from asyncgp.problems.regression.evidence._candidates import Candidate, Data
 from asyncgp.problems.regression.evidence._noise import Scatter
+from asyncgp.trees.evaluation._bounds import segment_bounds
 
 # A constant costs half the logarithm of the rows, as in BIC, and the digits that a close fit needs beyond these nats.
 _FREE_PRECISION = 2.0
@@ -20,6 +21,7 @@ _ROWS_TO_SEE_A_SPREAD, _ROWS_TO_SEE_A_POLE = 30, 8
 _LOOSE_FIT = 0.3  # a share of the variance
 # The data shows a pole if, apart from its few worst rows, the error falls to this share of a tame or a wild rival's.
 _SHOWN_TO_TAME, _SHOWN_TO_WILD = 0.5, 0.9
+_NATS_TO_TRUST_A_WAVE = 8.0  # some frequency can always gain a few by chance
 
 
 def _nats_but_for_errors(candidate: Candidate, precision: float) -> float:
@@ -100,6 +102,16 @@ def _shows_its_poles(candidate: Candidate, rival: Candidate) -> bool:
     )
 
 
+def _is_a_plain_wave(candidate: Candidate) -> bool:
+    """A wave with few rows to a period swings between them, and yet has no pole."""
+    inputs = candidate.data.inputs
+    if inputs.shape[1] > 1 or sum(factor.kind == "wave" for factor in candidate.shape.factors()) != 1:
+        return False
+    ends = np.sort(inputs, axis=0)
+    low, high = segment_bounds(candidate.tree, ends[:-1], ends[1:], candidate.data.vocabulary).T
+    return bool(high.max() - low.min() < 2 * np.ptp(candidate.predictions))
+
+
 @np.errstate(all="ignore")
 def most_probable(candidates: Sequence[Candidate], nats: Array) -> int:
     """One that is wild between the rows is passed over, unless the data shows its poles."""
@@ -109,7 +121,8 @@ def most_probable(candidates: Sequence[Candidate], nats: Array) -> int:
             break
         passed.append(best)
     for wild in reversed(passed):
-        best = wild if _shows_its_poles(candidates[wild], candidates[best]) else best
+        is_far_ahead = nats[wild] < nats[best] - _NATS_TO_TRUST_A_WAVE and _is_a_plain_wave(candidates[wild])
+        best = wild if is_far_ahead or _shows_its_poles(candidates[wild], candidates[best]) else best
     return int(best)
 
 

@@ -20,7 +20,7 @@ _LONGEST = 3  # a list's next item is as likely after this many as after any mor
 _BORROWED, _UNSEEN = 3.0, 0.5
 # Collections of laws hold no table whose inputs say nothing of its target, but users' files do.
 _NATS_FOR_NO_RELATION = 1.0
-_ANSWERS = {"kind": 10, "power": 21}  # how many there may be, if not two
+_ANSWERS = {"kind": 11, "power": 21}  # how many there may be, if not two
 
 Choice = tuple[str, str, str]  # a question, its context and the answer
 

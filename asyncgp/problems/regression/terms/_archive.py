@@ -7,8 +7,9 @@ it in fewer nodes, or the noise may be uneven. So the leaders of each population
 import collections
 import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
+import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
@@ -111,10 +112,22 @@ class ContenderArchive(Archive):
         if rescore is None and self._is_weighing:
             self._closing = self._likeliest([*self._closing, *_leaders(population, genomes)])
 
+    def _respelt_exact_law(self) -> Formula | None:
+        """In its usual spelling, if that is as exact and no longer to write."""
+        entry, kind = self._best_entry(), self._kind
+        if entry is None or not kind.weighs_noise or self.has_met_limit:
+            return None
+        (found,) = kind.candidates_on_front([entry.genome])
+        for digits in range(1, 16) if (usual := found.in_usual_spelling) is not found else ():
+            formula = kind.present(attrs.evolve(usual, tree=kind.present(usual).rounded(digits)._tree))
+            if cast(float, formula.loss) <= kind.loss_of(kind.exact_cost):
+                return formula if len(str(formula)) <= len(str(self._solution(entry))) else None
+        return None
+
     def _weighed(self) -> _Verdict:
         entries, contenders, closing = grounds = (self._entries, self.contenders, self._closing)
         if not (entries and self._is_weighing):
-            return _Verdict(grounds, None, None)
+            return _Verdict(grounds, self._respelt_exact_law(), None)
         if any(now is not then for now, then in zip(grounds, self._verdict.grounds or [None] * 3, strict=True)):
             front = self._kind.candidates_on_front([entry.genome for entry in entries])
             others = list(map(self._candidate, [*contenders, *closing]))

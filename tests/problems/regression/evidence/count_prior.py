@@ -42,6 +42,7 @@ FAMILIES = {
         *["c*exp(c*(log(x) + c)**2)", "c*exp(c*(x + c)**2) + c*x + c", "c*exp(c*x) + c*x + c", "c*tanh(c*x)"],
         *["c*exp(c*(x + c)**2) + c*exp(c*(x + c)**2)", "c*exp(c*(x + c)**2) + c*exp(c*(x + c)**2) + c"],
         *["c*exp(c*x) + c*exp(c*x) + c*exp(c*x)", "c*x**c + c*x**c", "c*x**3 + c*x", "c/(x + c)**2", "c*x**4"],
+        *["c*tan(c*x)", "c*tan(c*x) + c", "c*w*tan(c*x)", "c*w/tan(c*x)"],
     ],
 }
 MOST_INPUTS = 4

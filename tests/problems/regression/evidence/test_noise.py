@@ -118,7 +118,7 @@ def test_rivals_are_other_forms_that_fit_as_well_and_share_the_weight():
     [
         ("cos(11.3*x + 72.95)", f"cos(11.3*x - {24 * math.pi - 72.95:.4f})"),
         ("-3.5*x*tanh(-0.2*x)", "3.5*x*tanh(0.2*x)"),
-        ("1/(0.25*exp(-x) + 0.0125)", "80/(20*exp(-x) + 1)"),
+        ("-3*exp(-x)*cos(11*x - 2.5)", f"3*exp(-x)*cos(11*x + {math.pi - 2.5:.5f})"),
         ("2*sqrt(x + 1)**1.41", "2*(x + 1)**0.705"),
         ("-3.5*cos(-0.2*x)", "-3.5*cos(-0.2*x)"),
     ],
@@ -134,3 +134,22 @@ def test_the_lowest_loss_ever_scored_is_never_lost(matings):
     y = 7.3 * x * np.random.default_rng(0).lognormal(0, 0.1, 30)
     lowest, plain = (found(x, y, matings, max_size=3, loss=loss).front[-1].loss for loss in ("auto", "squared"))
     assert lowest <= plain
+
+
+def test_a_damped_wave_with_few_rows_to_a_period_is_not_passed_over_as_wild():
+    random = np.random.default_rng(1)
+    x = random.uniform(0, 4, 30)
+    law = gp.Formula.parse("3.1*exp(-0.4*x)*cos(11.3*x + 0.7)")
+    problem = gp.Regression({"x": x}, law(x) * random.normal(1, 0.02, 30))
+    assert shape(gp.run(problem, stop=gp.Stop(matings=20_000), seed=1, initial=[law]).best) == shape(law)
+
+
+def test_an_exact_law_is_spelt_as_in_a_textbook():
+    x = np.linspace(0.1, 12, 100)
+    problem, clumsy = (
+        gp.Regression({"x": x}, 42 * (np.exp(-0.17 * x) - np.exp(-1.3 * x))),
+        "42*(exp(1.13*x) - 1)*exp(-1.3*x)",
+    )
+    result = gp.run(problem, stop=gp.Stop(matings=1), seed=1, initial=[clumsy])
+    assert str(result.best) == "42*(exp(-0.17*x) - exp(-1.3*x))"
+    assert result.best in result.front

@@ -23,7 +23,7 @@ _FAMILIES = (
     *["exp(-((u - centre)/width)**2)"] * 3,
     *["1/((u - centre)**2 + width*width)", "(u - centre)/((u - centre)**2 + width*width)"],
     *["cos(frequency*u + phase)", "exp(rate*u)*cos(frequency*u + phase)"] * 2,
-    *["min(u, centre)", "max(u, centre)", "tan(u/reach)"],
+    *["min(u, centre)", "max(u, centre)", "tan(u/reach)", "exp(rate*u) - exp(rate*u)"],
 )
 INPUT, CENTRE, WIDTH, RATE, SIZE, FREQUENCY, PHASE, EXPONENT, REACH = range(len(_ROLES))
 _LONGEST = 16
