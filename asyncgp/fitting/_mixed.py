@@ -13,7 +13,7 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp.trees._nodes import VARIABLE
+from asyncgp.trees._nodes import with_used_columns
 from asyncgp.trees._vocabulary import Vocabulary
 from asyncgp.trees.evaluation._evaluate import evaluate
 
@@ -32,9 +32,7 @@ class GroupCurve:
     def __init__(self, tree: Array, vocabulary: Vocabulary, X: Array, counts: Array) -> None:
         self.counts, self.rows, self.work = counts, len(X), 0
         self._starts = np.cumsum(counts) - counts
-        self._tree, self._vocabulary = tree.copy(), vocabulary
-        is_variable = tree["op"] == VARIABLE
-        used, self._tree["column"][is_variable] = np.unique(tree["column"][is_variable], return_inverse=True)
+        (self._tree, used), self._vocabulary = with_used_columns(tree), vocabulary
         self._inputs, self._constants = X[:, used[used < X.shape[1]]].T, used[used >= X.shape[1]] - X.shape[1]
 
     def __call__(self, constants: Array) -> Array:
@@ -294,4 +292,15 @@ def fit_effects(problem: MixedProblem, start: Effects, steps: int, tolerance: fl
             effects = moved
     except np.linalg.LinAlgError:  # slopes so steep that the penalty is lost in rounding
         pass
+    return found
+
+
+@np.errstate(all="ignore")
+def sharpened(problem: MixedProblem, found: Posterior) -> Posterior:
+    """After steps that are worth no nats, but that give exact rows their last digits."""
+    for _ in range(4):
+        after = problem.linearised(problem.moved(found.effects, found.shared_step, found.own_step))
+        if not after.squares < found.squares:
+            break
+        found = after
     return found

@@ -1,0 +1,68 @@
+"""The usual curves of growth, decay, saturation and response, as further candidates.
+
+Which constants vary depends on how a curve is spelt, so each is spelt with its own scale, place and rate.
+"""
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+
+from asyncgp._jit._compile import Array
+from asyncgp.fitting._mixed import GroupCurve
+from asyncgp.problems.regression.groups._patterns import constant, substituted
+from asyncgp.trees._nodes import VARIABLE, Node
+from asyncgp.trees._vocabulary import BUILT_IN
+from asyncgp.trees.formulas._parsing import parse
+
+_WEIGHTS = ("a", "b", "c")
+_NAMES = ("u", *_WEIGHTS, "rate", "decay", "size", "centre", "width", "exponent")
+# Any of them gains an offset if the rows call for one.
+_CURVES = (
+    *("a*u + b", "a*u**2 + b*u + c", "a*u**exponent", "a*log(u) + b", "a*log(u/size + 1)", "a/(u + size)"),
+    *("a*exp(rate*u)", "a*exp(rate*u) + b", "a*(1 - exp(decay*u))", "a*(1 - exp(decay*(u - centre)))"),
+    *("a*u/(size + u)", "a/(1 + (size/u)**exponent)", "a/(1 + (u/size)**exponent)", "a*exp(-size/u)"),
+    *("a/(1 + exp((centre - u)/width))", "a/(1 + exp((u - centre)/width))", "a*exp(-exp((centre - u)/width))"),
+    *("a*(1 - exp(-(u/size)**exponent))", "a*exp(-((u - centre)/width)**2)", "a/(1 + ((u - centre)/width)**2)"),
+    *("a*u*exp(decay*u)", "a*(exp(rate*u) - exp(decay*u))", "a*exp(decay*u) + b*exp(rate*u)"),
+)
+_DRAWS = 128
+
+
+@functools.cache
+def _trees() -> list[Array]:
+    return [parse(text, _NAMES, BUILT_IN)[0] for text in _CURVES]
+
+
+def _draws(u: Array) -> Array:
+    """Trials by names, sized from the input's values. The weights are 0."""
+    random, span = np.random.default_rng(0), np.ptp(u)
+
+    def between(low: float, high: float) -> Array:
+        return np.asarray(low * (high / low) ** random.random(_DRAWS))
+
+    rate = between(0.2, 20) / span * random.choice([-1, -1, 1], _DRAWS)
+    size, centre = between(0.01, 3) * abs(u).max(), u.min() + span * random.uniform(-0.2, 1.1, _DRAWS)
+    others = [rate, -between(0.3, 100) / span, size, centre, between(0.03, 0.6) * span, between(0.3, 3)]
+    return np.column_stack([np.zeros((_DRAWS, len(_WEIGHTS))), *others])
+
+
+@np.errstate(all="ignore")
+def usual_curves(u: Array, y: Array, column: int) -> Iterator[Array]:
+    """Each with the best of some random guesses at its constants, and the weights of least squares for that guess."""
+    draws, unit = _draws(u), abs(y).max() or 1.0
+    for tree in _trees():
+        curve = GroupCurve(tree, BUILT_IN, u[:, np.newaxis], np.array([len(u)]))
+        weights = np.flatnonzero(np.isin(1 + np.arange(len(_WEIGHTS)), tree["column"][tree["op"] == VARIABLE]))
+        terms = np.stack([curve((draws + np.eye(draws.shape[1])[at])[:, np.newaxis]) for at in weights], axis=1)
+        lengths = np.linalg.norm(terms, axis=2, keepdims=True)
+        is_usable = ((lengths > 0) & (lengths < np.inf)).all(axis=(1, 2))
+        if not is_usable.any():
+            continue
+        terms = (terms / lengths)[is_usable]
+        products, sums = terms @ terms.transpose(0, 2, 1) + 1e-9 * np.eye(len(weights)), terms @ (y / unit)
+        solutions = np.linalg.solve(products, sums[..., np.newaxis])[..., 0]
+        best = int((solutions * sums).sum(axis=1).argmax())
+        values = draws[is_usable][best]
+        values[weights] = solutions[best] * unit / lengths[is_usable][best, :, 0]
+        yield substituted(tree, {0: [Node(VARIABLE, column=column)], **dict(enumerate(map(constant, values), 1))})

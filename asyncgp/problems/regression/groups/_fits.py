@@ -1,0 +1,124 @@
+"""One pattern fitted to rows in groups, and the length of its description."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from asyncgp._jit._compile import Array
+from asyncgp.fitting._mixed import Effects, GroupCurve, MixedProblem, Posterior
+from asyncgp.problems.regression.evidence._candidates import Candidate, Data
+from asyncgp.problems.regression.evidence._choosing import nats_under
+from asyncgp.problems.regression.evidence._noise import Scale, Scatter
+from asyncgp.problems.regression.groups._patterns import Pattern
+
+_NATS_TO_NAME = 1.0  # a constant as one that varies
+NO_ROWS = np.zeros(0, int)
+
+
+class Rows(NamedTuple):
+    """All of a table or a sample of it, sorted by group."""
+
+    positions: Array  # in the problem
+    X: Array
+    y: Array
+    groups: Array  # the codes of those that have rows here
+    counts: Array
+    scales: list[Scale]  # the kinds of noise that may be chosen
+    has_outliers: bool  # whether any may be left out
+    data: Data
+    allows: Callable[[Array], bool]  # whether a tree with one group's constants may be an answer
+
+    @property
+    def nats_to_vary(self) -> float:
+        """For a constant's deviation between groups, which only the groups are evidence of."""
+        return math.log(len(self.groups)) / 2 + _NATS_TO_NAME
+
+
+class Errors(NamedTuple):
+    """An account of the noise."""
+
+    scale: Scale
+    outliers: Array = NO_ROWS  # among the sorted rows
+    nats_for_outliers: float = 0.0
+
+
+def posed(pattern: Pattern, curve: GroupCurve, errors: Errors) -> MixedProblem:
+    is_kept = np.ones(curve.rows, bool)
+    is_kept[errors.outliers] = False
+    shares = is_kept / errors.scale.spread
+
+    def residuals(predictions: Array) -> tuple[Array, Array]:
+        values, slopes = errors.scale.residuals(predictions)
+        return values * shares, slopes * shares
+
+    sizes = np.where(pattern.start != 0, abs(pattern.start), np.where(pattern.is_linear, errors.scale.spread, 1.0))
+    return MixedProblem(curve, residuals, int(is_kept.sum()), sizes, (pattern.lower, pattern.upper))
+
+
+@attrs.define(eq=False, slots=False)
+class _SharedForm(Candidate):
+    """The formula of an unseen group, which is judged by the errors that every group's own constants leave."""
+
+    own_predictions: Array = NO_ROWS
+
+    @functools.cached_property
+    def predictions(self) -> Array:
+        return np.asarray(self.own_predictions[self.data.seen])
+
+
+@attrs.frozen(eq=False, slots=False)
+class GroupFit:
+    """A pattern, with constants for every group."""
+
+    pattern: Pattern
+    rows: Rows
+    errors: Errors
+    posterior: Posterior
+
+    @property
+    def effects(self) -> Effects:
+        return self.posterior.effects
+
+    @functools.cached_property
+    def spelt(self) -> tuple[Array, Array]:
+        return self.pattern.spelt(self.effects.shared, self.effects.is_free)
+
+    def tree_with(self, values: Array) -> Array:
+        tree, signs = self.spelt
+        return self.pattern.filled(tree, signs * values)
+
+    @functools.cached_property
+    def candidate(self) -> Candidate:
+        tree = self.tree_with(self.effects.shared)
+        return _SharedForm(self.rows.data, tree, own_predictions=self.posterior.predictions)
+
+    @property
+    def nats_for_errors(self) -> float:
+        """And for the groups' departures, which are integrated out."""
+        scale, _, for_outliers = self.errors
+        return self.posterior.nats + len(self.rows.y) * math.log(scale.spread) + scale.nats + for_outliers
+
+    @functools.cached_property
+    def nats(self) -> float:
+        """By the rule that chooses any table's best formula, with the marginal likelihood for the errors."""
+        nats = self.nats_for_errors + self.rows.nats_to_vary * self.effects.varies.sum()
+        if self.pattern.is_given and len(self.pattern.names) == len(self.pattern.start):
+            return float(nats)
+        share = math.sqrt(self.posterior.variance)
+        scatter = Scatter(nats, -math.log(share), self.errors.scale, share * self.errors.scale.spread, NO_ROWS)
+        return float(nats_under(self.candidate, scatter))
+
+    @functools.cached_property
+    def is_allowed(self) -> bool:
+        constants = np.unique(np.vstack([self.effects.shared, self.effects.own]), axis=0)
+        return all(self.rows.allows(self.tree_with(each)) for each in constants)
+
+    def effects_on(self, rows: Rows) -> Effects:
+        """A start for other rows. A group that is new there begins with the shared values."""
+        own = np.tile(self.effects.shared, (max(rows.groups.max(), self.rows.groups.max()) + 1, 1))
+        own[self.rows.groups] = self.effects.own
+        return attrs.evolve(self.effects, own=own[rows.groups])
