@@ -27,6 +27,7 @@ class Rows(NamedTuple):
     y: Array
     groups: Array  # the codes of those that have rows here
     counts: Array
+    settings: Array  # for each row: a number that it shares with those that have the same inputs
     scales: list[Scale]  # the kinds of noise that may be chosen
     has_outliers: bool  # whether any may be left out
     data: Data
@@ -97,10 +98,29 @@ class GroupFit:
         return _SharedForm(self.rows.data, tree, own_predictions=self.posterior.predictions)
 
     @property
+    def _saved_by_common_errors(self) -> float:
+        """Groups that are measured on the same days, or at the same dilutions, may have errors in common.
+
+        Many groups would otherwise prove any wiggle that passes through those few settings. So the errors may have a
+        part for each setting, as in a one-way analysis of variance.
+        """
+        posterior, counts = self.posterior, np.bincount(self.rows.settings)
+        rows, settings = len(self.rows.y), len(counts)
+        if 2 * settings > rows:
+            return 0.0
+        between = (np.bincount(self.rows.settings, posterior.errors) ** 2 / counts).sum() / posterior.variance / rows
+        if not settings / rows < between < 1:
+            return 0.0
+        nats = settings * math.log(between * rows / settings)
+        nats += (rows - settings) * math.log((1 - between) * rows / (rows - settings))
+        return max(0.0, -nats / 2 - _NATS_TO_NAME)
+
+    @functools.cached_property
     def nats_for_errors(self) -> float:
         """And for the groups' departures, which are integrated out."""
         scale, _, for_outliers = self.errors
-        return self.posterior.nats + len(self.rows.y) * math.log(scale.spread) + scale.nats + for_outliers
+        for_the_scale = len(self.rows.y) * math.log(scale.spread) + scale.nats
+        return float(self.posterior.nats + for_the_scale + for_outliers - self._saved_by_common_errors)
 
     @functools.cached_property
     def nats(self) -> float:
@@ -108,6 +128,8 @@ class GroupFit:
         nats = self.nats_for_errors + self.rows.nats_to_vary * self.effects.varies.sum()
         if self.pattern.is_given and len(self.pattern.names) == len(self.pattern.start):
             return float(nats)
+        if self.candidate.freedom > self.rows.settings.max() > 1 and self.effects.is_free.sum() > 2:
+            return math.inf  # it could pass through every setting
         share = math.sqrt(self.posterior.variance)
         scatter = Scatter(nats, -math.log(share), self.errors.scale, share * self.errors.scale.spread, NO_ROWS)
         return float(nats_under(self.candidate, scatter))

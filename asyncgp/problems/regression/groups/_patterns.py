@@ -1,5 +1,6 @@
 """A formula with its constants as further variables, so that each can be held, shared or left to vary."""
 
+import functools
 from collections.abc import Sequence
 
 import attrs
@@ -65,7 +66,7 @@ def _with_coefficients(nodes: Nodes) -> Nodes:
     return nodes if _has_coefficient(nodes) else times(constant(1), nodes)
 
 
-def _opened(tree: Array, has_sums: bool) -> Array:
+def _opened(tree: Array, adds_offset: bool) -> Array:
     """With a 1 or a 0 written out wherever a coefficient or the offset is only implied."""
 
     def open_call(node: Node, below: list[Nodes]) -> Nodes:
@@ -73,7 +74,7 @@ def _opened(tree: Array, has_sums: bool) -> Array:
         return branch(node.op, *(map(_with_coefficients, below) if is_call else below)) if below else [node]
 
     nodes = _with_coefficients(fold(tree, open_call))
-    return as_tree(nodes if _has_offset(nodes) or not has_sums else branch(ADD, nodes, constant(0)))
+    return as_tree(nodes if _has_offset(nodes) or not adds_offset else branch(ADD, nodes, constant(0)))
 
 
 def _closed(node: Node, below: list[Nodes]) -> Nodes:
@@ -89,7 +90,7 @@ def _closed(node: Node, below: list[Nodes]) -> Nodes:
     return branch(node.op, *below) if below else [node]
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Pattern:
     """A tree whose variables are the inputs and then the constants."""
 
@@ -103,9 +104,9 @@ class Pattern:
     is_given: bool = False
 
     @classmethod
-    def of(cls, tree: Array, inputs: int, has_sums: bool) -> "Pattern":
+    def of(cls, tree: Array, inputs: int, adds_offset: bool) -> "Pattern":
         """The values in a category's table of effects stay as they are."""
-        tree = _opened(tree, has_sums)
+        tree = _opened(tree, adds_offset)
         is_chosen = tree["op"] == CONSTANT
         for start in np.flatnonzero(tree["op"] == IFGTZ).tolist():
             is_chosen[start : start + int(tree["span"][start])] = False
@@ -123,13 +124,10 @@ class Pattern:
         tree["op"][positions], tree["column"][positions], tree["value"][positions] = VARIABLE, inputs + owners, 0.0
         return tree, start
 
-    @property
-    def is_held_at_first(self) -> Array:
-        return self.may_hold & np.array([each == 0 or is_simple(each) for each in self.start.tolist()], bool)
-
-    def _marks(self) -> tuple[Array, Array]:
-        """For each constant: whether the whole is linear in it, and whether it is a term of a sum."""
-        is_linear, is_term = np.ones(len(self.start), bool), np.zeros(len(self.start), bool)
+    @functools.cached_property
+    def is_linear(self) -> Array:
+        """For each constant: whether the whole is linear in it."""
+        is_linear = np.ones(len(self.start), bool)
 
         def visit(node: Node, below: list[list[int]]) -> list[int]:
             if node.op == VARIABLE and node.column >= self.inputs:
@@ -139,17 +137,26 @@ class Pattern:
             return [each for within in below for each in within]
 
         fold(self.tree, visit)
-        sums = np.flatnonzero(np.isin(self.tree["op"], (ADD, SUB)))
-        terms = self.tree[np.append(sums + 1, sums + 1 + self.tree["span"][sums + 1])]
-        is_term[terms["column"][(terms["op"] == VARIABLE) & (terms["column"] >= self.inputs)] - self.inputs] = True
-        return is_linear, is_term
+        return is_linear
 
-    is_linear: Array = attrs.field(init=False)
-    is_term: Array = attrs.field(init=False)
+    def _is_argument(self, ops: tuple[int, ...], which: slice) -> Array:
+        firsts = 1 + np.flatnonzero(np.isin(self.tree["op"], ops))
+        arguments = self.tree[np.concatenate([firsts, firsts + self.tree["span"][firsts]][which])]
+        return np.isin(self.inputs + np.arange(len(self.start)), arguments["column"][arguments["op"] == VARIABLE])
 
-    def __attrs_post_init__(self) -> None:
-        for name, marks in zip(("is_linear", "is_term"), self._marks(), strict=True):
-            object.__setattr__(self, name, marks)
+    @functools.cached_property
+    def is_term(self) -> Array:
+        return self._is_argument((ADD, SUB), slice(None))
+
+    @functools.cached_property
+    def is_exponent(self) -> Array:
+        return self._is_argument((POW,), slice(1, None))
+
+    @property
+    def is_held_at_first(self) -> Array:
+        """A coefficient that the search left round may be so by chance, so it must show that again."""
+        is_round = np.array([is_simple(each) for each in self.start.tolist()], bool)
+        return np.asarray(self.may_hold & (np.isin(self.start, (-1, 0, 1)) | (is_round & self.is_exponent)))
 
     def spelt(self, values: Array, is_free: Array) -> tuple[Array, Array]:
         """The tree with its held constants put in, and for each constant the sign that it is shown with."""

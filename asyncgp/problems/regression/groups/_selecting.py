@@ -9,7 +9,7 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp.fitting._mixed import RESOLUTION, Effects, GroupCurve, fit_effects, sharpened
-from asyncgp.problems.regression.evidence._noise import scatter_of
+from asyncgp.problems.regression.evidence._noise import Scale, scatter_of
 from asyncgp.problems.regression.groups._fits import Errors, GroupFit, Rows, posed
 from asyncgp.problems.regression.groups._patterns import Pattern
 from asyncgp.trees.simplifying._digits import nearest_simple
@@ -18,6 +18,8 @@ _FACTORS = 2 ** np.linspace(-2, 2, 97)  # on a constant, among which each group 
 _SHARE_AFTER_A_SCAN = 0.3  # of the squared error, at which another basin is taken up
 _MOST_SCANNED_ROWS = 20_000
 _NATS_FOR_A_CHANGE = 0.05
+_SHARP, _SHARP_EXPONENT = 0.02, 0.1  # the standard errors within which a constant may be held at a round number
+_GROSS = 7.0  # deviations. A group's constants bend to its rows, so a lesser outlier cannot be told from uneven noise.
 
 
 class Effort(NamedTuple):
@@ -139,11 +141,11 @@ class Selection:
                 yield freeing[index] - to_free - 1, _changed(effects, index, is_free=True)
             elif self._pattern.may_hold[index] and not is_undetermined[index]:
                 variance = posterior.covariance[index, index] * posterior.variance
-                for simple in (nearest_simple(value), *[0.0] * bool(self._pattern.is_term[index])):
-                    # A round number is cheap to write only if the rows leave no room for the next one.
-                    saved = to_free + 1 if not simple else to_free - (2.0 if variance < 0.01 else math.inf)
+                # Any vague constant has some round number within its error.
+                is_sharp = variance < (_SHARP_EXPONENT if self._pattern.is_exponent[index] else _SHARP) ** 2
+                for simple in [nearest_simple(value)] * bool(is_sharp) + [0.0] * bool(self._pattern.is_term[index]):
                     held = _changed(effects, index, shared=simple, own=simple, is_free=False)
-                    yield saved - (value - simple) ** 2 / variance / 2, held
+                    yield to_free - np.square(value - simple) / variance / 2, held
 
     def _other_noise(self, fit: GroupFit) -> Errors | None:
         """The account of the noise that the errors favour, if it is not the fit's own."""
@@ -153,18 +155,15 @@ class Selection:
         # A row that the fit follows closely would otherwise hide its error.
         roots = np.sqrt(np.maximum(1 - fit.posterior.leverages(rows.counts), 0.05))
 
-        def scatter(index: int) -> Any:
-            scale = rows.scales[index]
+        def account(scale: Scale) -> tuple[float, Errors]:
             errors = scale.residuals(predictions)[0] / roots
-            return scatter_of(scale._replace(residuals=lambda _: (errors, roots)), predictions)
+            nats, precision, _, deviation, far = scatter_of(scale._replace(residuals=lambda _: (errors, roots)), errors)
+            for_the_rest = len(errors) * math.log(scale.spread) + scale.nats - (len(errors) - len(far)) * precision
+            gross = far[abs(errors[far]) > _GROSS * deviation]
+            return nats, Errors(scale, gross, (nats - for_the_rest) * len(gross) / max(1, len(far)))
 
-        scatters = list(map(scatter, range(len(rows.scales))))
-        best = min(range(len(scatters)), key=lambda index: scatters[index].nats)
-        scale, (nats, precision, _, _, outliers) = rows.scales[best], scatters[best]
-        if scale is fit.errors.scale and np.array_equal(outliers, fit.errors.outliers):
-            return None
-        for_errors = len(rows.y) * math.log(scale.spread) + scale.nats - (len(rows.y) - len(outliers)) * precision
-        return Errors(scale, outliers, nats - for_errors)
+        best = min(map(account, rows.scales), key=lambda each: each[0])[1]
+        return None if best.scale is fit.errors.scale and np.array_equal(best.outliers, fit.errors.outliers) else best
 
     def _improved(self, fit: GroupFit, effort: Effort) -> GroupFit | None:
         changes = sorted((each for each in self._changes(fit) if each[0] > -effort.doubt), key=lambda each: -each[0])

@@ -1,0 +1,232 @@
+"""The end of a search on grouped rows: its formulas, and some like them, are weighed as mixed models."""
+
+import functools
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from asyncgp._jit._compile import Array
+from asyncgp._support._blas import one_blas_thread
+from asyncgp.problems.regression._table_kind import Task
+from asyncgp.problems.regression._targets import Targets
+from asyncgp.problems.regression._views import Views
+from asyncgp.problems.regression.evidence._candidates import Data
+from asyncgp.problems.regression.evidence._choosing import most_probable
+from asyncgp.problems.regression.evidence._noise import Noise, scales_for
+from asyncgp.problems.regression.evidence._shapes import shape_of
+from asyncgp.problems.regression.evidence._weighing import MOST_RIVALS, Evidence, Rival, front_through
+from asyncgp.problems.regression.groups._curves import usual_curves
+from asyncgp.problems.regression.groups._fits import Errors, GroupFit, Rows
+from asyncgp.problems.regression.groups._labels import Groups
+from asyncgp.problems.regression.groups._patterns import Pattern, shared_tree
+from asyncgp.problems.regression.groups._presenting import GroupFormula, present
+from asyncgp.problems.regression.groups._selecting import QUICK, THOROUGH, Effort, Selection
+from asyncgp.problems.regression.groups._typical import Typical, some_of_each, traits_among, typical_rows
+from asyncgp.problems.regression.groups._variants import variants_of
+from asyncgp.trees.formulas._formula import Formula
+
+_SAMPLE_ROWS, _SAMPLE_GROUPS = 600, 20  # on which every candidate is tried
+# Work is counted, so that a result never depends on the clock. A hundred million is about a second.
+_WORK_FOR_ONE, _WORK_FOR_THE_SEARCHS, _WORK_FOR_A_FINALIST = 6e6, 3e7, 2e7
+_NATS_WORTH_A_CLOSER_LOOK, _FINALISTS, _MOST_ON_THE_FRONT = 10.0, 4, 8
+_PARENTS, _GENERATIONS, _MOST_CURVE_INPUTS = 3, 3, 2
+_LEAST_WEIGHT = 0.002
+
+
+class Freedom(NamedTuple):
+    """What the user's other settings leave open."""
+
+    pattern_of: Callable[..., Pattern]  # of a tree, and whether an offset may be added
+    allows: Callable[[Array], bool]
+    has_form: bool
+    keeps_traits: bool  # whether the search needs the values of inputs that are the same throughout each group
+    weighs_noise: bool
+
+
+class Mixer:
+    """Fits formulas to one table, with constants that may differ by group."""
+
+    def __init__(self, task: Task, groups: Groups, freedom: Freedom) -> None:
+        self._task, self._groups, self._freedom = task, groups, freedom
+        self.variables = (*task.space.variables, *groups.variables)
+
+    @functools.cached_property
+    def _typical(self) -> Typical:
+        X, targets = self._task.inputs, self._task.targets
+        with one_blas_thread():
+            return typical_rows(X, targets.aim, targets.weights, self._groups.codes, self._freedom.keeps_traits)
+
+    def task_to_search(self) -> Task:
+        X, y, weights = self._typical
+        return self._task._replace(inputs=X, targets=Targets(y, weights=weights))
+
+    def _rows(self, positions: Array) -> Rows:
+        task, codes, freedom = self._task, self._groups.codes, self._freedom
+        positions = positions[np.argsort(codes[positions], kind="stable")]
+        X, y, weights = task.inputs[positions], task.targets.aim[positions], task.targets.weights
+        weights = None if weights is None else weights[positions] / weights[positions].mean()
+        profile = Views(X, Targets(y, weights=weights), task.loss, task.distance).profile
+        scales = scales_for(y, weights)[: None if freedom.weighs_noise else 1]
+        groups, counts = np.unique(codes[positions], return_counts=True)
+        data = Data(X, profile, task.space, 0.0, False)
+        is_trait = traits_among(X, codes[positions])
+        settings = np.unique(X[:, ~is_trait | is_trait.all()], axis=0, return_inverse=True)[1].ravel()
+        return Rows(positions, X, y, groups, counts, settings, scales, freedom.weighs_noise, data, freedom.allows)
+
+    @functools.cached_property
+    def _whole(self) -> Rows:
+        return self._rows(np.arange(len(self._groups.codes)))
+
+    @functools.cached_property
+    def _sample(self) -> Rows:
+        positions = some_of_each(self._groups.codes, _SAMPLE_ROWS, _SAMPLE_GROUPS)
+        return self._whole if len(positions) == len(self._groups.codes) else self._rows(positions)
+
+    def _first_fit(self, tree: Array, kind: str = "even", adds_offset: bool = True) -> tuple[GroupFit | None, int]:
+        """On the sample, beginning with this kind of noise. Also gives the work that it took."""
+        selection = Selection(self._freedom.pattern_of(tree, adds_offset), self._sample)
+        fit = selection.best(selection.first_effects(), _errors_of(self._sample, kind), QUICK, _WORK_FOR_ONE)
+        return fit if fit and fit.nats < math.inf else None, selection.work
+
+    def _again(self, fit: GroupFit, rows: Rows, effort: Effort) -> GroupFit | None:
+        errors = fit.errors if rows is fit.rows else _errors_of(rows, fit.errors.scale.kind)
+        work = _WORK_FOR_A_FINALIST * max(1.0, len(rows.y) / _SAMPLE_ROWS / 8)
+        return Selection(fit.pattern, rows).best(fit.effects_on(rows), errors, effort, work)
+
+    def _on_all_rows(self, fit: GroupFit, effort: Effort) -> GroupFit | None:
+        whole = fit if fit.rows is self._whole else self._again(fit, self._whole, effort)
+        return whole if whole and whole.nats < math.inf and whole.is_allowed else None
+
+    def _unchanged(self, tree: Array) -> GroupFit | None:
+        """The last resort, where every refit breaks a constraint."""
+        selection = Selection(self._freedom.pattern_of(tree, False), self._whole)
+        return selection.fitted(selection.first_effects(), _errors_of(self._whole, "even"), 0)
+
+    def _presented(self, fit: GroupFit) -> GroupFormula:
+        return present(Selection(fit.pattern, fit.rows).finished(fit), self.variables)
+
+    def _curves(self) -> Iterable[Array]:
+        X, y, _ = self._typical
+        columns = np.flatnonzero(~traits_among(self._whole.X, self._groups.codes[self._whole.positions]))
+        rows = np.linspace(0, len(y) - 1, min(len(y), 200)).astype(int)
+        for column in columns.tolist() if len(columns) <= _MOST_CURVE_INPUTS else ():
+            yield from filter(self._freedom.allows, usual_curves(X[rows, column], y[rows], column))
+
+    def _screened(self, trees: Sequence[Array]) -> list[GroupFit]:
+        """A quick fit of each of the search's shapes while the work lasts, of the usual curves, and of variants."""
+        fits, work, operators = list[GroupFit](), 0, self._task.space.vocabulary.operators
+
+        def add(tree: Array, adds_offset: bool = True) -> int:
+            leader = min(fits, key=_nats, default=None)
+            fit, spent = self._first_fit(tree, leader.errors.scale.kind if leader else "even", adds_offset)
+            fits.extend([fit] if fit else [])
+            return spent
+
+        by_shape: dict[Any, Array] = {}
+        for tree in trees:
+            by_shape.setdefault(shape_of(tree, operators), tree)
+        for tree in by_shape.values():
+            work += add(tree) if work < _WORK_FOR_THE_SEARCHS else 0
+        if self._freedom.has_form:
+            return fits
+        for tree in self._curves():
+            add(tree)
+            if fits and fits[-1].candidate.shape.has_offset > shape_of(tree, operators).has_offset:
+                add(tree, adds_offset=False)
+        X, codes, parents = self._task.inputs, self._groups.codes, set[GroupFit]()
+        traits = traits_among(X, codes) & (X.min(axis=0) < X.max(axis=0))
+        for generation in range(_GENERATIONS):
+            for parent in [each for each in _leaders(fits, 1 if generation else _PARENTS) if each not in parents]:
+                parents.add(parent)
+                for tree in filter(self._freedom.allows, variants_of(parent, traits)):
+                    add(tree)
+        return fits
+
+    @np.errstate(all="ignore")
+    def conclude(self, trees: Sequence[Array]) -> dict[str, Any]:
+        """A result's `best`, `front` and `evidence`, from the search's formulas. Its own choice comes first."""
+        with one_blas_thread():
+            fits = sorted(self._screened(trees), key=_nats)
+            closer = [self._again(each, self._sample, THOROUGH) for each in _leaders(fits, _FINALISTS)]
+            finalists = [self._on_all_rows(each, THOROUGH) for each in closer if each]
+            others = [self._on_all_rows(each, QUICK) for each in _corners(fits)]
+            ranked = sorted(filter(None, [*finalists, *others]), key=_nats)
+            if not ranked or all(each.candidate.is_wild for each in ranked):
+                ranked += filter(None, map(self._unchanged, trees[:1]))
+            if not ranked:
+                return {"best": None, "front": [], "evidence": None}
+            first = most_probable([each.candidate for each in ranked], np.array(list(map(_nats, ranked))))
+            shown = {each: self._presented(each) for each in ranked}
+            best = shown[ranked[first]]
+            rivals = weighed_against(best, shown.values())
+            evidence = Evidence(noise_of(best._fit), 1 - sum(each.weight for each in rivals), tuple(rivals))
+            front = front_through(best, (each for each in shown.values() if math.isfinite(each.loss or 0.0)))
+            return {"best": best, "front": front, "evidence": evidence}
+
+    @np.errstate(all="ignore")
+    def refit(self, formula: Formula, is_thorough: bool = True) -> GroupFormula:
+        """The same form, with its constants, and the choice of those that vary, made afresh on these rows."""
+        effort, tree = THOROUGH if is_thorough else QUICK, shared_tree(formula._tree, self._task.inputs.shape[1])
+        with one_blas_thread():
+            fit = formula._fit if isinstance(formula, GroupFormula) and formula.variables == self.variables else None
+            if fit is None and (fit := self._first_fit(tree)[0]):
+                fit = self._again(fit, self._sample, effort)
+            if not (fit := (fit and self._on_all_rows(fit, effort)) or self._unchanged(tree)):
+                raise ValueError("the formula must be finite on every row before its constants can be fitted")
+            return self._presented(fit)
+
+
+def _nats(fit: GroupFit) -> float:
+    return fit.nats
+
+
+def _errors_of(rows: Rows, kind: str) -> Errors:
+    return Errors(next((each for each in rows.scales if each.kind == kind), rows.scales[0]))
+
+
+def _leaders(fits: Sequence[GroupFit], count: int) -> list[GroupFit]:
+    """The most probable, if they are near the best. Those that break a constraint come last."""
+    ranked, leaders = sorted(fits, key=_nats), list[GroupFit]()
+    for each in ranked:
+        if len(leaders) == count or (leaders and each.nats > leaders[0].nats + _NATS_WORTH_A_CLOSER_LOOK):
+            break
+        if each.is_allowed and not any(_agree(each, other) for other in leaders):
+            leaders.append(each)
+    return leaders or ranked[:count]
+
+
+def _corners(fits: Sequence[GroupFit]) -> list[GroupFit]:
+    """A few that each explain the rows better than any smaller one."""
+    kept: list[GroupFit] = []
+    for each in sorted(fits, key=lambda each: (len(each.candidate.tree), each.nats_for_errors)):
+        if (not kept or each.nats_for_errors < kept[-1].nats_for_errors - 1) and each.is_allowed:
+            kept.append(each)
+    return [kept[at] for at in np.linspace(0, len(kept) - 1, min(len(kept), _MOST_ON_THE_FRONT)).round().astype(int)]
+
+
+def _agree(one: GroupFit, other: GroupFit) -> bool:
+    """Whether they are one model in two spellings, to well within the noise."""
+    residuals = one.errors.scale.residuals
+    gaps = (residuals(one.posterior.predictions)[0] - residuals(other.posterior.predictions)[0]) / one.errors.scale.spread
+    return bool(gaps @ gaps < 0.02 * one.posterior.variance)
+
+
+def weighed_against(best: GroupFormula, formulas: Iterable[GroupFormula]) -> list[Rival]:
+    """The best's rivals, likeliest first, with one for each shape. None outweighs it."""
+    chosen, odds, own = [best], [1.0], best._fit
+    for each in sorted(formulas, key=lambda each: each._fit.nats):
+        fit, ratio = each._fit, math.exp(min(0.0, own.nats - each._fit.nats))
+        is_new = not any(fit.candidate.shape == old._fit.candidate.shape or _agree(fit, old._fit) for old in chosen)
+        if is_new and ratio > _LEAST_WEIGHT and fit.candidate.is_wild <= own.candidate.is_wild:
+            chosen, odds = [*chosen, each][: 1 + MOST_RIVALS], [*odds, ratio][: 1 + MOST_RIVALS]
+    return [Rival(each, ratio / sum(odds)) for each, ratio in zip(chosen[1:], odds[1:], strict=True)]
+
+
+def noise_of(fit: GroupFit) -> Noise:
+    """Its outliers count among the problem's rows."""
+    posterior, (scale, outliers, _) = fit.posterior, fit.errors
+    freedom = posterior.degrees_of_freedom
+    deviation = scale.spread * math.sqrt(posterior.errors @ posterior.errors / freedom) if freedom > 0.01 else math.nan
+    return Noise(scale.kind, deviation, tuple(sorted(fit.rows.positions[outliers].tolist())))
