@@ -4,12 +4,14 @@ Which constants vary depends on how a curve is spelt, so each is spelt with its 
 """
 
 import functools
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp.fitting._mixed import GroupCurve
+from asyncgp.problems.regression.evidence._shapes import Shape, shape_of
 from asyncgp.problems.regression.groups._patterns import constant, substituted
 from asyncgp.trees._nodes import VARIABLE, Node
 from asyncgp.trees._vocabulary import BUILT_IN
@@ -26,12 +28,37 @@ _CURVES = (
     *("a*(1 - exp(-(u/size)**exponent))", "a*exp(-((u - centre)/width)**2)", "a/(1 + ((u - centre)/width)**2)"),
     *("a*u*exp(decay*u)", "a*(exp(rate*u) - exp(decay*u))", "a*exp(decay*u) + b*exp(rate*u)"),
 )
-_DRAWS = 128
+_DRAWS, _MOST_ROWS = 128, 200
+_NATS_FOR_AN_OFFSET = 2.0
 
 
 @functools.cache
 def _trees() -> list[Array]:
     return [parse(text, _NAMES, BUILT_IN)[0] for text in _CURVES]
+
+
+@functools.cache
+def _shapes() -> set[str]:
+    odd = dict(enumerate(map(constant, 0.37 + np.arange(len(_NAMES) - 1)), 1))
+    return {shape_of(substituted(tree, odd), BUILT_IN.operators).spelt() for tree in _trees()}
+
+
+def nats_as_a_usual_curve(shape: Shape, is_trait: Array) -> float:
+    """Those who measure a curve in each of several groups expect one of these, perhaps in proportion to a trait.
+
+    So the curves, taken together, are as probable beforehand as all other forms. Any other shape gets infinity.
+    """
+    nats = math.log(len(_shapes()) * max(1, np.count_nonzero(~is_trait)))
+    if len(shape.terms) == 1 and is_trait.any():
+        rest = tuple(each for each in shape.terms[0] if each[:2] != ("input", 1.0) or not is_trait[each.column])
+        if len(rest) == len(shape.terms[0]) - 1 > 0 and not shape.has_offset:
+            is_sum = len(rest) == 1 and rest[0][:2] == ("sum", 1.0)
+            shape, nats = rest[0].arguments[0] if is_sum else Shape((rest,), False), nats + math.log(is_trait.sum())
+    if len(columns := list(set(shape.columns()))) != 1 or is_trait[columns].any():
+        return math.inf
+    if shape.spelt() in _shapes():
+        return nats
+    return nats + _NATS_FOR_AN_OFFSET if shape._replace(has_offset=False).spelt() in _shapes() else math.inf
 
 
 def _draws(u: Array) -> Array:
@@ -48,8 +75,10 @@ def _draws(u: Array) -> Array:
 
 
 @np.errstate(all="ignore")
-def usual_curves(u: Array, y: Array, column: int) -> Iterator[Array]:
+def usual_curves(u: Array, y: Array, column: int = 0) -> Iterator[Array]:
     """Each with the best of some random guesses at its constants, and the weights of least squares for that guess."""
+    rows = np.linspace(0, len(y) - 1, min(len(y), _MOST_ROWS)).astype(int)
+    u, y = u[rows], y[rows]
     draws, unit = _draws(u), abs(y).max() or 1.0
     for tree in _trees():
         curve = GroupCurve(tree, BUILT_IN, u[:, np.newaxis], np.array([len(u)]))

@@ -13,6 +13,7 @@ from asyncgp.fitting._mixed import Effects, GroupCurve, MixedProblem, Posterior
 from asyncgp.problems.regression.evidence._candidates import Candidate, Data
 from asyncgp.problems.regression.evidence._choosing import nats_under
 from asyncgp.problems.regression.evidence._noise import Scale, Scatter
+from asyncgp.problems.regression.groups._curves import nats_as_a_usual_curve
 from asyncgp.problems.regression.groups._patterns import Pattern
 
 _NATS_TO_NAME = 1.0  # a constant as one that varies
@@ -28,6 +29,7 @@ class Rows(NamedTuple):
     groups: Array  # the codes of those that have rows here
     counts: Array
     settings: Array  # for each row: a number that it shares with those that have the same inputs
+    is_trait: Array  # for each input: whether it is the same throughout each group
     scales: list[Scale]  # the kinds of noise that may be chosen
     has_outliers: bool  # whether any may be left out
     data: Data
@@ -65,6 +67,12 @@ class _SharedForm(Candidate):
     """The formula of an unseen group, which is judged by the errors that every group's own constants leave."""
 
     own_predictions: Array = NO_ROWS
+    is_trait: Array = NO_ROWS
+
+    @functools.cached_property
+    def prior(self) -> float:
+        general = Candidate(self.data, self.tree).prior
+        return float(-np.logaddexp(-general, -nats_as_a_usual_curve(self.shape, self.is_trait)))
 
     @functools.cached_property
     def predictions(self) -> Array:
@@ -95,7 +103,7 @@ class GroupFit:
     @functools.cached_property
     def candidate(self) -> Candidate:
         tree = self.tree_with(self.effects.shared)
-        return _SharedForm(self.rows.data, tree, own_predictions=self.posterior.predictions)
+        return _SharedForm(self.rows.data, tree, own_predictions=self.posterior.predictions, is_trait=self.rows.is_trait)
 
     @property
     def _saved_by_common_errors(self) -> float:
@@ -126,7 +134,7 @@ class GroupFit:
     def nats(self) -> float:
         """By the rule that chooses any table's best formula, with the marginal likelihood for the errors."""
         nats = self.nats_for_errors + self.rows.nats_to_vary * self.effects.varies.sum()
-        if self.pattern.is_given and len(self.pattern.names) == len(self.pattern.start):
+        if 0 < len(self.pattern.names) == len(self.pattern.start):  # the user chose the form
             return float(nats)
         if self.candidate.freedom > self.rows.settings.max() > 1 and self.effects.is_free.sum() > 2:
             return math.inf  # it could pass through every setting

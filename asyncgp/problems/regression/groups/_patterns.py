@@ -1,19 +1,20 @@
 """A formula with its constants as further variables, so that each can be held, shared or left to vary."""
 
 import functools
-from collections.abc import Sequence
 
 import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
+from asyncgp.fitting._template import Template
+from asyncgp.problems.regression.units._dimensions import Dimensions
 from asyncgp.trees._lookups import IFGTZ, lookup
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, as_tree, branch, fold
 from asyncgp.trees._primitives import ADD, DIV, MUL, NEG, POW, SQRT, SQUARE, SUB
 from asyncgp.trees.simplifying._digits import is_simple
 
 Nodes = list[Node]
-MOST_CONSTANTS = 40  # that are fitted again; any more keep the values that the search gave them
+_MOST_CONSTANTS = 40  # that are fitted again; any more keep the values that the search gave them
 
 
 def constant(value: float) -> Nodes:
@@ -77,17 +78,38 @@ def _opened(tree: Array, adds_offset: bool) -> Array:
     return as_tree(nodes if _has_offset(nodes) or not adds_offset else branch(ADD, nodes, constant(0)))
 
 
+def _held(value: float) -> Nodes:
+    """Marked, so that the numbers in a user's form are never respelt."""
+    return [Node(CONSTANT, type=1, value=float(value))]
+
+
 def _closed(node: Node, below: list[Nodes]) -> Nodes:
     """Undoes `_opened` at one node."""
-    if node.op in (ADD, SUB, MUL, DIV, POW) and below[1] == constant(node.op not in (ADD, SUB)):
+    if node.op in (ADD, SUB, MUL, DIV, POW) and below[1] == _held(node.op not in (ADD, SUB)):
         return below[0]
-    if node.op in (ADD, MUL) and below[0] == constant(node.op == MUL):
+    if node.op in (ADD, MUL) and below[0] == _held(node.op == MUL):
         return below[1]
-    if (node.op == SUB and below[0] == constant(0)) or (node.op == MUL and below[0] == constant(-1)):
+    if (node.op == SUB and below[0] == _held(0)) or (node.op == MUL and below[0] == _held(-1)):
         return branch(NEG, below[1])
-    if node.op == POW and below[1] in (constant(2), constant(0.5)):
-        return branch(SQUARE if below[1] == constant(2) else SQRT, below[0])
+    if node.op == POW and below[1] in (_held(2), _held(0.5)):
+        return branch(SQUARE if below[1] == _held(2) else SQRT, below[0])
     return branch(node.op, *below) if below else [node]
+
+
+def _without_minus(node: Node, below: list[Nodes]) -> Nodes:
+    """Minus a number is a negative number."""
+    if node.op == NEG and below[0][0].op == CONSTANT:
+        return [below[0][0]._replace(value=-below[0][0].value)]
+    return branch(node.op, *below) if below else [node]
+
+
+def _open_to_fit(tree: Array) -> Array:
+    """A mask of the constants. The values in a category's table of effects stay as they are."""
+    is_chosen = tree["op"] == CONSTANT
+    for start in np.flatnonzero(tree["op"] == IFGTZ).tolist():
+        is_chosen[start : start + int(tree["span"][start])] = False
+    is_chosen[np.flatnonzero(is_chosen)[_MOST_CONSTANTS - 1 : -1]] = False  # the last is often the offset
+    return np.asarray(is_chosen)
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -100,29 +122,29 @@ class Pattern:
     may_hold: Array  # whether a constant may stay at a simple value, and so be part of the form
     lower: Array
     upper: Array
-    names: tuple[str, ...] = ()  # of the first constants, if a user's form gave them. Such a tree is never respelt.
-    is_given: bool = False
+    names: tuple[str, ...] = ()  # of the first constants, if a user's form gave them
+    units: Dimensions | None = None
 
     @classmethod
-    def of(cls, tree: Array, inputs: int, adds_offset: bool) -> "Pattern":
-        """The values in a category's table of effects stay as they are."""
+    def of(cls, tree: Array, inputs: int, adds_offset: bool, units: Dimensions | None = None) -> "Pattern":
         tree = _opened(tree, adds_offset)
-        is_chosen = tree["op"] == CONSTANT
-        for start in np.flatnonzero(tree["op"] == IFGTZ).tolist():
-            is_chosen[start : start + int(tree["span"][start])] = False
-        positions = np.flatnonzero(is_chosen)
-        positions = np.delete(positions, slice(MOST_CONSTANTS - 1, -1))  # the last is often the offset
-        endless = np.full(len(positions), np.inf)
-        tree, start = cls.with_variables(tree, inputs, positions, np.arange(len(positions)))
-        return cls(tree, inputs, start, np.ones(len(start), bool), -endless, endless)
+        positions = np.flatnonzero(_open_to_fit(tree) & ~(units.held(tree) if units else np.False_))
+        start, endless = tree["value"][positions], np.full(len(positions), np.inf)
+        tree["op"][positions], tree["value"][positions] = VARIABLE, 0.0
+        tree["column"][positions] = inputs + np.arange(len(positions))
+        return cls(tree, inputs, start, endless > 0, -endless, endless, (), units)
 
-    @staticmethod
-    def with_variables(tree: Array, inputs: int, positions: Array, owners: Array) -> tuple[Array, Array]:
-        """The tree with its owner's variable at each of these positions, and the values that stood there."""
-        tree, start = tree.copy(), np.zeros(len(set(owners.tolist())))
-        start[owners] = tree["value"][positions]
-        tree["op"][positions], tree["column"][positions], tree["value"][positions] = VARIABLE, inputs + owners, 0.0
-        return tree, start
+    @classmethod
+    def of_form(cls, template: Template, tree: Array, adds_offset: bool) -> "Pattern":
+        """Its constants are the named ones, and then those in the bodies of its unknown functions."""
+        reading = template.read(tree)
+        bodies = [_opened(each, adds_offset) for each in reading.bodies]
+        chosen = list(map(_open_to_fit, bodies))
+        opened = template.opened(bodies, [own[body["op"] == CONSTANT] for body, own in zip(bodies, chosen, strict=True)])
+        inner = (body["value"][own] for body, own in zip(bodies, chosen, strict=True))
+        start = np.concatenate([np.nan_to_num(reading.values), *inner])
+        may_hold = np.arange(len(start)) >= len(template.names)
+        return cls(opened.tree, len(template.variables), start, may_hold, opened.lower, opened.upper, template.names)
 
     @functools.cached_property
     def is_linear(self) -> Array:
@@ -160,19 +182,31 @@ class Pattern:
 
     def spelt(self, values: Array, is_free: Array) -> tuple[Array, Array]:
         """The tree with its held constants put in, and for each constant the sign that it is shown with."""
-        held = {self.inputs + at: constant(values[at]) for at in np.flatnonzero(~is_free).tolist()}
-        tree, signs = substituted(self.tree, held), np.ones(len(values))
-        if self.is_given:
-            return tree, signs
-        tree = as_tree(fold(tree, _closed))
+        held = {self.inputs + at: _held(values[at]) for at in np.flatnonzero(~is_free).tolist()}
+        tree, signs = as_tree(fold(substituted(self.tree, held), _closed)), np.ones(len(values))
+        tree["type"], tree["column"][tree["op"] == CONSTANT] = 0, 0
         for position in np.flatnonzero(np.isin(tree["op"], (ADD, SUB))).tolist():
             first = position + 1 + int(tree["span"][position + 1])
             while tree["op"][first] in (MUL, DIV):
                 first += 1
             index = int(tree["column"][first]) - self.inputs
-            if tree["op"][first] == VARIABLE and index >= 0 and values[index] < 0:
+            is_ours = tree["op"][first] == VARIABLE and index >= len(self.names)
+            if is_ours and values[index] < 0 and np.count_nonzero(tree == tree[first]) == 1:
                 tree["op"][position], signs[index] = ADD + SUB - tree["op"][position], -1.0
-        return tree, signs
+        return self._balanced(tree, signs * values), signs
+
+    def _balanced(self, tree: Array, values: Array) -> Array:
+        """With the factors of 1 that carry a unit. The constants keep their columns meanwhile, as labels."""
+        if self.units is None:
+            return tree
+        plain = self.filled(tree, values)
+        plain["column"] = tree["column"]
+        if (balanced := self.units.balanced(plain)) is None:
+            return tree
+        balanced = balanced.copy()
+        is_ours = (balanced["op"] == CONSTANT) & (balanced["column"] >= self.inputs)
+        balanced["op"][is_ours], balanced["value"][is_ours] = VARIABLE, 0.0
+        return balanced
 
     def filled(self, tree: Array, values: Array) -> Array:
         """A `spelt` tree, with one value for each constant."""
@@ -182,14 +216,22 @@ class Pattern:
         tree["op"][positions], tree["column"][positions] = CONSTANT, 0
         return tree
 
-    def with_tables(self, tree: Array, shared: Array, own: Array, varies: Array, groups: Sequence[int]) -> Array:
-        """A `spelt` tree, with a table for each constant that varies. The groups' indicators follow the inputs."""
-        columns = [self.inputs + each for each in groups]
-        values = [
-            lookup(columns, own[:, at].tolist(), value) if varies[at] else constant(value)
-            for at, value in enumerate(shared.tolist())
-        ]
-        return substituted(tree, dict(enumerate(values, self.inputs)))
+    def with_tables(self, tree: Array, values: Array, varies: Array, groups: Array) -> tuple[Array, Array]:
+        """A `spelt` tree, with a table for each constant that varies, and for each node the constant that it shows.
+
+        `values` has a row for each group and a last one for all others. The groups' indicators follow the inputs.
+        """
+
+        def shown(index: int) -> Nodes:
+            *own, shared = values[:, index].tolist()
+            nodes = lookup((self.inputs + groups).tolist(), own, shared) if varies[index] else constant(shared)
+            return [node._replace(column=1 + index) if node.op == CONSTANT else node for node in nodes]
+
+        tree = substituted(tree, {self.inputs + index: shown(index) for index in range(len(varies))})
+        tree = as_tree(fold(tree, _without_minus))
+        owners = np.where(tree["op"] == CONSTANT, tree["column"].astype(int) - 1, -1)
+        tree["column"][tree["op"] == CONSTANT] = 0
+        return tree, owners
 
 
 def shared_tree(tree: Array, inputs: int) -> Array:
@@ -198,6 +240,6 @@ def shared_tree(tree: Array, inputs: int) -> Array:
     def otherwise(node: Node, below: list[Nodes]) -> Nodes:
         if node.op == IFGTZ and below[0][0].op == VARIABLE and below[0][0].column >= inputs:
             return below[2]
-        return branch(node.op, *below) if below else [node]
+        return _without_minus(node, below)
 
     return as_tree(fold(tree, otherwise))

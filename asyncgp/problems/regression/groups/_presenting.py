@@ -18,7 +18,8 @@ class GroupFormula(Formula):
     """A formula that remembers the fit that it came from, and the values that it shows, until it is pickled."""
 
     _fit: GroupFit = attrs.field(kw_only=True)
-    _values: Array = attrs.field(kw_only=True)  # the shared ones, and then each group's
+    _values: Array = attrs.field(kw_only=True)  # a row for each group, and a last one of the shared values
+    _owners: Array = attrs.field(kw_only=True)  # for each node, the constant that it shows, or -1
 
 
 def _to_digits(values: Array, digits: int) -> Array:
@@ -33,9 +34,9 @@ def _shortened(fit: GroupFit, values: Array) -> Array:
     for digits in range(3, 16):
         shorter = _to_digits(values, digits)
         # A fitted constant that looked like part of the form would be taken for exact.
-        is_odd = [is_simple(each) for each in shorter[0].tolist()] & fit.effects.is_free
+        is_odd = np.array([is_simple(each) for each in shorter[-1].tolist()], bool) & fit.effects.is_free
         shorter = np.where(is_odd, _to_digits(values, digits + 3), shorter).clip(pattern.lower, pattern.upper)
-        moved = problem.residuals(problem.curve(shorter[np.newaxis, 1:])[0])[0] - errors
+        moved = problem.residuals(problem.curve(shorter[np.newaxis, :-1])[0])[0] - errors
         if moved @ moved <= limit and all(rows.allows(fit.tree_with(each)) for each in np.unique(shorter, axis=0)):
             return shorter
     return values
@@ -45,9 +46,9 @@ def _shortened(fit: GroupFit, values: Array) -> Array:
 def present(fit: GroupFit, variables: tuple[str, ...]) -> GroupFormula:
     """`variables` are the inputs and then the indicators. The loss is the mean squared error on the fit's rows."""
     pattern, rows, (tree, signs) = fit.pattern, fit.rows, fit.spelt
-    values, vocabulary = _shortened(fit, np.vstack([fit.effects.shared, fit.effects.own])), rows.data.vocabulary
-    predictions = GroupCurve(pattern.tree, vocabulary, rows.X, rows.counts)(values[np.newaxis, 1:])[0]
+    values, vocabulary = _shortened(fit, np.vstack([fit.effects.own, fit.effects.shared])), rows.data.vocabulary
+    predictions = GroupCurve(pattern.tree, vocabulary, rows.X, rows.counts)(values[np.newaxis, :-1])[0]
     loss = float(np.average((predictions - rows.y) ** 2, weights=rows.data.profile.targets.weights))
     values = values * signs
-    tree = pattern.with_tables(tree, values[0], values[1:], fit.effects.varies, rows.groups.tolist())
-    return GroupFormula(tree, variables, loss, vocabulary, fit=fit, values=values)
+    tree, owners = pattern.with_tables(tree, values, fit.effects.varies, rows.groups)
+    return GroupFormula(tree, variables, loss, vocabulary, fit=fit, values=values, owners=owners)

@@ -129,23 +129,26 @@ def _usable(basis: Array, y: Array, aligned: Array, scales: Array, codes: Array,
 
 
 @np.errstate(all="ignore")
-def typical_rows(X: Array, y: Array, weights: Array | None, codes: Array, keeps_traits: bool) -> Typical:
-    """A trait that is taken out becomes 0, which the search has no use for, or with `keeps_traits` its median."""
+def typical_rows(X: Array, y: Array, weights: Array | None, codes: Array, is_named: Array, is_needed: Array) -> Typical:
+    """A trait that is taken out becomes 0, which the search has no use for, or its median if a setting names it.
+
+    One that `is_needed` is never taken out.
+    """
     codes = np.unique(codes, return_inverse=True)[1]
     counts, is_trait = np.bincount(codes), traits_among(X, codes)
     if len(counts) < 2 or is_trait.all() or np.median(counts[codes]) < _ROWS_TO_ALIGN or y.min() == y.max():
         return Typical(X, y, weights)
-    is_hidden = is_trait & (len(counts) < _GROUPS_A_TRAIT * (1 + is_trait.sum()))
+    is_hidden = is_trait & ~is_needed & (len(counts) < _GROUPS_A_TRAIT * (1 + is_trait.sum()))
     rows = some_of_each(codes, _MOST_ROWS, _MOST_ROWS // _ROWS_ALONE)
     X, y, codes = X[rows], y[rows], np.unique(codes[rows], return_inverse=True)[1]
     basis, unit = _basis(X[:, ~is_hidden]), abs(y).max() or 1.0
     aligned, scales = _aligned(_shared_curve(basis, y / unit, codes), y / unit, codes)
     usable = _usable(basis, y / unit, aligned, scales, codes, int((~is_trait).sum()))
     if isinstance(usable, int):
-        kept, is_hidden = codes == usable, is_trait
+        kept, is_hidden = (codes == usable) | (is_trait & is_needed).any(), is_trait & ~is_needed
     else:
         kept, y = usable[codes], aligned * unit
-    X = np.where(is_hidden, np.quantile(X[kept], 0.5, axis=0, method="lower") * keeps_traits, X[kept])
+    X = np.where(is_hidden, np.quantile(X[kept], 0.5, axis=0, method="lower") * is_named, X[kept])
     weights = None if weights is None else (weights[rows] * scales[codes] ** 2)[kept].clip(1e-300)
     return Typical(X, y[kept], None if weights is None else weights / weights.mean())
 

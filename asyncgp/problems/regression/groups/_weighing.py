@@ -2,13 +2,14 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, cast
 
 import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._blas import one_blas_thread
+from asyncgp.fitting._template import Template
 from asyncgp.problems.regression._table_kind import Task
 from asyncgp.problems.regression._targets import Targets
 from asyncgp.problems.regression._views import Views
@@ -17,10 +18,10 @@ from asyncgp.problems.regression.evidence._choosing import most_probable
 from asyncgp.problems.regression.evidence._noise import Noise, scales_for
 from asyncgp.problems.regression.evidence._shapes import shape_of
 from asyncgp.problems.regression.evidence._weighing import MOST_RIVALS, Evidence, Rival, front_through
-from asyncgp.problems.regression.groups._curves import usual_curves
 from asyncgp.problems.regression.groups._fits import Errors, GroupFit, Rows
 from asyncgp.problems.regression.groups._labels import Groups
-from asyncgp.problems.regression.groups._patterns import Pattern, shared_tree
+from asyncgp.problems.regression.groups._leeway import Leeway
+from asyncgp.problems.regression.groups._patterns import shared_tree
 from asyncgp.problems.regression.groups._presenting import GroupFormula, present
 from asyncgp.problems.regression.groups._selecting import QUICK, THOROUGH, Effort, Selection
 from asyncgp.problems.regression.groups._typical import Typical, some_of_each, traits_among, typical_rows
@@ -31,49 +32,39 @@ _SAMPLE_ROWS, _SAMPLE_GROUPS = 600, 20  # on which every candidate is tried
 # Work is counted, so that a result never depends on the clock. A hundred million is about a second.
 _WORK_FOR_ONE, _WORK_FOR_THE_SEARCHS, _WORK_FOR_A_FINALIST = 6e6, 3e7, 2e7
 _NATS_WORTH_A_CLOSER_LOOK, _FINALISTS, _MOST_ON_THE_FRONT = 10.0, 4, 8
-_PARENTS, _GENERATIONS, _MOST_CURVE_INPUTS = 3, 3, 2
-_LEAST_WEIGHT = 0.002
-
-
-class Freedom(NamedTuple):
-    """What the user's other settings leave open."""
-
-    pattern_of: Callable[..., Pattern]  # of a tree, and whether an offset may be added
-    allows: Callable[[Array], bool]
-    has_form: bool
-    keeps_traits: bool  # whether the search needs the values of inputs that are the same throughout each group
-    weighs_noise: bool
+_PARENTS, _GENERATIONS = 3, 3
+_LEAST_WEIGHT, _OPTIMA = 0.002, 2
 
 
 class Mixer:
     """Fits formulas to one table, with constants that may differ by group."""
 
-    def __init__(self, task: Task, groups: Groups, freedom: Freedom) -> None:
-        self._task, self._groups, self._freedom = task, groups, freedom
+    def __init__(self, task: Task, groups: Groups, leeway: Leeway) -> None:
+        self._task, self._groups, self._leeway = task, groups, leeway
         self.variables = (*task.space.variables, *groups.variables)
 
     @functools.cached_property
     def _typical(self) -> Typical:
         X, targets = self._task.inputs, self._task.targets
         with one_blas_thread():
-            return typical_rows(X, targets.aim, targets.weights, self._groups.codes, self._freedom.keeps_traits)
+            return typical_rows(X, targets.aim, targets.weights, self._groups.codes, *self._leeway.inputs_in_use())
 
     def task_to_search(self) -> Task:
         X, y, weights = self._typical
         return self._task._replace(inputs=X, targets=Targets(y, weights=weights))
 
     def _rows(self, positions: Array) -> Rows:
-        task, codes, freedom = self._task, self._groups.codes, self._freedom
+        task, codes, leeway = self._task, self._groups.codes, self._leeway
         positions = positions[np.argsort(codes[positions], kind="stable")]
         X, y, weights = task.inputs[positions], task.targets.aim[positions], task.targets.weights
         weights = None if weights is None else weights[positions] / weights[positions].mean()
         profile = Views(X, Targets(y, weights=weights), task.loss, task.distance).profile
-        scales = scales_for(y, weights)[: None if freedom.weighs_noise else 1]
+        scales = scales_for(y, weights)[: None if leeway.weighs_noise else 1]
         groups, counts = np.unique(codes[positions], return_counts=True)
         data = Data(X, profile, task.space, 0.0, False)
-        is_trait = traits_among(X, codes[positions])
+        is_trait = traits_among(task.inputs, codes)
         settings = np.unique(X[:, ~is_trait | is_trait.all()], axis=0, return_inverse=True)[1].ravel()
-        return Rows(positions, X, y, groups, counts, settings, scales, freedom.weighs_noise, data, freedom.allows)
+        return Rows(positions, X, y, groups, counts, settings, is_trait, scales, leeway.weighs_noise, data, leeway.allows)
 
     @functools.cached_property
     def _whole(self) -> Rows:
@@ -86,7 +77,7 @@ class Mixer:
 
     def _first_fit(self, tree: Array, kind: str = "even", adds_offset: bool = True) -> tuple[GroupFit | None, int]:
         """On the sample, beginning with this kind of noise. Also gives the work that it took."""
-        selection = Selection(self._freedom.pattern_of(tree, adds_offset), self._sample)
+        selection = Selection(self._leeway.pattern_of(tree, adds_offset), self._sample)
         fit = selection.best(selection.first_effects(), _errors_of(self._sample, kind), QUICK, _WORK_FOR_ONE)
         return fit if fit and fit.nats < math.inf else None, selection.work
 
@@ -101,18 +92,11 @@ class Mixer:
 
     def _unchanged(self, tree: Array) -> GroupFit | None:
         """The last resort, where every refit breaks a constraint."""
-        selection = Selection(self._freedom.pattern_of(tree, False), self._whole)
+        selection = Selection(self._leeway.pattern_of(tree, False), self._whole)
         return selection.fitted(selection.first_effects(), _errors_of(self._whole, "even"), 0)
 
     def _presented(self, fit: GroupFit) -> GroupFormula:
         return present(Selection(fit.pattern, fit.rows).finished(fit), self.variables)
-
-    def _curves(self) -> Iterable[Array]:
-        X, y, _ = self._typical
-        columns = np.flatnonzero(~traits_among(self._whole.X, self._groups.codes[self._whole.positions]))
-        rows = np.linspace(0, len(y) - 1, min(len(y), 200)).astype(int)
-        for column in columns.tolist() if len(columns) <= _MOST_CURVE_INPUTS else ():
-            yield from filter(self._freedom.allows, usual_curves(X[rows, column], y[rows], column))
 
     def _screened(self, trees: Sequence[Array]) -> list[GroupFit]:
         """A quick fit of each of the search's shapes while the work lasts, of the usual curves, and of variants."""
@@ -126,21 +110,18 @@ class Mixer:
 
         by_shape: dict[Any, Array] = {}
         for tree in trees:
-            by_shape.setdefault(shape_of(tree, operators), tree)
+            by_shape.setdefault(shape_of(tree, operators) if self._leeway.is_searched else len(by_shape), tree)
         for tree in by_shape.values():
             work += add(tree) if work < _WORK_FOR_THE_SEARCHS else 0
-        if self._freedom.has_form:
-            return fits
-        for tree in self._curves():
+        for tree in self._leeway.curves(self._typical, self._whole.is_trait, trees[0]):
             add(tree)
-            if fits and fits[-1].candidate.shape.has_offset > shape_of(tree, operators).has_offset:
+            if fits and fits[-1].effects.is_free[-1] and fits[-1].pattern.is_held_at_first[-1]:  # it took an offset
                 add(tree, adds_offset=False)
-        X, codes, parents = self._task.inputs, self._groups.codes, set[GroupFit]()
-        traits = traits_among(X, codes) & (X.min(axis=0) < X.max(axis=0))
-        for generation in range(_GENERATIONS):
+        traits, parents = self._whole.is_trait & (np.ptp(self._sample.X, axis=0) > 0), set[GroupFit]()
+        for generation in range(0 if self._leeway.template else _GENERATIONS):
             for parent in [each for each in _leaders(fits, 1 if generation else _PARENTS) if each not in parents]:
                 parents.add(parent)
-                for tree in filter(self._freedom.allows, variants_of(parent, traits)):
+                for tree in filter(self._leeway.allows, variants_of(parent, traits)):
                     add(tree)
         return fits
 
@@ -164,6 +145,19 @@ class Mixer:
             evidence = Evidence(noise_of(best._fit), 1 - sum(each.weight for each in rivals), tuple(rivals))
             front = front_through(best, (each for each in shown.values() if math.isfinite(each.loss or 0.0)))
             return {"best": best, "front": front, "evidence": evidence}
+
+    @np.errstate(all="ignore")
+    def solve(self, template: Template) -> GroupFormula:
+        """For a form with no unknown functions, from its optima on the typical group's rows and on the pooled ones."""
+        from asyncgp.fitting._multistart import Multistart  # it loads scipy
+
+        sample, starts = self._sample, list[Array]()
+        for X, y, weights in (self._typical, Typical(sample.X, sample.y, sample.data.profile.targets.weights)):
+            roots = np.ones(len(y)) if weights is None else np.sqrt(weights)
+            starts += Multistart(template, X, y, roots).optima(_OPTIMA) if template.names else [template.start]
+        if not starts or (best := self.conclude(list(map(template.filled, starts)))["best"]) is None:
+            raise ValueError(f"the form {template.text} is not finite on these rows; check its domain, or give starts")
+        return cast(GroupFormula, best)
 
     @np.errstate(all="ignore")
     def refit(self, formula: Formula, is_thorough: bool = True) -> GroupFormula:
