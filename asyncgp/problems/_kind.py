@@ -207,6 +207,10 @@ class SingleProblem(Problem):
     def _solution(self) -> Any:
         raise NotImplementedError
 
+    def _conclusion(self, kind: Kind, archive: Archive) -> dict[str, Any]:
+        """Fields of the `Result` that take the place of the archive's once the search has ended. May be slow."""
+        return {}
+
 
 class JointProblem(Problem):
     """A problem with a search for each of its parts. `_checked` gives a solution for each."""

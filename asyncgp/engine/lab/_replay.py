@@ -78,4 +78,4 @@ def replay(
     )
     if ending and (result.matings, getattr(result.best, "loss", None)) != (ending["matings"], ending["loss"]):
         _diverged("in its result")
-    return result
+    return attrs.evolve(result, **problem._conclusion(kind, evolution.archive))

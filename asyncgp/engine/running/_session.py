@@ -119,6 +119,7 @@ class Session(Watched):
         self._additions: list[Any] = []
         self._outdated_best: Any = None
         self._solutions: list[Any] = []  # of a problem that needs no search
+        self._conclusion: dict[str, Any] = {}
         # The seconds counted so far, and the time since which more have been running, if they are.
         self._time: tuple[float, float | None] = (0.0, None)
         self._now: Callable[[], float] = time.perf_counter
@@ -129,6 +130,8 @@ class Session(Watched):
 
     @property
     def best(self) -> Any:
+        if self._conclusion:
+            return self._conclusion["best"]
         best = self._evolution.archive.best() if self._evolution else next(iter(self._solutions), None)
         return self._outdated_best if best is None else best
 
@@ -148,7 +151,7 @@ class Session(Watched):
             )
         checkpointer = self._checkpointer
         error = self._checkpoint_error if checkpointer is None else checkpointer.error
-        return attrs.evolve(self._evolution.result(), best=self.best, checkpoint_error=error)
+        return attrs.evolve(self._evolution.result(), **self._conclusion | {"best": self.best}, checkpoint_error=error)
 
     @property
     def is_up_to_date(self) -> bool:
@@ -222,6 +225,10 @@ class Session(Watched):
         arguments = (request.plan, request.stop, request.seed, request.initial, self._elapsed, self._announce)
         return Evolution(kind, *arguments), 0.0
 
+    def _conclude(self) -> None:
+        if (evolution := self._evolution) and evolution.setup.kind.is_compiled and evolution.archive.best() is not None:
+            self._conclusion = self.problem._conclusion(evolution.setup.kind, evolution.archive)
+
     async def live(self) -> None:
         """Raises one plain error, which carries the `result` so far."""
         self._now = trio.lowlevel.current_clock().current_time
@@ -243,11 +250,14 @@ class Session(Watched):
                     self._evolution.close()
             if error is None and self._evolution is not None:
                 if self._evolution.setup.kind.is_compiled:  # its last choice may take refits, and calls no user's code
-                    await off_the_loop(self._evolution.archive.best)
+                    await off_the_loop(self._conclude)
                 self._evolution.last_check(self.best is not None)
         except Exception as raised:
             error = error or raised
         finally:
+            if not self._conclusion:  # as after an interruption, whose own error is the one to raise
+                with contextlib.suppress(Exception):
+                    self._conclude()
             self._end(error)
         if error is not None:
             raise error

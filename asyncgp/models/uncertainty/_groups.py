@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
+from typing import cast
 
 import attrs
 import numpy as np
@@ -70,7 +71,11 @@ class _Uncertainty:
 
     def table(self, groups: Groups, names: dict[int, str]) -> pd.DataFrame:
         """A varying constant's shared value comes first, and then each group's."""
-        effects, values, labels = self.fit.effects, self.formula._values, [groups.labels[at] for at in self.fit.rows.groups]
+        effects, values, labels = (
+            self.fit.effects,
+            self.formula._values,
+            [groups.labels[at] for at in self.fit.rows.groups],
+        )
         errors = np.linalg.norm(self._through_shared, axis=2)
         errors[:-1] = np.hypot(errors[:-1], np.linalg.norm(self._within, axis=2))
         errors[np.isnan(errors) | self.fit.posterior.is_undetermined] = np.inf
@@ -136,7 +141,10 @@ class _Uncertainty:
 def _named(formula: GroupFormula) -> tuple[Formula, dict[int, str]]:
     """In the inputs and the constants alone, and each constant's name by its index."""
     tree, pattern = formula._fit.spelt[0].copy(), formula._fit.pattern
-    inputs, is_named = formula.variables[: pattern.inputs], (tree["op"] == VARIABLE) & (tree["column"] >= pattern.inputs)
+    inputs, is_named = (
+        formula.variables[: pattern.inputs],
+        (tree["op"] == VARIABLE) & (tree["column"] >= pattern.inputs),
+    )
     used, numbers = np.unique(tree["column"][is_named] - pattern.inputs, return_inverse=True)
     given = [pattern.names[index] for index in used if index < len(pattern.names)]
     names = (*given, *_names(len(used) - len(given), inputs + pattern.names))
@@ -146,9 +154,9 @@ def _named(formula: GroupFormula) -> tuple[Formula, dict[int, str]]:
 
 @np.errstate(all="ignore")
 def assess_groups(problem: Regression, best: Formula, rivals: Sequence[Rival], preparation: Preparation) -> Assessment:
-    groups, mixer, weights = problem._groups, problem._mixer, problem._targets.weights
-    assert groups is not None
-    formulas = [each if isinstance(each, GroupFormula) else mixer.refit(each) for each in (best, *(r.formula for r in rivals))]
+    """For formulas that the problem's mixer has fitted."""
+    groups, weights = cast(Groups, problem._groups), problem._targets.weights
+    formulas = cast(list[GroupFormula], [best, *(each.formula for each in rivals)])
     fit, chi_squared, given = formulas[0]._fit, None, None
     if problem._sigma is not None and weights is not None:
         given = float(problem._sigma.min() * math.sqrt(weights.max()))

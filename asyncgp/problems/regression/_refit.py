@@ -16,6 +16,7 @@ def refit(problem: Any, formula: Any) -> Any:
     """The same form, with its constants at an optimum of the problem's loss on all rows. It is never worse than it was.
 
     A problem that fits no constants, such as a classic one, only gives the formula its `loss`.
+    With `groups`, the constants that vary are chosen afresh and are shrunk, so the loss stays above the optimum.
     A `JointClassifier` keeps its terms, and their weights are shrunk again, so its loss stays above the optimum.
     """
     if isinstance(problem, Classification):
@@ -26,6 +27,8 @@ def refit(problem: Any, formula: Any) -> Any:
         raise TypeError(f"problem must be a Regression or a Classification, not {problem!r}")
     if not isinstance(formula, Formula | str):
         raise TypeError(f"formula must be a Formula or its text, not {formula!r}")
+    if problem._groups:
+        return problem._mixer.refit(problem._space.present(problem._checked(formula)))
     from asyncgp.problems.regression._refitter import Refitter  # it loads scipy
 
     return Refitter(problem).refit(formula)

@@ -1,9 +1,12 @@
+import functools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from asyncgp._jit._compile import Array
 from asyncgp._support._checks import check_choice
 from asyncgp.fitting._form import Form, as_form
 from asyncgp.fitting._template import Template
+from asyncgp.population._archive import Archive
 from asyncgp.population._plans import Scheme, VirtualRamping
 from asyncgp.problems._identity import answers_of, described, public_settings
 from asyncgp.problems._kind import Kind, SingleProblem
@@ -16,6 +19,9 @@ from asyncgp.problems.regression._targets import Targets, checked_inputs, checke
 from asyncgp.problems.regression._tree_kind import TreeKind
 from asyncgp.problems.regression._views import Views
 from asyncgp.problems.regression.forms._space import FormSpace
+from asyncgp.problems.regression.groups._labels import Groups
+from asyncgp.problems.regression.groups._leeway import Leeway
+from asyncgp.problems.regression.groups._weighing import Mixer
 from asyncgp.problems.regression.terms._kind import TermKind
 from asyncgp.problems.regression.terms._settings import SearchSettings
 from asyncgp.problems.regression.terms._space import MODEL_MAX_SIZE, MODEL_PRIMITIVES, ONLY_IN_FAMILIES, ModelSpace
@@ -48,6 +54,8 @@ class Regression(SingleProblem):
         Or the mean of your own function of (prediction, target), which numba must be able to compile.
     form: the formula as far as it is known, as text or a `Form`. With "Vm*x/(K + x)" the named constants are fitted,
         and there is no search. With "x*f(y) + c" the unknown function is searched for. "auto" then means "squared".
+    groups: a label for each row. One form is found for all, and those of its constants that need to differ by group.
+        Formulas then have an indicator for each label after the columns of X, which `with_groups` adds to new rows.
     units: each column's unit, as in {"v": "km/h", "t": "s", "y": "m"}, with the target's under its own name, "y" or
         "target". A column that is left out is a pure number. Units guide the search, and every formula is sound.
     constant_units: whether a constant may stand for a quantity that is not in the table, such as g. If so, formulas
@@ -76,6 +84,7 @@ class Regression(SingleProblem):
         distance: str = "edge",
         loss: str | Callable[[float, float], float] = "auto",
         form: Form | str | None = None,
+        groups: Any = None,
         units: Mapping[str, Any] | None = None,
         constant_units: bool = True,
         variables: Iterable[str] | None = None,
@@ -92,6 +101,7 @@ class Regression(SingleProblem):
         self.loss, self.distance, self.classic = loss, distance, bool(classic)
         self.X, self.variables = checked_inputs(X, variables)
         self._targets = Targets.checked(len(self.X), y, lower, upper, relax)
+        self._groups = None if groups is None else Groups.checked(groups, len(self.X))
         if distance == "midpoint":
             self._targets.check_midpoints()
         if loss == LOGISTIC.name:
@@ -106,7 +116,7 @@ class Regression(SingleProblem):
         self._own_loss = row_loss(str(loss), self._targets) if loss in ROW_LOSSES else None
         if weights is not None:
             self._targets, kept = self._targets.weighted(weights)
-            self.X = self.X[kept]
+            self.X, self._groups = self.X[kept], self._groups and self._groups.of_rows(kept)
             self.X.flags.writeable = False
         space: dict[str, Any] = {"variables": self.variables, "constants": constants, "max_depth": max_depth}
         space |= {"breeding": breeding, "primitives": USUAL_PRIMITIVES if primitives is None else primitives}
@@ -135,6 +145,30 @@ class Regression(SingleProblem):
             self.loss = "squared"
         if callable(loss):
             self._own_loss = OwnLoss.of(loss)
+        if self._groups:
+            self._groups.check_beside(self.variables, self.loss, self._targets, self._fits_constants)
+
+    def with_groups(self, X: Any, groups: Any) -> Array:
+        """New rows as this problem's formulas take them. A label that is unseen, or None, gets the shared constants."""
+        if self._groups is None:
+            raise ValueError("this problem was given no groups, so its formulas take X as it is")
+        return self._groups.new_rows(X, groups, self.variables)
+
+    @property
+    def _task(self) -> Task:
+        return Task(self.X, self._targets, self._loss, self.distance, self._space)
+
+    @functools.cached_property
+    def _mixer(self) -> Mixer:
+        assert self._groups is not None
+        leeway = Leeway(self._space, self._template, self._units, None, weighs_noise=self.loss == "auto")
+        return Mixer(self._task, self._groups, leeway)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_mixer"}
+
+    def _conclusion(self, kind: Kind, archive: Archive) -> dict[str, Any]:
+        return self._mixer.conclude_search(kind, archive) if self._groups else {}
 
     @property
     def _loss(self) -> Loss:
@@ -155,7 +189,7 @@ class Regression(SingleProblem):
     def _solution(self) -> Formula:
         from asyncgp.problems.regression.forms._solving import solve  # it loads scipy
 
-        return solve(self)
+        return self._mixer.solve() if self._groups else solve(self)
 
     def _scored(self, formula: Formula | str) -> Formula:
         """The formula as it stands, with its loss on this problem."""
@@ -166,7 +200,7 @@ class Regression(SingleProblem):
         return self._space.present(tree, self._loss.from_cost(cost, views.error_unit))
 
     def _checked(self, solution: Any) -> Any:
-        return self._space.tree_of(solution)
+        return self._space.tree_of(self._mixer.shared(solution) if self._groups else solution)
 
     def _usual_plan(self) -> VirtualRamping:
         return self._search.plan if self._fits_constants else super()._usual_plan()
@@ -180,7 +214,7 @@ class Regression(SingleProblem):
             )
 
     def _kind(self) -> Kind:
-        task = Task(self.X, self._targets, self._loss, self.distance, self._space)
+        task = self._mixer.task_to_search() if self._groups else self._task
         if self.form is not None:
             raise ValueError("a search for unknown functions is not available")
         if not self._fits_constants:
@@ -193,6 +227,7 @@ class Regression(SingleProblem):
         drawn = [each for each in self.primitives if each not in getattr(self._space, "only_in_families", ())]
         settings = {**public_settings(self), "loss": loss, "primitives": drawn, "targets": self._targets}
         settings |= {"units": self._units} if self._units else {}
+        settings |= {"groups": self._groups} if self._groups else {}
         return described({"type": type(self).__name__, **settings})
 
     def __repr__(self) -> str:

@@ -103,7 +103,9 @@ class GroupFit:
     @functools.cached_property
     def candidate(self) -> Candidate:
         tree = self.tree_with(self.effects.shared)
-        return _SharedForm(self.rows.data, tree, own_predictions=self.posterior.predictions, is_trait=self.rows.is_trait)
+        return _SharedForm(
+            self.rows.data, tree, own_predictions=self.posterior.predictions, is_trait=self.rows.is_trait
+        )
 
     @property
     def _saved_by_common_errors(self) -> float:

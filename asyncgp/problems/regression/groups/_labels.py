@@ -7,13 +7,15 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp._support._text import shortened
+from asyncgp._support._text import quoted, shortened
+from asyncgp.problems.regression._targets import Targets, checked_inputs
+from asyncgp.trees._inputs import default_names, named_columns
 
 MOST_GROUPS = 1000
 
 
 def _is_missing(label: Any) -> bool:
-    return label is None or str(label) in ("nan", "<NA>", "NaT") and not isinstance(label, str)
+    return not isinstance(label, str) and str(label) in ("None", "nan", "<NA>", "NaT")
 
 
 def _texts(labels: Any, rows: int) -> list[str | None]:
@@ -56,17 +58,38 @@ class Groups:
     def variables(self) -> tuple[str, ...]:
         return tuple(f"{self.name}={label}" for label in self.labels)
 
-    def check_beside(self, variables: Sequence[str]) -> None:
+    def check_beside(self, variables: Sequence[str], loss: Any, targets: Targets, fits_constants: bool) -> None:
+        """Raises a ValueError unless a problem's other settings suit a mixed model."""
         if clash := [each for each in variables if each == self.name or each.startswith(f"{self.name}=")]:
-            raise ValueError(f"{clash[0]!r} cannot be an input, since {self.name!r} names the groups; drop or rename it")
+            raise ValueError(
+                f"{clash[0]!r} cannot be an input, since {self.name!r} names the groups; drop or rename it"
+            )
+        if not fits_constants:
+            raise ValueError(
+                "groups need fitted constants, so not classic=True, constants=None or primitives without mul"
+            )
+        if targets.lower is not None:
+            raise ValueError("groups need one number for each row's target, so they cannot go with bounds or relax")
+        if loss not in ("auto", "squared"):
+            raise ValueError(
+                "groups are fitted by the likelihood of the noise, so the loss must be 'auto' or 'squared', not "
+                f"{loss!r}; 'auto' allows for outliers, for counts and for errors in proportion to the value"
+            )
 
     def of_rows(self, rows: Any) -> "Groups":
         return attrs.evolve(self, codes=self.codes[rows])
 
-    def codes_of(self, labels: Any, rows: int) -> Array:
-        """-1 for a label that is unseen or missing."""
+    def new_rows(self, X: Any, labels: Any, variables: Sequence[str]) -> Array:
+        """As `beside`, from what a user gives. A data frame's columns are matched by name."""
+        columns = named_columns(X)
+        if columns is not None and set(variables) <= set(columns):
+            X = {name: columns[name] for name in variables}
+        elif columns is not None and tuple(variables) != default_names(len(columns)):
+            raise ValueError(f"X must have the columns {quoted(variables)}, but it has {quoted(columns)}")
+        rows = checked_inputs(X, variables)[0]
         positions: dict[str | None, int] = {label: at for at, label in enumerate(self.labels)}
-        return np.array([positions.get(each, -1) for each in _texts(labels, rows)], int)
+        texts = [None] * len(rows) if labels is None else _texts(labels, len(rows))
+        return self.beside(rows, np.array([positions.get(each, -1) for each in texts]))
 
     def beside(self, X: Array, codes: Array) -> Array:
         """The inputs, and then the indicators."""

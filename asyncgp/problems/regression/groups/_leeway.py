@@ -38,6 +38,10 @@ class Leeway:
         # The primitives bind only the unknown functions, and every body that is tried keeps to them.
         return not self.is_searched or len(tree) <= self.space.max_size
 
+    def is_well_formed(self, tree: Array) -> bool:
+        """A member that never came near the front may have no formula at all."""
+        return bool(np.isfinite(tree["value"]).all()) and self._is_within_limits(tree)
+
     def allows(self, tree: Array) -> bool:
         return self._is_within_limits(tree) and (self.keeps_constraints is None or self.keeps_constraints(tree))
 

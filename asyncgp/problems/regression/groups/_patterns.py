@@ -140,7 +140,9 @@ class Pattern:
         reading = template.read(tree)
         bodies = [_opened(each, adds_offset) for each in reading.bodies]
         chosen = list(map(_open_to_fit, bodies))
-        opened = template.opened(bodies, [own[body["op"] == CONSTANT] for body, own in zip(bodies, chosen, strict=True)])
+        opened = template.opened(
+            bodies, [own[body["op"] == CONSTANT] for body, own in zip(bodies, chosen, strict=True)]
+        )
         inner = (body["value"][own] for body, own in zip(bodies, chosen, strict=True))
         start = np.concatenate([np.nan_to_num(reading.values), *inner])
         may_hold = np.arange(len(start)) >= len(template.names)

@@ -68,7 +68,9 @@ class Selection:
     def finished(self, fit: GroupFit) -> GroupFit:
         """With its constants at their optimum, and not only near it."""
         closer = self.fitted(fit.effects, fit.errors, 60, 1e-4) or fit
-        closer = attrs.evolve(closer, posterior=sharpened(posed(self._pattern, self._curve, fit.errors), closer.posterior))
+        closer = attrs.evolve(
+            closer, posterior=sharpened(posed(self._pattern, self._curve, fit.errors), closer.posterior)
+        )
         return closer if closer.nats < fit.nats + 1 and closer.is_allowed else fit
 
     def _misfits(self, own: Array) -> Array:

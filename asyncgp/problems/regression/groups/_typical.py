@@ -30,7 +30,7 @@ class Typical(NamedTuple):
 def traits_among(X: Array, codes: Array) -> Array:
     """For each input: whether it is the same throughout each group, as a subject's weight is."""
     _, firsts, owners = np.unique(codes, return_index=True, return_inverse=True)
-    return np.asarray((X == X[firsts[owners]]).all(axis=0))
+    return np.asarray((X[firsts[owners]] == X).all(axis=0))
 
 
 def _standardised(columns: Array) -> Array:

@@ -10,6 +10,8 @@ import numpy as np
 from asyncgp._jit._compile import Array
 from asyncgp._support._blas import one_blas_thread
 from asyncgp.fitting._template import Template
+from asyncgp.population._archive import Archive
+from asyncgp.problems._kind import Kind
 from asyncgp.problems.regression._table_kind import Task
 from asyncgp.problems.regression._targets import Targets
 from asyncgp.problems.regression._views import Views
@@ -27,6 +29,7 @@ from asyncgp.problems.regression.groups._selecting import QUICK, THOROUGH, Effor
 from asyncgp.problems.regression.groups._typical import Typical, some_of_each, traits_among, typical_rows
 from asyncgp.problems.regression.groups._variants import variants_of
 from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.formulas._parsing import parse
 
 _SAMPLE_ROWS, _SAMPLE_GROUPS = 600, 20  # on which every candidate is tried
 # Work is counted, so that a result never depends on the clock. A hundred million is about a second.
@@ -64,7 +67,9 @@ class Mixer:
         data = Data(X, profile, task.space, 0.0, False)
         is_trait = traits_among(task.inputs, codes)
         settings = np.unique(X[:, ~is_trait | is_trait.all()], axis=0, return_inverse=True)[1].ravel()
-        return Rows(positions, X, y, groups, counts, settings, is_trait, scales, leeway.weighs_noise, data, leeway.allows)
+        return Rows(
+            positions, X, y, groups, counts, settings, is_trait, scales, leeway.weighs_noise, data, leeway.allows
+        )
 
     @functools.cached_property
     def _whole(self) -> Rows:
@@ -146,12 +151,28 @@ class Mixer:
             front = front_through(best, (each for each in shown.values() if math.isfinite(each.loss or 0.0)))
             return {"best": best, "front": front, "evidence": evidence}
 
+    def conclude_search(self, kind: Kind, archive: Archive) -> dict[str, Any]:
+        rivals = getattr(archive.evidence().get("evidence"), "rivals", ())
+        formulas = [archive.best(), *(each.formula for each in rivals), *archive.front()]
+        contenders = (kind.decode(each, math.nan)._tree for each in archive.contenders)
+        return self.conclude([*(each._tree for each in formulas), *filter(self._leeway.is_well_formed, contenders)])
+
+    def shared(self, formula: Formula | str) -> Formula:
+        """What a formula in the inputs and the indicators is for an unseen group."""
+        space = self._task.space
+        tree = parse(str(formula) if isinstance(formula, Formula) else formula, self.variables, space.vocabulary)[0]
+        if ((tree := shared_tree(tree, len(space.variables)))["column"] >= len(space.variables)).any():
+            raise ValueError(
+                f"a formula may use {self._groups.name!r} only in a table, such as {self._groups.name}{{a: 1, else: 2}}"
+            )
+        return space.present(tree)
+
     @np.errstate(all="ignore")
-    def solve(self, template: Template) -> GroupFormula:
+    def solve(self) -> GroupFormula:
         """For a form with no unknown functions, from its optima on the typical group's rows and on the pooled ones."""
         from asyncgp.fitting._multistart import Multistart  # it loads scipy
 
-        sample, starts = self._sample, list[Array]()
+        template, sample, starts = cast(Template, self._leeway.template), self._sample, list[Array]()
         for X, y, weights in (self._typical, Typical(sample.X, sample.y, sample.data.profile.targets.weights)):
             roots = np.ones(len(y)) if weights is None else np.sqrt(weights)
             starts += Multistart(template, X, y, roots).optima(_OPTIMA) if template.names else [template.start]
@@ -203,7 +224,9 @@ def _corners(fits: Sequence[GroupFit]) -> list[GroupFit]:
 def _agree(one: GroupFit, other: GroupFit) -> bool:
     """Whether they are one model in two spellings, to well within the noise."""
     residuals = one.errors.scale.residuals
-    gaps = (residuals(one.posterior.predictions)[0] - residuals(other.posterior.predictions)[0]) / one.errors.scale.spread
+    gaps = (
+        residuals(one.posterior.predictions)[0] - residuals(other.posterior.predictions)[0]
+    ) / one.errors.scale.spread
     return bool(gaps @ gaps < 0.02 * one.posterior.variance)
 
 
