@@ -8,8 +8,8 @@ from typing import Any
 
 import attrs
 import numpy as np
-from tqdm import tqdm
 
+from asyncgp._support._bar import Bar
 from asyncgp._support._checks import check_choice, check_whole, whole
 from asyncgp.engine._results import Result
 from asyncgp.engine._stop import Stop
@@ -79,6 +79,7 @@ class Study:
         """Performs every run. A KeyboardInterrupt or a ClusterError has those that ended as its `results`.
 
         workers: how many processes, by default one for each core. With 1, the runs stay in this process.
+        progress: whether to show a bar on standard error.
         checkpoint: a file that gets each run as it ends.
         resume: does only the runs that it lacks, which may be of more arms or more `runs` than before.
         overwrite: starts it afresh. With neither, a file that exists is refused.
@@ -102,12 +103,13 @@ class Study:
                     trials, outcomes = saved.trials, dict(saved.outcomes)
                 left = [trial for trial in trials if trial not in outcomes]
                 finished = perform_on_cluster(left, scheduler) if scheduler and left else perform_all(left, workers)
-                bar = tqdm(finished, total=len(trials), initial=len(outcomes), unit="run", disable=not progress)
-                with contextlib.closing(finished):
-                    for trial, outcome in bar:
+                bar = Bar(total=len(trials), initial=len(outcomes), unit="run", disable=not progress)
+                with contextlib.closing(finished), bar:
+                    for trial, outcome in finished:
                         outcomes[trial] = outcome
                         if saved is not None:
                             saved.add(trial, outcome)
+                        bar.advance(1)
         except (KeyboardInterrupt, ClusterError) as interruption:
             interruption.results = tabulate(trials, outcomes)  # type: ignore[union-attr]
             raise

@@ -52,7 +52,7 @@ HANDED_OUT |= {"SimulatedClock", "study.Results"}
 def public_names() -> Iterator[tuple[str, Any]]:
     for module in MODULES:
         package = importlib.import_module(f"asyncgp.{module}".rstrip("."))
-        for name in sorted({*package.__all__, *getattr(package, "_HOMES", ())}, key=str.lower):
+        for name in sorted({*package.__all__, *getattr(package, "_HOMES", ())}, key=lambda name: (name.lower(), name)):
             yield f"{module}.{name}".lstrip("."), getattr(package, name)
 
 

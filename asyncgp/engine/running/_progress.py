@@ -1,12 +1,10 @@
 """The progress bar, on standard error."""
 
-import sys
 from typing import Any
 
 from asyncgp.engine._results import Report
 from asyncgp.engine._stop import Stop
 
-_TERMINAL_SECONDS, _FIRST_FILE_SECONDS = 0.1, 2.0
 # Each of a `Stop`'s limits, and the field of a report that runs up to it.
 _COUNTS = {
     "scorings": "scorings",
@@ -25,7 +23,7 @@ class Progress:
         self._bar: Any = None
 
     def show(self, report: Report) -> None:
-        from tqdm import tqdm
+        from asyncgp._support._bar import Bar
 
         done = min(1.0, max((getattr(report, count) / limit for count, limit in self._limits.items()), default=0.0))
         plural = "s" * (report.scorings > 1)
@@ -33,22 +31,15 @@ class Progress:
         status = f"{count}, ramping step {report.step}, best loss {report.best_loss:.5g}"
         # Made at the first report, so that it does not run over the message about compiling.
         if self._bar is None:
-            self._is_terminal = sys.stderr.isatty()
-            self._bar = tqdm(
+            self._bar = Bar(
                 total=1.0,
                 initial=done,
                 postfix=status,
-                file=sys.stderr,
                 bar_format="{percentage:3.0f}% |{bar:20}| " * bool(self._limits) + "{elapsed}{postfix}",
-                mininterval=_TERMINAL_SECONDS if self._is_terminal else _FIRST_FILE_SECONDS,
-                miniters=0,
-                dynamic_ncols=self._is_terminal,
                 leave=False,
             )
         self._bar.set_postfix_str(status, refresh=False)
-        was_drawn = self._bar.update(max(0.0, done - self._bar.n))
-        if was_drawn and not self._is_terminal:  # a file keeps every bar, so they come ever more rarely
-            self._bar.mininterval *= 1.25
+        self._bar.advance(max(0.0, done - self._bar.n))
 
     def close(self) -> None:
         if self._bar is not None:
