@@ -5,6 +5,7 @@ Only functions that Excel, LibreOffice and Google Sheets all have are used.
 """
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from asyncgp._support._text import printable
@@ -104,32 +105,54 @@ def _days(cell: str, date: Date) -> str:
     return f"IF(ISNUMBER({cell}),{from_number},{from_text})"
 
 
-def _category(cell: str, category: Category) -> CellReading:
+def _sides(cell: str, label: str) -> tuple[str, str]:
+    """What to make of the cell, and what that equals if it has this label."""
+    key = category_key(label)
+    if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", key) and len(key) < 16:  # a spreadsheet turns 01 into 1
+        return f'IFERROR(VALUE({cell}),"")', key
+    if key.lower() == "na":  # the one label in which letter case matters
+        return f'IF(EXACT(TRIM({cell}),"NA"),"<NA>",LOWER(TRIM({cell})))', _text("<NA>" if key == "NA" else key)
+    if key in ("true", "false"):  # and these into logical values
+        return f'IF(ISLOGICAL({cell}),IF({cell},"true","false"),LOWER(TRIM({cell})))', _text(key)
     words = _replaced(cell, {_LINE_BREAK: '" "', _NO_BREAK_SPACE: '" "'})
+    return f"LOWER(TRIM({words}))", _text(label.lower())
 
-    def sides(label: str) -> tuple[str, str]:
-        """What to make of the cell, and what that equals if it has this label."""
-        key = category_key(label)
-        if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", key) and len(key) < 16:  # a spreadsheet turns 01 into 1
-            return f'IFERROR(VALUE({cell}),"")', key
-        if key.lower() == "na":  # the one label in which letter case matters
-            return f'IF(EXACT(TRIM({cell}),"NA"),"<NA>",LOWER(TRIM({cell})))', _text("<NA>" if key == "NA" else key)
-        if key in ("true", "false"):  # and these into logical values
-            return f'IF(ISLOGICAL({cell}),IF({cell},"true","false"),LOWER(TRIM({cell})))', _text(key)
-        return f"LOWER(TRIM({words}))", _text(label.lower())
 
-    known: dict[str, list[str]] = {}
-    for reading, value in map(sides, category.labels):
-        known.setdefault(reading, []).append(value)
-    matches = "+".join(f"SUMPRODUCT(--({reading}={{{','.join(values)}}}))" for reading, values in known.items())
-    tests = {label: "=".join(sides(label)) for label in category.labels}
-    conditions = [_is_filled(cell), f"IFERROR({matches},0)>0"]
+def _matched(cell: str, labels: Sequence[str], is_numbered: bool = False) -> str:
+    """0 if the cell has none of the labels, and else 1, or its label's place from 1. MATCH would read wildcards."""
+    known: dict[str, dict[str, str]] = {}
+    for place, label in enumerate(labels, 1):
+        reading, value = _sides(cell, label)
+        known.setdefault(reading, {})[value] = str(place)
+    sums = (
+        f"SUMPRODUCT(--({reading}={{{','.join(places)}}})" + f",{{{','.join(places.values())}}}" * is_numbered + ")"
+        for reading, places in known.items()
+    )
+    return f"IFERROR({'+'.join(sums) or 0},0)"
+
+
+def _is_missing(cell: str, category: Category) -> str:
+    spellings = ",".join(_text(each) for each in USUAL_MISSING if each not in category.labels)
+    return f"IFERROR(SUMPRODUCT(--EXACT(TRIM({cell}),{{{spellings}}}))>0,TRUE)"
+
+
+def _category(cell: str, category: Category) -> CellReading:
+    tests = {label: "=".join(_sides(cell, label)) for label in category.labels}
+    conditions = [_is_filled(cell), f"{_matched(cell, category.labels)}>0"]
     if category.labels_gaps:
-        spellings = ",".join(_text(each) for each in USUAL_MISSING if each not in category.labels)
-        is_missing = f"IFERROR(SUMPRODUCT(--EXACT(TRIM({cell}),{{{spellings}}}))>0,TRUE)"
+        is_missing = _is_missing(cell, category)
         tests = {label: f"IFERROR(AND({conditions[0]},{test}),FALSE)" for label, test in tests.items()}
         tests[MISSING_LABEL], conditions = is_missing, [f"OR({is_missing},{conditions[1]})"]
     return CellReading(conditions, {name: f"IF({tests[label]},1,0)" for name, label in category.indicators.items()})
+
+
+def place_of_label(category: Category, preparation: Preparation, labels: Sequence[str]) -> str:
+    """A formula for where the cell's label comes among these, from 1. It is 0 for any other."""
+    cell = _address(category, preparation)
+    place = f"IF({_is_filled(cell)},{_matched(cell, labels, is_numbered=True)},0)"
+    if category.labels_gaps and MISSING_LABEL in labels:
+        return f"IF({_is_missing(cell, category)},{labels.index(MISSING_LABEL) + 1},{place})"
+    return place
 
 
 def _is_filled(cell: str) -> str:
@@ -137,10 +160,14 @@ def _is_filled(cell: str) -> str:
     return f"COUNTBLANK({cell})=0"
 
 
-def read_cell(input: Input, preparation: Preparation) -> CellReading:
-    cell = input.address
+def _address(input: Input, preparation: Preparation) -> str:
     if preparation.has_separator_line:  # Excel hides that line and LibreOffice shows it, so their rows differ
-        cell = "INDEX({0}:{0},ROW())".format(cell.rstrip("0123456789"))
+        return "INDEX({0}:{0},ROW())".format(input.address.rstrip("0123456789"))
+    return input.address
+
+
+def read_cell(input: Input, preparation: Preparation) -> CellReading:
+    cell = _address(input, preparation)
     if isinstance(input, Category):
         return _category(cell, input)
     if isinstance(input, Date):

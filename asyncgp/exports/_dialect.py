@@ -13,7 +13,7 @@ import attrs
 import sympy
 from sympy.core.function import AppliedUndef
 
-from asyncgp.trees._lookups import collapsed
+from asyncgp.trees._lookups import Lookup, collapsed
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, fold
 from asyncgp.trees._primitives import ATOM, POWER, PRODUCT, SIGN, SUM, Operator
 from asyncgp.trees.formulas._formula import Formula
@@ -53,6 +53,8 @@ class Dialect:
     print: Callable[[Any], str]  # a sympy expression
     # From each indicator with its value, and the value where none is set. It must not nest, for there may be hundreds.
     table: Callable[[list[tuple[str, str]], str], str]
+    # A shorter way to write a table, where the language can read the label itself.
+    table_by_label: Callable[[Lookup], str | None] = lambda table: None
     number: Callable[[float], str] = number
     # Wraps a number whose operator has no other kind of argument, where the language's own arithmetic would not do.
     lone_number: str = "{}"
@@ -102,7 +104,7 @@ class Dialect:
             if node.op == VARIABLE and node.column >= len(formula.variables):
                 table = tables[node.column - len(formula.variables)]
                 cases = [(variables[name], self.number(value)) for name, value in table.indicators.items()]
-                return _Written(self.table(cases, self.number(table.otherwise)), ATOM)
+                return _Written(self.table_by_label(table) or self.table(cases, self.number(table.otherwise)), ATOM)
             if node.op == VARIABLE:
                 return _Written(variables[formula.variables[node.column]], ATOM)
             if node.op == CONSTANT:

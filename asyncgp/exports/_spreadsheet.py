@@ -1,15 +1,19 @@
 """A formula for a cell of Excel, LibreOffice or Google Sheets."""
 
+import functools
 import math
 from typing import Any
 
+import attrs
 import sympy
 from sympy.printing.str import StrPrinter
 
-from asyncgp.exports._cells import read_cell
+from asyncgp.exports._cells import place_of_label, read_cell
 from asyncgp.exports._dialect import Dialect
 from asyncgp.exports._subject import Subject
+from asyncgp.tables._inputs import Category
 from asyncgp.tables._preparation import Preparation
+from asyncgp.trees._lookups import Lookup
 from asyncgp.trees.formulas._printing import number
 
 _SAME_NAME = "Abs exp sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc gamma sign Min Max Mod"
@@ -81,6 +85,15 @@ _SHEET = Dialect(
 )
 
 
+def _table_by_label(preparation: Preparation, table: Lookup) -> str | None:
+    """Only where a cell without a known label has every indicator 0, and so gets the table's last value."""
+    category, *others = preparation.inputs_behind(table.indicators)
+    if others or not isinstance(category, Category) or any(each != 0 for each in category.stand_ins.values()):
+        return None
+    place = place_of_label(category, preparation, [category.indicators[name] for name in table.indicators])
+    return f"INDEX({{{','.join(map(_SHEET.number, [table.otherwise, *table.values.values()]))}}},1,1+{place})"
+
+
 def to_spreadsheet(subject: Subject) -> str:
     """Two classes give the second's probability. More give a line for each class's formula."""
     preparation = subject.preparation or Preparation.of_numbers(subject.predictor.variables)
@@ -89,12 +102,15 @@ def to_spreadsheet(subject: Subject) -> str:
     for each in preparation.inputs_behind(used):
         conditions, variables = read_cell(each, preparation)
         for name, stand_in in each.stand_ins.items():
-            if math.isfinite(stand_in):
+            if isinstance(each, Category) and stand_in == 0:  # so it need not tell an unseen label from the others
+                cells[name] = place_of_label(each, preparation, [each.indicators[name]])
+            elif math.isfinite(stand_in):
                 cells[name] = f"IF(AND({','.join(conditions)}),{variables[name]},{_SHEET.number(stand_in)})"
             elif name in used:
                 cells[name] = variables[name]
                 required |= dict.fromkeys(conditions)
-    expressions = [_SHEET.write(formula, cells) for formula in subject.equations.values()]
+    sheet = attrs.evolve(_SHEET, table_by_label=functools.partial(_table_by_label, preparation))
+    expressions = [sheet.write(formula, cells) for formula in subject.equations.values()]
     if len(subject.classes) == 2:
         expressions = [f"(1+TANH(({expressions[0]})/2))/2"]  # the logistic function, in a form that cannot overflow
     if required:

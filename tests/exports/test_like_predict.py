@@ -18,6 +18,8 @@ from openpyxl.formula.translate import Translator
 import asyncgp as gp
 from asyncgp.tables._dataset import select
 from asyncgp.tables._inputs import Input
+from asyncgp.trees._lookups import lookup
+from asyncgp.trees._nodes import as_tree
 from tests.exports.programs import as_numbers, compiled, needs, recomputed, run
 from tests.reference import FUNCTIONS, VARIABLES, as_calls
 
@@ -188,6 +190,25 @@ def test_a_spreadsheet_gives_a_gap_its_own_effect(tmp_path):
         paths.append(workbook(tmp_path / f"{len(paths)}.xlsx", cells, model.export("spreadsheet")))
     for rows, wanted in zip(recomputed(paths), predictions, strict=True):
         np.testing.assert_allclose(as_numbers(row[2] for row in rows[1:]), wanted, equal_nan=False)
+
+
+@needs("soffice")
+@needs("cc")
+def test_a_table_of_hundreds_of_labels_in_a_spreadsheet_and_in_c(tmp_path):
+    labels = ["a*", 'St "A"', 0, "NA", *(f"town {at}" for at in range(200))]
+    fitted = workbook(tmp_path / "fitted.xlsx", [*labels, None] * 25)
+    preparation = select(gp.read_table(fitted), {"target": "y"}, ["x"], (), ["x"]).preparation
+    effects = np.arange(1.0, len(preparation.variables))  # the last label is left to the table's last value
+    table = gp.Formula(as_tree(lookup(range(len(effects)), effects, -1.0)), preparation.variables)
+    model = attrs.evolve(gp.Model.of(table), preparation=preparation)
+    cells = [*labels[:6], "TOWN 7 ", "town 99", None, "?", "ab", "unseen"]
+    wanted = model.predict(workbook(tmp_path / "new.xlsx", cells))
+    assert len(set(wanted)) >= 8
+    assert wanted[-1] == -1
+    (rows,) = recomputed([workbook(tmp_path / "table.xlsx", cells, model.export("spreadsheet"))])
+    assert as_numbers(row[2] for row in rows[1:]).tolist() == wanted.tolist()
+    (function,) = compiled([model.export("c")], tmp_path)
+    assert [function(row) for row in (np.eye(len(effects))[150], np.full(len(effects), NAN))] == [151, -1]
 
 
 @needs("soffice")
