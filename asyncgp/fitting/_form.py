@@ -17,9 +17,9 @@ def _by_name(what: str, given: Any) -> dict[str, Any]:
     return dict(given)
 
 
-def _numbers(given: Any, field: Any) -> dict[str, float]:
-    for name, value in (values := _by_name(field.name, given)).items():
-        check_real(f"{field.name}[{name!r}]", value)
+def _numbers(what: str, given: Any) -> dict[str, float]:
+    for name, value in (values := _by_name(what, given)).items():
+        check_real(f"{what}[{name!r}]", value)
     return {name: float(value) for name, value in values.items()}
 
 
@@ -50,15 +50,15 @@ class Form:
     fixed: a value for any constant that is not to be fitted.
     """
 
-    text: str = attrs.field()
+    text: str
     start: Mapping[str, float] = attrs.field(
-        default=None, kw_only=True, hash=False, converter=attrs.Converter(_numbers, takes_field=True)
+        default=None, kw_only=True, hash=False, converter=lambda given: _numbers("start", given)
     )
     bounds: Mapping[str, tuple[float | None, float | None]] = attrs.field(
         default=None, kw_only=True, hash=False, converter=_bounds
     )
     fixed: Mapping[str, float] = attrs.field(
-        default=None, kw_only=True, hash=False, converter=attrs.Converter(_numbers, takes_field=True)
+        default=None, kw_only=True, hash=False, converter=lambda given: _numbers("fixed", given)
     )
 
     def __attrs_post_init__(self) -> None:

@@ -199,12 +199,12 @@ class Multistart:
         return np.asarray(best)
 
     @np.errstate(all="ignore")
-    def optima(self, count: int) -> Array:
+    def optima(self, count: int, rounds: int = _MOST_ROUNDS) -> Array:
         """Up to so many, best first. There are none if the form was never finite on all the rows."""
         landscape, start = self._landscape, self._template.start
         values, costs = landscape.descended(self._usual[None], _STEPS_FROM_A_START)
         draws, quiet = min(_DRAWS_A_CONSTANT * len(landscape.others), _MOST_DRAWS), 0
-        for _ in range(_MOST_ROUNDS * bool(draws)):
+        for _ in range(rounds * bool(draws)):
             groups, parents = [self._guesser.draw(draws)], values[_distinct(costs, 1e-4)[:_PARENTS]]
             groups[0][::3] = np.where(np.isnan(start), groups[0][::3], start)
             if len(parents) and len(landscape.others) > 1:

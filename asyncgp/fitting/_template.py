@@ -4,7 +4,7 @@ Only signs are tidied: with k = 2 and b = -3, exp(-k*x) + b*x is written exp(-2*
 """
 
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -124,7 +124,7 @@ class Template:
             body["column"][positions] = len(function.arguments) + added + np.arange(len(positions))
             added += len(positions)
         padding = {"start": np.nan, "lower": -np.inf, "upper": np.inf}
-        longer = {name: np.append(getattr(self, name), [value] * added) for name, value in padding.items()}
+        longer: Any = {name: np.append(getattr(self, name), [value] * added) for name, value in padding.items()}
         return attrs.evolve(
             self, tree=self.filled(None, opened), names=self.names + ("",) * added, functions=(), **longer
         )
@@ -186,15 +186,15 @@ class _Reader:
         """Whether this part of the template stands there. It notes the named constants as it goes."""
         at, negated = 0, set[int]()
         while at < len(pattern):
-            wanted, node, sign = pattern[at], self._nodes[position], -1 if at in negated else 1
-            if wanted.op == NEG and node.op == CONSTANT:
+            first, wanted, node, sign = at, pattern[at], self._nodes[position], -1 if at in negated else 1
+            while wanted.op == NEG and node.op == CONSTANT:
                 at, wanted, sign = at + 1, pattern[at + 1], -sign
             if self._is_named(wanted):
                 owner, value = wanted.column - len(self._template.variables), sign * node.value
                 if node.op != CONSTANT or self._values.setdefault(owner, value) != value:
                     return False
                 self._mentions.append((position, owner, sign))
-            elif sign < 0 or (wanted.op == NEG and node.op == CONSTANT):
+            elif sign < 0 or at != first:
                 return False
             elif wanted.arity and wanted.op >= UNKNOWN:
                 self._read_body(wanted.op - UNKNOWN, position)

@@ -31,6 +31,8 @@ class FormSpace(ModelSpace):
             raise ValueError(f"the form has {len(template.names)} constants to fit, but there are only {rows} row(s)")
         if template.functions:
             narrowed.check_limits(template.simplest(), f"the form {form}")
+        for function in template.functions:
+            narrowed.check_limits(max(function.arguments, key=len), f"an argument of {function.name}")
         return narrowed
 
     @functools.cached_property

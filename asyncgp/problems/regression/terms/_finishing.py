@@ -36,7 +36,7 @@ FINISH = record_type(
     baseline=np.float64,  # a cost on all rows is this plus the excess, which is all that a sample measures
     sampling_error=np.float64,  # how far the final sample's cost may lie above the cost on all rows, as a share
 )
-_MOST_DIGITS = 15
+MOST_DIGITS = 15
 
 
 @attrs.frozen(eq=False)
@@ -73,12 +73,20 @@ def cost_on(workspace: FitWorkspace, view: Record, tree: Array) -> float:
 
 
 @kernel
+def free_constants(model: Array) -> None:
+    term = as_int(FIRST_TERM)
+    while term < head_of(model).length:
+        term_of(model, term).is_tunable = 1
+        term += model[term].span
+
+
+@kernel
 def above(cost: float, share: float) -> float:
     return cost * (1.0 + math.copysign(share, cost))
 
 
 @kernel
-def _round_constants(tree: Array, digits: int, out: Array) -> None:
+def round_constants(tree: Array, digits: int, out: Array) -> None:
     copy_tree(tree, out)
     for node in out[: len(tree)]:
         if node.op == CONSTANT:
@@ -86,22 +94,27 @@ def _round_constants(tree: Array, digits: int, out: Array) -> None:
 
 
 @kernel
+def cost_after_rounding(sample: Record, cost: float) -> float:
+    """The most that it may be."""
+    return float(above(cost, sample.rounding_slack) + (0.0 if sample.subset.has_intervals else 0.03 * sample.floor))
+
+
+@kernel
 def _write_rounded(finisher: Finisher, tree: Array, out: Array) -> None:
     """Finds the fewest digits that keep the cost, by bisection."""
     sample = finisher.samples[FINAL]
     cost = cost_on(finisher.workspace, sample.subset, tree)
-    limit = above(cost, sample.rounding_slack) + (0.0 if sample.subset.has_intervals else 0.03 * sample.floor)
-    too_few, enough = 0, _MOST_DIGITS + 1
+    limit, too_few, enough = cost_after_rounding(sample, cost), 0, MOST_DIGITS + 1
     while enough - too_few > 1:
         digits = (too_few + enough) // 2
-        _round_constants(tree, digits, out)
+        round_constants(tree, digits, out)
         too_few, enough = (
             (too_few, digits) if cost_on(finisher.workspace, sample.subset, out) <= limit else (digits, enough)
         )
-    if enough > _MOST_DIGITS:
+    if enough > MOST_DIGITS:
         copy_tree(tree, out)
     else:
-        _round_constants(tree, enough, out)
+        round_constants(tree, enough, out)
     # Rounding may have left a factor or a power of 1.
     start = tidy(finisher.assembler.product, out, True, finisher.assembler.draft)
     if start != NO_ROOM and is_allowed(finisher.constraints, finisher.assembler.draft[start:]):
@@ -109,7 +122,7 @@ def _write_rounded(finisher: Finisher, tree: Array, out: Array) -> None:
 
 
 @kernel
-def _cost_to_beat(finisher: Finisher, genome: Array, size: int) -> float:
+def cost_to_beat(finisher: Finisher, genome: Array, size: int) -> float:
     if notes_of(genome).state == SEED:
         return math.inf
     cost = stair_at(genome, size).cost - finisher.finish.baseline
@@ -118,27 +131,38 @@ def _cost_to_beat(finisher: Finisher, genome: Array, size: int) -> float:
 
 
 @kernel
+def print_if_better(finisher: Finisher, genome: Array, child: Record, tree: Array) -> bool:
+    """Takes the tree's cost on all rows, and makes it the child's formula unless that is a seed's better one."""
+    floor = finisher.samples[FINAL].floor
+    cost, size = cost_on(finisher.workspace, finisher.all_rows, tree), as_int(tree[0].span)
+    wins_a_tie = size < child.size + (child.cost != finisher.finish.baseline)
+    if cost == math.inf and notes_of(genome).state != SEED:
+        child.key, child.tried_at = math.inf, 0
+    elif not cost > child.cost + floor and (not cost > child.cost - floor or wins_a_tie):
+        copy_tree(tree, genome[printed_at(len(genome)) + 1 :])
+        notes_of(genome).state, child.cost, child.size = PRINTED, cost, size
+        return True
+    return False
+
+
+@kernel
 def finish_model(finisher: Finisher, genome: Array, child: Record) -> None:
     """Refits a copy on many rows. If it beats the front there, prints it and takes its cost on all rows."""
     trial, finish, printed = finisher.trial, finisher.finish, genome[printed_at(len(genome)) :]
-    floor = finisher.samples[FINAL].floor
     # An island's near miss can wait for the merge. So can its poles, which would keep safer formulas off the front.
     is_main = child.sample == MAIN or notes_of(genome).state == SEED
     doubt = finish.sampling_error if is_main else -finish.sampling_error
     copy_tree(genome, trial)
-    term = as_int(FIRST_TERM)
-    while term < head_of(trial).length:
-        term_of(trial, term).is_tunable = 1
-        term += trial[term].span
+    free_constants(trial)
     for sample, slack in ((SCREENING, finisher.samples[SCREENING].screening_slack), (FINAL, 0.0)):
         fit = fit_on(finisher, sample, trial, math.inf)
         # A model is often a node or two shorter in print.
-        if not fit.cost < above(_cost_to_beat(finisher, genome, max(1, fit.size - 1)), slack + doubt):
+        if not fit.cost < above(cost_to_beat(finisher, genome, max(1, fit.size - 1)), slack + doubt):
             return
     tree = finisher.assembler.tree[assemble(finisher.assembler, trial, True) :]
     cautious = above(fit.cost, math.expm1(fit.risk * (1.0 if is_main else finisher.samples[FINAL].risk_to_an_answer)))
     if not is_allowed(finisher.constraints, tree) or not cautious < above(
-        _cost_to_beat(finisher, genome, len(tree)), doubt
+        cost_to_beat(finisher, genome, len(tree)), doubt
     ):
         return
     _write_rounded(finisher, tree, finisher.spare)
@@ -146,13 +170,7 @@ def finish_model(finisher: Finisher, genome: Array, child: Record) -> None:
         # It must not raise the bar for those that do keep the constraints.
         child.key, child.tried_at = child.key + charge_for(finisher.constraints, 0.0, is_main), 0
         return
-    cost, size = cost_on(finisher.workspace, finisher.all_rows, finisher.spare), as_int(finisher.spare[0].span)
-    wins_a_tie = size < child.size + (child.cost != finish.baseline)
-    if cost == math.inf and notes_of(genome).state != SEED:
-        child.key, child.tried_at = math.inf, 0
-    elif not cost > child.cost + floor and (not cost > child.cost - floor or wins_a_tie):
-        copy_tree(finisher.spare, printed[1:])
-        notes_of(genome).state, child.cost, child.size = PRINTED, cost, size
+    if print_if_better(finisher, genome, child, finisher.spare):
         whole = (
             0.0
             if head_of(trial).link == SUM

@@ -36,7 +36,7 @@ class TermScorer(Finisher):
 
 
 @kernel
-def _fingerprint(sample: Record, model: Array, key: float, fit: Rating) -> int:
+def fingerprint_of(sample: Record, model: Array, key: float, fit: Rating) -> int:
     """Models with nearly the same error are twins, unless they are exact."""
     if abs(fit.cost) <= sample.floor:
         fingerprint, term = np.uint64(head_of(model).link), as_int(FIRST_TERM)
@@ -50,25 +50,29 @@ def _fingerprint(sample: Record, model: Array, key: float, fit: Rating) -> int:
 
 
 @kernel
-def _is_ahead(sample: Record, estimate: float, risk: float, bar: float) -> bool:
+def beats_bar(sample: Record, estimate: float, risk: float, bar: float) -> bool:
     return above(max(estimate, sample.floor) if estimate >= -sample.floor else estimate, sample.lead + risk) < bar
+
+
+@kernel
+def goal_of(sample: Record, model: Array) -> float:
+    notes = notes_of(model)
+    return share_to_match(sample, notes.share_left, as_int(notes.nodes_added) - as_int(notes.nodes_removed))
 
 
 @subroutine
 def score_model(scorer: TermScorer, genome: Array, child: Record) -> None:
     state, sample, model = scorer.workspace.state, scorer.samples[child.sample], genome[: front_at(len(genome))]
     state.work = sample.subset.rows
-    goal = share_to_match(
-        sample, notes_of(model).share_left, as_int(notes_of(model).nodes_added) - as_int(notes_of(model).nodes_removed)
-    )
+    goal = goal_of(sample, model)
     fit = fit_on(scorer, as_int(child.sample), model, goal)
     child.key, child.size, child.cost, child.tried_at = fit.key, min(fit.size, state.max_size), math.nan, 0
     child.key += violation(scorer.constraints, model)
     excess, baseline = fit.cost if child.key < math.inf else math.inf, scorer.finish.baseline
     child.estimate = excess + baseline
-    child.fingerprint = _fingerprint(sample, model, child.key, fit)
+    child.fingerprint = fingerprint_of(sample, model, child.key, fit)
     is_seed, constraints = notes_of(genome).state == SEED, scorer.constraints
-    is_ahead = is_seed or _is_ahead(sample, excess, fit.risk, stair_at(genome, as_int(child.size)).bar - baseline)
+    is_ahead = is_seed or beats_bar(sample, excess, fit.risk, stair_at(genome, as_int(child.size)).bar - baseline)
     if is_guarded(constraints.gate) and child.key < math.inf:
         could_win = is_ahead or notes_of(model).share_left <= constraints.limits.reach * goal
         if (breach := breach_of(constraints, model) if could_win else 0.1) > 0.0:

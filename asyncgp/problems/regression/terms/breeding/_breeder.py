@@ -55,10 +55,15 @@ class TermBreeder(Grower):
         child, genome = population.individuals[cell], genomes[cell]
         breed_model(self, genomes, child, genome[: front_at(len(genome))], genome[printed_at(len(genome)) + 1 :])
         child.size = 1
-        if notes_of(genome).state != SEED:
-            for size in range(len(population.front)):
-                stair = stair_at(genome, size)
-                stair.bar, stair.cost = population.front[size].bar, population.front[size].cost
+        copy_front(population, genome)
+
+
+@kernel
+def copy_front(population: Population, genome: Array) -> None:
+    if notes_of(genome).state != SEED:
+        for size in range(len(population.front)):
+            stair = stair_at(genome, size)
+            stair.bar, stair.cost = population.front[size].bar, population.front[size].cost
 
 
 @kernel

@@ -16,7 +16,7 @@ from asyncgp.problems.regression.terms.links import SUM, apply_link, link_slopes
 from asyncgp.problems.regression.terms.solving._columns import weighted_dot
 from asyncgp.problems.regression.terms.solving._least_squares import add_up
 from asyncgp.problems.regression.terms.solving._pruning import prune
-from asyncgp.problems.regression.terms.solving._ranking import tapered
+from asyncgp.problems.regression.terms.solving._ranking import key_of
 from asyncgp.problems.regression.terms.solving._risk import risk_of
 from asyncgp.problems.regression.terms.solving._tuning import tune
 from asyncgp.problems.regression.terms.solving._workspace import FIRST_COLUMN, OFFSET, RESPONSE, FitWorkspace
@@ -76,13 +76,7 @@ def _settle(workspace: FitWorkspace, sample: Record, model: Array, share: float)
             _with_signs(sample.rows, state.raw, (state.predictions, view.targets))
             ranked = min(cost, sample.wrong_signs * measure(view, workspace.meter, state.raw, 0, view.table.blocks))
     risk = risk_of(workspace, sample, model, size) if sample.is_cautious and cost < math.inf else 0.0
-    # A user's own loss may have no lowest value.
-    error = (
-        math.log(max(ranked, sample.floor) + sample.cushion)
-        if ranked >= -sample.floor
-        else 2.0 * math.log(sample.floor) - math.log(-ranked)
-    )
-    key = tapered(sample, (error - sample.log_unit) * 2.0 / state.degree + risk) + sample.charge * bulk
+    key = key_of(sample, state.degree, ranked, risk, bulk)
     return Rating(key if size <= state.max_size and key < math.inf else math.inf, cost, size, bulk, risk)
 
 

@@ -21,7 +21,7 @@ from asyncgp.problems.regression.terms.solving._workspace import (
 from asyncgp.trees.simd._rows import fill_rows, row_map
 
 # A column with less than this share of its own adds only rounding error.
-_COLLINEAR = 1e-9
+COLLINEAR = 1e-9
 # The matrix cannot resolve a smaller share of the variance, so the solution is then refined on its residuals.
 _RESOLVED = 1e-9
 
@@ -31,7 +31,7 @@ _plus_multiple = row_map(lambda sums, factor, values: values.fma(factor, sums))
 
 
 @subroutine
-def _sweep(matrix: Array, count: int, pivot: int) -> None:
+def sweep(matrix: Array, count: int, pivot: int) -> None:
     """Sweeping a column again takes it out of the model, and leaves its own row and column meaningless."""
     pivots, inverse = matrix[len(matrix) - 1], 1.0 / matrix[pivot, pivot]
     _copy_short(count, address_of(pivots), (address_of(matrix[pivot]),))
@@ -83,8 +83,8 @@ def solve(workspace: FitWorkspace, sample: Record, count: int, damping: float) -
         if pivot == workspace.state.columns:
             for slope in range(pivot, count):
                 matrix[slope, slope] *= 1.0 + damping
-        if columns[pivot].state == FREE and matrix[pivot, pivot] > _COLLINEAR:
-            _sweep(matrix, count, pivot)
+        if columns[pivot].state == FREE and matrix[pivot, pivot] > COLLINEAR:
+            sweep(matrix, count, pivot)
         else:
             columns[pivot].state = DROPPED
     if matrix[RESPONSE, RESPONSE] < _RESOLVED:
@@ -139,7 +139,7 @@ def cost_of_pinning(workspace: FitWorkspace, index: int, weight: float) -> float
 def pin(workspace: FitWorkspace, index: int, weight: float) -> None:
     matrix, column = workspace.matrix, workspace.columns[index]
     matrix[RESPONSE, index] = matrix[index, RESPONSE] = (column.weight - weight) / column.scale
-    _sweep(matrix, workspace.state.columns, index)
+    sweep(matrix, workspace.state.columns, index)
     column.state, column.weight = PINNED if weight else DROPPED, weight
     read_weights(workspace, workspace.state.columns)
 

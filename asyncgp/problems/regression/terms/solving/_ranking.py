@@ -16,6 +16,17 @@ def tapered(sample: Record, log_share: float) -> float:
 
 
 @kernel
+def key_of(sample: Record, degree: float, cost: float, risk: float, bulk: float) -> float:
+    # A user's own loss may have no lowest value.
+    error = (
+        math.log(max(cost, sample.floor) + sample.cushion)
+        if cost >= -sample.floor
+        else 2.0 * math.log(sample.floor) - math.log(-cost)
+    )
+    return float(tapered(sample, (error - sample.log_unit) * 2.0 / degree + risk) + sample.charge * bulk)
+
+
+@kernel
 def price_of_a_node(sample: Record, share: float) -> float:
     """The share of the variance that a node must explain, where this much is left."""
     share += sample.negligible

@@ -1,0 +1,142 @@
+"""Fitting one unknown function while the rest of the form stands still (backfitting).
+
+The loss is linearised in the function's value on each row, as in a Gauss-Newton step. That gives the *working problem*:
+weighted least squares on the function's own arguments, which the default search's solver takes as it is.
+"""
+
+import math
+
+import numpy as np
+
+from asyncgp._jit._compile import Array, Record, as_int, kernel, subroutine
+from asyncgp._jit._random import scramble
+from asyncgp.problems.regression._measuring import linearise_loss
+from asyncgp.problems.regression.forms._genome import NAMED, number_at, put_argument, write_whole
+from asyncgp.problems.regression.forms._workspace import (
+    ERRORS,
+    LEVELS,
+    PREDICTIONS,
+    SLOPES,
+    WEIGHTS,
+    FormWorkspace,
+    Part,
+    cost_of_predictions,
+    predict,
+    row_of,
+    write_bodies,
+    write_body,
+)
+from asyncgp.problems.regression.terms.links import LINKS, PRODUCT, link_slopes
+from asyncgp.trees._nodes import copy_tree, mark_of, measure_spans, put, put_constant
+from asyncgp.trees._primitives import ADD
+from asyncgp.trees.evaluation._evaluate import run_tree
+from asyncgp.trees.simd import _vector_math as vector
+from asyncgp.trees.simd._lanes import Lanes
+from asyncgp.trees.simd._rows import row_map, row_sum, row_switch, sum_rows
+
+_STEP = 1e-7
+_LEAST_SIZES = np.array([link.least_size for link in LINKS])
+
+
+def _where_finite(tested: Lanes, values: Lanes) -> Lanes:
+    return (abs(tested) < math.inf).choose(values, 0.0)
+
+
+_inverse = row_switch(
+    [(lambda y: vector.log(abs(y))) if at == PRODUCT else each.inverse for at, each in enumerate(LINKS)]
+)
+_slopes = row_map(lambda moved, still, step: _where_finite(moved - still, (moved - still) / step))
+_response = row_map(lambda levels, errors, slopes: levels - errors / slopes)
+_weighed = row_map(
+    lambda response, weights, slopes, unit: _usable(response, weights * (slopes * unit) * (slopes * unit))
+)
+_cleaned = row_map(lambda response, weights: (weights > 0.0).choose(response, 0.0))
+_sizes = row_map(lambda values, unit, least: abs(values) * unit + least)
+_times = row_map(lambda values, factor: values * factor)
+_total_size = row_sum(lambda total, values: total + _where_finite(values, abs(values)))
+_count_negative = row_sum(lambda total, values: (values < 0.0).choose(total + 1.0, total))
+_count_positive = row_sum(lambda total, values: (values > 0.0).choose(total + 1.0, total))
+
+
+def _usable(response: Lanes, weights: Lanes) -> Lanes:
+    return _where_finite(response * weights, weights)
+
+
+@kernel
+def _reweigh(rows: int, response: int, weights: int, slopes: int, out: int) -> float:
+    """Writes the weights times the squared slopes, with a row that is not finite left out. Gives their sum."""
+    _weighed(rows, out, (response, weights, slopes, rows / _total_size(rows, (slopes,))))
+    _cleaned(rows, response, (response, out))
+    return sum_rows(rows, (out,))
+
+
+@kernel
+def _write_arguments(workspace: FormWorkspace, sample: Record, own: Record, genome: Array, function: int) -> None:
+    table, tree = sample.subset.table, workspace.spare
+    for index in range(workspace.parts[function].facts.arguments):
+        measure_spans(tree, put_argument(workspace.layout, genome, function, index, tree, 0))
+        column = own.subset.table.cells + index * own.subset.table.column_bytes
+        run_tree(tree, table, workspace.whole.workspace.evaluator, table.blocks, column)
+
+
+@subroutine
+def _linearise(workspace: FormWorkspace, index: int, genome: Array, function: int) -> bool:
+    """Around the bodies in hand."""
+    part, sample, body = workspace.parts[function], workspace.whole.samples[index], workspace.bodies[function]
+    own, rows, scratch = part.scorer.samples[index], sample.rows, workspace.whole.workspace
+    view, levels, slopes = own.subset, row_of(workspace, LEVELS), row_of(workspace, SLOPES)
+    predictions, errors, weights = row_of(workspace, PREDICTIONS), row_of(workspace, ERRORS), row_of(workspace, WEIGHTS)
+    _write_arguments(workspace, sample, own, genome, function)
+    run_tree(body, view.table, scratch.evaluator, view.table.blocks, levels)
+    step = _total_size(rows, (levels,)) / rows
+    step = (step if step > 0.0 else part.facts.scale) * (1.0 if part.facts.is_linear else _STEP)
+    predict(workspace, sample, genome, PREDICTIONS)
+    copy_tree(body, workspace.spare)
+    copy_tree(workspace.spare, body[put_constant(body, put(body, 0, ADD, 2), step) :])
+    body[0].span = 2 + workspace.spare[0].span
+    if not predict(workspace, sample, genome, SLOPES):
+        return False
+    _slopes(rows, slopes, (slopes, predictions, step))
+    linearise_loss(sample.subset, scratch.meter, predictions, cost_of_predictions(workspace, sample), errors, weights)
+    _response(rows, view.targets, (levels, errors, slopes))
+    total = _reweigh(rows, view.targets, weights, slopes, view.weights)
+    _times(rows, view.weights, (view.weights, view.rows / total))
+    view.changes_sign = min(_count_negative(rows, (view.targets,)), _count_positive(rows, (view.targets,))) > 0.0
+    return 0.0 < total < math.inf
+
+
+@subroutine
+def _fill_frame(workspace: FormWorkspace, part: Part, index: int, link: int) -> None:
+    """The first guess under a link: least squares in the link's own space."""
+    own, frame, slopes = part.scorer.samples[index], part.scorer.frames[index, link], row_of(workspace, SLOPES)
+    view, rows = own.subset, own.rows
+    _inverse(link, rows, frame.response, (view.targets,))
+    _sizes(rows, slopes, (view.targets, view.rows / _total_size(rows, (view.targets,)), _LEAST_SIZES[link]))
+    link_slopes(link, rows, slopes, (slopes,))
+    frame.total_weight = _reweigh(rows, frame.response, view.weights, slopes, frame.weights)
+
+
+@subroutine
+def pose(workspace: FormWorkspace, index: int, genome: Array, function: int, anchor: Array, link: int) -> bool:
+    """Puts the working problem around the `anchor` model in the function's sample, unless it is there already."""
+    part, layout, state = workspace.parts[function], workspace.layout, workspace.whole.workspace.state
+    if part.facts.is_exact:
+        put_constant(workspace.bodies[function], 0, 0.0)
+    elif not write_body(workspace, anchor, function):
+        return False
+    if not (
+        write_bodies(workspace, genome, function) and write_whole(layout, genome, workspace.bodies, workspace.tree)
+    ):
+        return False
+    salt = scramble(mark_of(workspace.tree, 0) + np.uint64(index))
+    for constant in range(layout.shape.constants):
+        salt = scramble(salt + mark_of(genome, as_int(number_at(NAMED + constant))))
+    # The work that is counted must not depend on what this worker did last.
+    work = state.work + 2 * workspace.tree[0].span * workspace.whole.samples[index].subset.rows
+    if part.posed[index] != salt:
+        part.posed[index] = salt if _linearise(workspace, index, genome, function) else np.uint64(0)
+    state.work, frame = work, part.scorer.frames[index, link]
+    if part.posed[index] == salt and frame.salt != scramble(salt + np.uint64(link)):
+        frame.salt = scramble(salt + np.uint64(link))
+        _fill_frame(workspace, part, index, link)
+    return part.posed[index] == salt

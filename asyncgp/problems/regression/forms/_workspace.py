@@ -1,0 +1,114 @@
+"""One worker's scratch for fitting a form."""
+
+import attrs
+import numpy as np
+
+from asyncgp._jit._bundle import Bundle
+from asyncgp._jit._compile import Array, Record, address_of, kernel, new_record, record_type, subroutine
+from asyncgp.problems.regression._measuring import measure
+from asyncgp.problems.regression.forms._genome import Layout, model_at, write_whole
+from asyncgp.problems.regression.terms._assembly import assemble
+from asyncgp.problems.regression.terms._scoring import TermScorer
+from asyncgp.problems.regression.terms.links import LINKS
+from asyncgp.trees._nodes import copy_tree
+from asyncgp.trees.evaluation._evaluate import run_tree
+from asyncgp.trees.simd._lanes import aligned_zeros
+
+# Rows of scratch. A slope for each constant that is polished comes after them.
+PREDICTIONS, ERRORS, WEIGHTS, LEVELS, SLOPES, FIRST_SLOPE = range(6)
+
+PART = record_type(
+    arguments=np.int64,
+    is_linear=np.bool_,  # the form is, in this function
+    is_exact=np.bool_,  # and the loss is least squares, so its working problem does not depend on its own values
+    scale=np.float64,  # of its values
+)
+
+
+@attrs.frozen(eq=False)
+class Part(Bundle):
+    """One unknown function's scorer, whose samples are in this worker's own memory and change with each child."""
+
+    facts: Record
+    scorer: TermScorer
+    posed: Array  # by sample: a hash of the working problem that it holds
+    memory: Array
+
+    @classmethod
+    def of(cls, scorer: TermScorer, arguments: int, **facts: float) -> "Part":
+        samples, frames = scorer.samples.copy(), np.zeros_like(scorer.frames)
+        columns, strides = arguments + 2 + 2 * len(LINKS), samples["rows"] + 8
+        memory = aligned_zeros((columns * strides.sum(),), np.float64)
+        starts = memory.ctypes.data + 8 * columns * (np.cumsum(strides) - strides)
+        addresses = starts[:, np.newaxis] + 8 * np.outer(strides, np.arange(columns))
+        view = samples["subset"]
+        view["table"]["cells"], view["table"]["column_bytes"] = starts, 8 * strides
+        view["targets"], view["weights"] = addresses[:, arguments], addresses[:, arguments + 1]
+        frames["response"], frames["weights"] = np.split(addresses[:, arguments + 2 :], 2, axis=1)
+        own = attrs.evolve(scorer, samples=samples, frames=frames)
+        return cls(new_record(PART, arguments=arguments, **facts), own, np.zeros(len(samples), np.uint64), memory)
+
+
+@attrs.frozen(eq=False)
+class FormWorkspace(Bundle):
+    """All that one worker needs to fit a form and print it."""
+
+    layout: Layout
+    whole: TermScorer  # for its samples, limits and evaluator, which are those of the whole formula
+    parts: tuple[Part, ...]  # with repeats, up to the most functions that a form may have
+    bodies: Array  # a tree for each function
+    tree: Array  # the whole formula
+    trial: Array  # a genome
+    spare: Array  # a model
+    rows: Array
+    sizes: Array  # that the named constants are expected to have
+    moving: Array  # the constants that are being polished
+    products: Array
+    matrix: Array
+
+
+@kernel
+def row_of(workspace: FormWorkspace, index: int) -> int:
+    return address_of(workspace.rows[index])
+
+
+@kernel
+def has_one_part(workspace: FormWorkspace) -> bool:
+    """Whether the one function's working problem is the problem itself, for every child."""
+    shape = workspace.layout.shape
+    return shape.functions + shape.constants == 1 and workspace.parts[0].facts.is_exact
+
+
+@subroutine
+def write_body(workspace: FormWorkspace, model: Array, function: int) -> bool:
+    assembler = workspace.parts[function].scorer.assembler
+    tree = assembler.tree[assemble(assembler, model, True) :]
+    if not 0 < len(tree) < workspace.bodies.shape[1] - 2:
+        return False
+    copy_tree(tree, workspace.bodies[function])
+    return True
+
+
+@kernel
+def write_bodies(workspace: FormWorkspace, genome: Array, left_out: int) -> bool:
+    for function in range(workspace.layout.shape.functions):
+        if function != left_out and not write_body(workspace, genome[model_at(workspace.layout, function)], function):
+            return False
+    return True
+
+
+@subroutine
+def predict(workspace: FormWorkspace, sample: Record, genome: Array, row: int) -> int:
+    """Writes the formula with the bodies in hand, and its values in that row. Gives its size, or 0 if too long."""
+    size, scratch = write_whole(workspace.layout, genome, workspace.bodies, workspace.tree), workspace.whole.workspace
+    if size:
+        table = sample.subset.table
+        run_tree(workspace.tree, table, scratch.evaluator, table.blocks, row_of(workspace, row))
+        scratch.state.work += size * sample.subset.rows
+    return size
+
+
+@kernel
+def cost_of_predictions(workspace: FormWorkspace, sample: Record) -> float:
+    view = sample.subset
+    return measure(view, workspace.whole.workspace.meter, row_of(workspace, PREDICTIONS), 0, view.table.blocks)
