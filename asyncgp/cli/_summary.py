@@ -8,6 +8,7 @@ from typing import Any
 import asyncgp as gp
 from asyncgp._support._plain import plain
 from asyncgp._support._text import printable, shortened
+from asyncgp.models.uncertainty._groups import outline
 from asyncgp.problems.regression.classes._classifier import equations_of
 from asyncgp.trees.formulas._printing import quote
 
@@ -45,8 +46,10 @@ def _front(fit: gp.Fit) -> list[str]:
     room = max(shutil.get_terminal_size((120, 0)).columns - len(header) - 5, 30)
     rest = f" ({len(shown)} of {len(front)}; --json and --report have all)" if len(shown) < len(front) else ""
     lines = [f"The best formula at each size, shortened{rest}:", f"  {header}  formula"]
+    if fit._group_column:
+        lines.insert(1, f"A constant that is shown by name differs by {fit._group_column}.")
     for index in shown:
-        text = shortened(printable(str(front[index].rounded(5))), room)
+        text = shortened(printable(str(outline(front[index]).rounded(5))), room)
         lines.append(f"{'>' if index == chosen else ' '} {rows[index]}  {text}")
     return lines
 
@@ -54,7 +57,10 @@ def _front(fit: gp.Fit) -> list[str]:
 def _uncertainty(fit: gp.Fit) -> list[str]:
     lines = []
     if len(fit.constants):
-        lines += [f"Its constants, in {fit.named_formula}:", *_aligned(fit._constants_table()), ""]
+        heading = "Its constants:" if fit._group_column else f"Its constants, in {fit.named_formula}:"
+        lines += [heading, *_aligned(fit._constants_table()), ""]
+    if variation := fit._variation_in_words():
+        lines.append(variation)
     if noise := fit._noise_in_words():
         lines += [noise, ""]
     if fit.rivals:
@@ -64,7 +70,7 @@ def _uncertainty(fit: gp.Fit) -> list[str]:
 
 
 def as_text(fit: gp.Fit) -> str:
-    equations = equations_of(fit.best, quote(fit.model.target))
+    equations = equations_of(fit._shown, quote(fit.model.target))
     lines = [
         *_front(fit),
         "",

@@ -14,9 +14,11 @@ from asyncgp.models._holdout import FEWEST_ROWS
 from asyncgp.models._judges import Judge, NumberJudge, Scores
 from asyncgp.models._model import Model, typeset
 from asyncgp.models.uncertainty._assessment import CONSTANTS_COLUMNS, Assessment, ChiSquared
+from asyncgp.models.uncertainty._groups import GroupAssessment, outline
 from asyncgp.problems.regression.classes._classifier import Classifier, Predictor
 from asyncgp.problems.regression.evidence._noise import Noise
 from asyncgp.problems.regression.evidence._weighing import Rival
+from asyncgp.tables._inputs import Grouping
 from asyncgp.trees.formulas._formula import Formula
 
 _RUN_FIGURES = ("seed", "rounds", "matings", "nodes_evaluated", "seconds")
@@ -71,7 +73,10 @@ class Fit:
 
     @property
     def constants(self) -> pd.DataFrame:
-        """Each fitted constant, by its name in `named_formula`, with its standard error and its 95% interval."""
+        """Each fitted constant, by its name in `named_formula`, with its standard error and its 95% interval.
+
+        One that differs by group has a row for each, after a row with no `group`, which has its typical value.
+        """
         return self._assessment.constants.copy() if self._assessment else pd.DataFrame(columns=CONSTANTS_COLUMNS)
 
     @property
@@ -228,20 +233,38 @@ class Fit:
         ]
         return f"They part most at {', '.join(cells)}, so measure there next." if cells else ""
 
+    @property
+    def _group_column(self) -> str:
+        """Empty without `groups`."""
+        return next((each.column for each in self.model._preparation.inputs if isinstance(each, Grouping)), "")
+
+    @property
+    def _shown(self) -> Predictor:
+        """`best`, or with `groups` its form."""
+        return (self._group_column and self.named_formula) or self.best
+
+    def _variation_in_words(self) -> str:
+        return self._assessment.variation if isinstance(self._assessment, GroupAssessment) else ""
+
     def _constants_table(self) -> list[list[str]]:
         """A header, and then rows."""
-        table = [["constant", "value", "standard error", "95% interval"]]
-        for name, _, value, error, low, high in self.constants.itertuples(index=False):
+        constants = self.constants
+        varying = set(constants["name"][constants["group"].notna()])
+        table = [["constant", *[self._group_column] * bool(varying), "value", "standard error", "95% interval"]]
+        for name, group, value, error, low, high in constants.itertuples(index=False):
+            label = [shortened(group or ("(typical)" if name in varying else "(all)"))] * bool(varying)
             spread = [_to_its_error(error, error), f"{_to_its_error(low, error)} to {_to_its_error(high, error)}"]
             table.append(
-                [name, _to_its_error(value, error), *(spread if error < math.inf else ["-", "not determined"])]
+                [name, *label, _to_its_error(value, error), *(spread if error < math.inf else ["-", "not determined"])]
             )
         return table
 
     def _weighed(self) -> list[tuple[str, Formula]]:
         """The best and its rivals, each after its weight."""
         explanations = self._assessment.predictive.explanations if self._assessment else ()
-        return [(f"{each.weight:.{int(not 0.01 < each.weight < 0.99)}%}", each.formula) for each in explanations]
+        return [
+            (f"{each.weight:.{int(not 0.01 < each.weight < 0.99)}%}", outline(each.formula)) for each in explanations
+        ]
 
     def _score_table(self) -> list[list[str]]:
         """A header, and then rows."""
@@ -271,14 +294,14 @@ class Fit:
 
     def _front_in_html(self) -> Markup:
         (header, *rows), front = self._front_table(), self.model.front
-        shown = [typeset(each, "") if isinstance(each, Classifier) else to_mathml(each) for each in front]
+        shown = [typeset(each, "") if isinstance(each, Classifier) else to_mathml(outline(each)) for each in front]
         cells = [[*row, element("div", formula, class_="scrolls")] for row, formula in zip(rows, shown, strict=True)]
         return html_table([*(name.replace("^2", "²") for name in header), "formula"], cells, front.index(self.best))
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{name} {figure(value)}" for name, value in self.scores.items() if value is not None)
-        return f"<Fit of {self.model.target!r}: {self.best} ({scores})>"
+        return f"<Fit of {self.model.target!r}: {self._shown} ({scores})>"
 
     def _repr_html_(self) -> str:
         front = element("details", element("summary", "The best formula at each size"), self._front_in_html())
-        return f"{typeset(self.best, self.model.target)}{self._scores_in_html()}{element('p', self.verdict)}{front}"
+        return f"{typeset(self._shown, self.model.target)}{self._scores_in_html()}{element('p', self.verdict)}{front}"

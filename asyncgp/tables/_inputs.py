@@ -277,4 +277,15 @@ class Category(Input):
         ]
 
 
-INPUT_KINDS: dict[str, type[Input]] = {each.kind: each for each in (Number, Date, Category)}
+@attrs.frozen
+class Grouping(Category):
+    """The column of `groups=`. Even of two labels each has an indicator, so that an unseen one has none."""
+
+    kind = "groups"
+
+    @property
+    def width(self) -> int:
+        return len(self.labels)
+
+
+INPUT_KINDS: dict[str, type[Input]] = {each.kind: each for each in (Number, Date, Category, Grouping)}

@@ -232,6 +232,10 @@ def assess(
     rivals: None unless the search weighed formulas under their noise.
     held_out, unseen: a mask of the rows that the search did not see, and what it predicted for them.
     """
+    if problem._groups:
+        from asyncgp.models.uncertainty._groups import assess_groups  # it builds on this module
+
+        return assess_groups(problem, best, rivals or (), preparation)
     named = problem.loss if isinstance(problem.loss, str) and problem.loss != "auto" else "squared"
     return _Assessor(problem, best, named if rivals is None else "auto").assess(
         rivals or (), preparation, held_out, unseen

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import cast
+from typing import Any, cast
 
 import attrs
 import numpy as np
@@ -20,6 +20,7 @@ from asyncgp.models.uncertainty._intervals import Explanation, Predictive
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression.evidence._weighing import Rival
 from asyncgp.problems.regression.groups._labels import Groups
+from asyncgp.problems.regression.groups._patterns import constant, shared_tree, substituted
 from asyncgp.problems.regression.groups._presenting import GroupFormula
 from asyncgp.problems.regression.groups._weighing import noise_of
 from asyncgp.tables._preparation import Preparation
@@ -71,11 +72,8 @@ class _Uncertainty:
 
     def table(self, groups: Groups, names: dict[int, str]) -> pd.DataFrame:
         """A varying constant's shared value comes first, and then each group's."""
-        effects, values, labels = (
-            self.fit.effects,
-            self.formula._values,
-            [groups.labels[at] for at in self.fit.rows.groups],
-        )
+        effects, values = self.fit.effects, self.formula._values
+        labels = [groups.labels[at] for at in self.fit.rows.groups]
         errors = np.linalg.norm(self._through_shared, axis=2)
         errors[:-1] = np.hypot(errors[:-1], np.linalg.norm(self._within, axis=2))
         errors[np.isnan(errors) | self.fit.posterior.is_undetermined] = np.inf
@@ -116,19 +114,18 @@ class _Uncertainty:
         # New rows come with no weights.
         if (weights := self.fit.rows.data.profile.targets.weights) is not None:
             deviation *= math.sqrt(np.mean(1 / weights))
-        plain = Formula(tree, self.formula.variables, self.formula.loss, self.formula._vocabulary)
-        return Explanation(plain, weight, deviation, freedom, positions, directions[: len(positions)])
+        return Explanation(self.formula, weight, deviation, freedom, positions, directions[: len(positions)])
 
     def variation(self, name: str, names: dict[int, str]) -> str:
         effects = self.fit.effects
         sizes = [
-            f"{names[index]} by " + (f"{size:.1%}" if effects.by_factors[index] else f"{size:.3g}")
+            (f"{size:.1%}" if effects.by_factors[index] else f"{size:.3g}") + f" for {names[index]}"
             for index, size in enumerate(self.deviations.tolist())
             if effects.varies[index]
         ]
         if not sizes:
             return f"No constant differs by {name} more than chance explains."
-        return f"From one {name} to another, these differ with a standard deviation: {listed(sizes, 12)}."
+        return f"The standard deviation from one {name} to another is {listed(sizes, 12)}."
 
     def left_out(self) -> Array:
         """Each row's prediction from the other rows, to first order and with the variances as they are."""
@@ -150,6 +147,19 @@ def _named(formula: GroupFormula) -> tuple[Formula, dict[int, str]]:
     names = (*given, *_names(len(used) - len(given), inputs + pattern.names))
     tree["column"][is_named] = pattern.inputs + numbers
     return Formula(tree, inputs + names, None, formula._vocabulary), dict(zip(used.tolist(), names, strict=True))
+
+
+def outline(formula: Any) -> Any:
+    """For reading: with a name in place of each constant that varies, and numbers for the rest."""
+    if not isinstance(formula, GroupFormula):
+        return formula
+    (named, names), inputs = _named(formula), formula._fit.pattern.inputs
+    shared = {
+        inputs + at: constant(formula._values[-1, index])
+        for at, index in enumerate(names)
+        if not formula._fit.effects.varies[index]
+    }
+    return attrs.evolve(named, tree=shared_tree(substituted(named._tree, shared), len(named.variables)))
 
 
 @np.errstate(all="ignore")

@@ -175,7 +175,7 @@ class Mixer:
         template, sample, starts = cast(Template, self._leeway.template), self._sample, list[Array]()
         for X, y, weights in (self._typical, Typical(sample.X, sample.y, sample.data.profile.targets.weights)):
             roots = np.ones(len(y)) if weights is None else np.sqrt(weights)
-            starts += Multistart(template, X, y, roots).optima(_OPTIMA) if template.names else [template.start]
+            starts.extend(Multistart(template, X, y, roots).optima(_OPTIMA) if template.names else [template.start])
         if not starts or (best := self.conclude(list(map(template.filled, starts)))["best"]) is None:
             raise ValueError(f"the form {template.text} is not finite on these rows; check its domain, or give starts")
         return cast(GroupFormula, best)
