@@ -61,6 +61,7 @@ class Model:
         return cls(*from_file(path, tuple(primitives)))
 
     def save(self, path: PathLike) -> None:
+        """Writes it as a JSON file, which holds no rows of the table."""
         text = to_json(Parts(*attrs.astuple(self, recurse=False)))
         with open_output(path) as file:
             file.write(text)

@@ -196,6 +196,7 @@ def page(fit: Fit, *, command: str | None = None) -> str:
 
 
 def write_page(fit: Fit, path: PathLike, *, command: str | None = None) -> None:
+    """Writes the report as one HTML file, which needs no network."""
     text = page(fit, command=command)
     with open_output(path) as file:
         file.write(text)

@@ -86,6 +86,7 @@ class Primitive:
 
     @property
     def compiled(self) -> bool:
+        """Whether it runs compiled, and not as Python."""
         return hasattr(self._routine, "native_name")
 
     @property

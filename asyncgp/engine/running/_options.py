@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 import attrs
 
 from asyncgp._support._callables import check_callable, is_async
-from asyncgp._support._checks import check_real, check_whole
+from asyncgp._support._checks import check_real, check_whole, unknown
 from asyncgp.engine._results import Report
 from asyncgp.engine._stop import Stop
 from asyncgp.engine.cluster._connection import check_scheduler
@@ -19,7 +19,7 @@ from asyncgp.engine.running._log_option import LogOption
 from asyncgp.engine.saving._files import Place
 from asyncgp.engine.saving._settings import as_saved
 from asyncgp.engine.state._evolution import Evolution
-from asyncgp.population._plans import USUAL_ACTORS, Plan, Ramping, VirtualRamping
+from asyncgp.population._plans import USUAL_ACTORS, Plan, Ramping, SteadyState, VirtualRamping
 from asyncgp.problems._kind import Problem
 
 USUAL_STOP = Stop(seconds=10)
@@ -84,6 +84,15 @@ def _usual_threads(problem: Problem, plan: Plan) -> int:
     return min(max(usable_cores(), (plan._scheme.actors or 0) * plan._crews * waits), _MOST_THREADS)
 
 
+def _refuse_unknown(options: Iterable[str]) -> None:
+    for name in options:
+        if name in attrs.fields_dict(SteadyState):
+            raise TypeError(f"{name} is a setting of the plan, so pass plan=usual_plan(problem, {name}=...)")
+        if name in attrs.fields_dict(Stop):
+            raise TypeError(f"{name} is a limit of the budget, so pass stop=Stop({name}=...)")
+        raise TypeError(unknown("option", name, sorted(Options.__optional_keys__)))
+
+
 class Request:
     """A run's arguments, checked, with the plan, the seed and the threads settled."""
 
@@ -105,7 +114,9 @@ class Request:
         resume: bool = False,
         overwrite: bool = False,
         scheduler: Any = None,
+        **others: Any,
     ) -> None:
+        _refuse_unknown(others)
         self.problem, self.stop, self.on_round, self.clock, self.scheduler = problem, stop, on_round, clock, scheduler
         self.place, self.checkpoint_every = Place.of(checkpoint, resume, overwrite), checkpoint_every
         self.shows_progress = bool(progress)

@@ -41,6 +41,8 @@ def _space_of(variables: Iterable[str] | None, genome: Any, settings: dict[str, 
         raise TypeError(unknown("setting", name, [*(Objective.__init__.__kwdefaults__ or ()), *_FORMULA_SETTINGS]))
     if (variables is None) == (genome is None):
         raise ValueError("an Objective needs either variables=, to search formulas, or genome=, and not both")
+    if isinstance(variables, Genome | Programs):
+        raise TypeError("the second argument names a formula's variables; give a genome as Objective(loss, genome=...)")
     if variables is not None:
         space = FormulaSpace(variables=checked_names(variables), **_FORMULA_SETTINGS | settings)  # type: ignore[arg-type]
         if not (space.variables or space.has_constants):

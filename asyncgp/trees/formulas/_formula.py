@@ -82,6 +82,7 @@ class Formula(Tree):
 
     @property
     def root(self) -> Subtree:
+        """Its top node, from which the tree can be walked."""
         operators = self._vocabulary.operators
 
         def describe(node: Node) -> tuple[str, Any]:
@@ -148,9 +149,11 @@ class Formula(Tree):
         return self.variables == default_names(len(columns)) and set(columns).isdisjoint(self.variables)
 
     def sympy(self) -> Any:
+        """As a sympy expression, with a `Symbol` of each variable's exact name."""
         return to_sympy(self._tree, self.variables, self._vocabulary.operators)
 
     def latex(self) -> str:
+        """As LaTeX, for use inside an equation."""
         return to_latex(self._tree, self.variables, self._vocabulary.operators)
 
     def __str__(self) -> str:

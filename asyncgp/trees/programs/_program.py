@@ -19,6 +19,7 @@ class Program(Tree):
 
     @property
     def root(self) -> Subtree:
+        """Its top node, from which the tree can be walked."""
         return as_subtree(self._tree, self._language.describe)
 
     @functools.cached_property
