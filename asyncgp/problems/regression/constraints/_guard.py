@@ -1,7 +1,6 @@
 """Judges whole formulas by a problem's constraints, for Python and for a search's kernels."""
 
 import ctypes
-import functools
 import threading
 import weakref
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 from asyncgp._jit._compile import Array, Record, new_record, routine_on
 from asyncgp.problems.regression.constraints._anchoring import Anchorer, anchor
 from asyncgp.problems.regression.constraints._declaring import Constraint, MaxConstants, MaxInputs, NotInside
-from asyncgp.problems.regression.constraints._gate import BROKEN, GRADE, MEND, PROVE, open_gate
+from asyncgp.problems.regression.constraints._gate import ADMIT, BROKEN, MEND, PROVE, PROVEN, SAMPLED, open_gate
 from asyncgp.problems.regression.constraints._judging import FACTS, HOLE, MOST_MOVABLE, Judge, Probes, answer
 from asyncgp.problems.regression.constraints._probing import COARSE, FINE, anchors_of, design_for
 from asyncgp.problems.regression.constraints._proving import CLAIM, Prover
@@ -149,23 +148,36 @@ class Guard:
     def allows(self, tree: Array) -> bool:
         return self.verdict(tree) != BROKEN
 
-    def may_allow(self, tree: Array) -> bool:
-        """By the quick checks alone."""
-        return self._ask(GRADE, tree.copy()) == 0
+    def admitted(self, tree: Array) -> Array | None:
+        """With its fitted constants mended to pass through the given points, if it then keeps every constraint."""
+        return None if self._ask(ADMIT, tree := tree.copy()) == BROKEN else tree
 
     def mended(self, tree: Array, movable: Array) -> Array:
         """With as few as possible of the constants at those positions moved, to pass through the given points."""
         self._ask(MEND, tree := tree.copy(), movable)
         return tree
 
-    @functools.cached_property
-    def each(self) -> list[tuple[Constraint, "Guard"]]:
-        """A guard for each constraint alone."""
-        return [(constraint, Guard(self.rules.only(constraint))) for constraint in self.rules.constraints]
+    def verdicts(self, tree: Array) -> list[tuple[Constraint, int]]:
+        """For each constraint alone."""
+        return [(each, Guard(self.rules.only(each)).verdict(tree)) for each in self.rules.constraints]
+
+    def assurance(self, formula: Formula) -> str:
+        """What it is known to keep and how, in sentences."""
+        verdicts = self.verdicts(formula._tree)
+        proven, sampled = ([repr(each) for each, found in verdicts if found == kind] for kind in (PROVEN, SAMPLED))
+        sentences = [f"The formula is proven to keep {', '.join(proven)}."] * bool(proven)
+        if sampled:
+            sentences.append(
+                f"{'It' if proven else 'The formula'} keeps {', '.join(sampled)} at each of {FINE:,} places tried, "
+                "but interval arithmetic could not prove that for all."
+            )
+        if ranges := self.rules.usual_ranges(formula.used_variables):
+            sentences.append(f"Unless a constraint says otherwise, that is for {ranges}.")
+        return " ".join(sentences)
 
     def check(self, formula: Formula) -> None:
         if not self.allows(formula._tree):
-            broken = [repr(constraint) for constraint, guard in self.each if not guard.allows(formula._tree)]
+            broken = [repr(each) for each, verdict in self.verdicts(formula._tree) if verdict == BROKEN]
             raise ValueError(
                 f"{formula} breaks {' and '.join(broken) or self.rules}, or is not finite all over its range"
             )

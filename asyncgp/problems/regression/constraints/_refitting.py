@@ -16,7 +16,6 @@ _STEPS, _EXCHANGES, _PROBES_AT_A_TIME, _MOST_ROWS = 30, 6, 24, 512
 # by each of these in turn, as shares of its standard deviation.
 _CLEARANCES = (0.0, 1e-4, 1e-3, 1e-2)
 _NOISE = 1e-9  # in a margin
-_ROUNDING = 1e-6  # the share of the cost that shorter constants may lose
 
 
 class _Trials:
@@ -99,9 +98,9 @@ class _Programme:
             self.step = optimize.minimize(cost, self.step, method="SLSQP", constraints=limits, options=options).x
 
 
-def _shortest(trials: _Trials, constants: Array, cost: Callable[[Array], float]) -> Array | None:
+def _shortest(trials: _Trials, constants: Array, cost: Callable[[Array], float], slack: float) -> Array | None:
     """With the fewest digits that keep the cost and the constraints."""
-    limit = (lowest := cost(constants)) + _ROUNDING * abs(lowest)
+    limit = cost(constants) + slack
     for digits in range(2, 18):
         shorter = np.clip([float(f"{each:.{digits}g}") for each in constants], *trials.curve.bounds)
         if cost(shorter := trials.mended(shorter)) <= limit and trials.are_allowed(shorter):
@@ -111,12 +110,18 @@ def _shortest(trials: _Trials, constants: Array, cost: Callable[[Array], float])
 
 @np.errstate(all="ignore")
 def refit_within(
-    guard: Guard, tree: Array, curve: Curve, fitted: Array, cost: Callable[[Array], float]
+    guard: Guard,
+    tree: Array,
+    curve: Curve,
+    fitted: Array,
+    cost: Callable[[Array], float],
+    slack: Callable[[float], float],
 ) -> Array | None:
     """`fitted` if the tree keeps the constraints with those constants, or else the best found with which it does.
 
     fitted: the constants of the tree's `curve`, fitted with no thought of constraints.
     cost: of such constants. If the curve's `start` keeps the constraints, the answer costs no more than that.
+    slack: how much of a cost shorter constants may lose.
     """
     trials = _Trials(guard, tree, curve)
     if trials.are_allowed(fitted):
@@ -132,6 +137,6 @@ def refit_within(
             constants = programme.constants(programme.step)
             if not cost(constants) < (math.inf if best is None else cost(best)):
                 break
-            if (found := _shortest(trials, constants, cost)) is not None:
+            if (found := _shortest(trials, constants, cost, slack(cost(constants)))) is not None:
                 return found if best is None else min(found, best, key=cost)
     return best

@@ -10,6 +10,7 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._checks import unknown
+from asyncgp._support._text import listed
 from asyncgp.problems.regression.additive._inputs import Inputs
 from asyncgp.problems.regression.constraints._declaring import Constraint, NotInside, Through, Trend, Within
 from asyncgp.trees._vocabulary import Vocabulary
@@ -108,6 +109,7 @@ class Rules:
     vocabulary: Vocabulary
     is_switch: Array  # by input: it is only ever 0 or 1
     sources: Array  # by input: the first of its category's indicators, or else itself
+    usual: Array  # by input: the range over which a constraint holds if it names none
     tolerance: float  # by which a value may miss, for rounding's sake
     whole: Array | None = None
     inputs: tuple[Array, ...] | None = None
@@ -136,7 +138,7 @@ class Rules:
         claims = tuple(_claim_of(each, variables, usual, points) for each in shapes)
         _check_agreement(claims)
         tolerance = _TOLERANCE * (float(abs(targets).max()) or 1.0)
-        return cls(given, claims, tuple(variables), vocabulary, is_switch, sources, tolerance)
+        return cls(given, claims, tuple(variables), vocabulary, is_switch, sources, usual, tolerance)
 
     def behind(self, whole: Array | None = None, inputs: Sequence[Array] | None = None) -> "Rules":
         """For a search whose trees are only part of the formula, or have other variables.
@@ -156,8 +158,19 @@ class Rules:
             value = min(max(value, claim.low), claim.high) if claim.order == 0 else value
         return float(value)
 
+    def usual_ranges(self, names: Iterable[str]) -> str:
+        """In words, for those of these inputs that are amounts, and for which some constraint names no range."""
+        columns = [self.variables.index(name) for name in names if name in self.variables]
+        return listed(
+            f"{self.variables[column]} from {self.usual[column, 0]:.4g} to {self.usual[column, 1]:.4g}"
+            for column in columns
+            if not self.is_switch[column]
+            and any(np.array_equal(claim.region[column], self.usual[column]) for claim in self.claims)
+        )
+
     def identity(self) -> dict[str, Any]:
-        return {"constraints": list(map(repr, self.constraints))}
+        regions = [self.usual, *(claim.region for claim in self.claims)]
+        return {"constraints": list(map(repr, self.constraints)), "ranges of the constraints": np.array(regions)}
 
     def __str__(self) -> str:
         return ", ".join(map(repr, self.constraints))
