@@ -28,6 +28,18 @@ from asyncgp.problems.regression._refit import refit
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression.classes._classification import Classification
 from asyncgp.problems.regression.classes._classifier import Classifier, JointClassifier
+from asyncgp.problems.regression.constraints._declaring import (
+    Concave,
+    Constraint,
+    Convex,
+    Decreasing,
+    Increasing,
+    MaxConstants,
+    MaxInputs,
+    NotInside,
+    Through,
+    Within,
+)
 from asyncgp.problems.regression.evidence._noise import Noise
 from asyncgp.problems.regression.evidence._weighing import Evidence, Rival
 from asyncgp.trees._custom import Primitive
@@ -49,6 +61,10 @@ __all__ = [
     "Classification",
     "Classifier",
     "ClusterError",
+    "Concave",
+    "Constraint",
+    "Convex",
+    "Decreasing",
     "Evidence",
     "FitnessError",
     "Form",
@@ -56,13 +72,17 @@ __all__ = [
     "Function",
     "Generational",
     "Genome",
+    "Increasing",
     "Integer",
     "Islands",
     "JointClassifier",
     "Mating",
+    "MaxConstants",
+    "MaxInputs",
     "Members",
     "Newcomer",
     "Noise",
+    "NotInside",
     "Objective",
     "Parameters",
     "Plan",
@@ -87,8 +107,10 @@ __all__ = [
     "Stop",
     "StoppedEarly",
     "Subtree",
+    "Through",
     "Trial",
     "VirtualRamping",
+    "Within",
     "evolve",
     "open_run",
     "refit",

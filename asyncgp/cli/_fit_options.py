@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from asyncgp.cli._class_weights import class_weights
+from asyncgp.cli._constraints import constraints
 from asyncgp.cli._table_options import add_reading_options, comma_list
 
 
@@ -78,6 +79,14 @@ def add_command(commands: Any) -> None:
     search = parser.add_argument_group("the search")
     setting(search, "--primitives", type=comma_list, metavar="LIST", help="such as add,sub,mul,div,sqrt")
     setting(search, "--max-size", type=int, metavar="N", help="most nodes in a formula (default: 120)")
+    setting(
+        search,
+        "--constraints",
+        type=constraints,
+        action="extend",
+        metavar="LIST",
+        help='such as "Increasing(m), Within(0, None), Through({m: 0}, 0)"',
+    )
     search.add_argument("--capacity", type=int, metavar="N", help="members of a population")
     search.add_argument("--actors", type=int, metavar="N", help="mating actors")
     setting(search, "--classic", action="store_true", help="plain Koza-style GP, with no search aids")

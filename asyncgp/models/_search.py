@@ -23,6 +23,7 @@ from asyncgp.problems.regression._refitter import FROM_A_SEARCH, Refitter
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression.classes._classification import Classification
 from asyncgp.problems.regression.classes._classifier import Predictor
+from asyncgp.problems.regression.constraints._guard import Guard
 from asyncgp.problems.regression.evidence._noise import Noise
 from asyncgp.problems.regression.evidence._weighing import Evidence, Rival, front_through
 from asyncgp.tables._dataset import Columns, select
@@ -76,6 +77,8 @@ class TableSearch:
         if len(self._whole.X) == len(data.X):  # unless rows weigh nothing, the problem's copy can serve for both
             self._data = attrs.evolve(data, X=self._whole.X)
         if self._held_out.any():
+            if self._whole._rules:  # their ranges must cover the held-out rows too
+                self._settings["constraints"] = self._whole._rules
             self.problem = self._problem_on(~self._held_out)
             self.notes.append(f"Keeping {counted(int(self._held_out.sum()), 'row')} from the search, to judge it by.")
 
@@ -169,6 +172,8 @@ class TableSearch:
             places = listed((each.place for each in outliers), 12)
             fate = "are left out of the fit" if evidence else "have little say in the fit"
             notes.append(f"Outliers {fate}: {places}.")
+        if self._whole._rules:
+            notes += dict.fromkeys(map(Guard(self._whole._rules).assurance, getattr(best, "formulas", [best])))
         predictive = assessment.predictive if assessment else None
         used = dict.fromkeys(name for each in front for name in each.used_variables)
         amounts = [each.column for each in data.preparation.inputs_behind(used) if not isinstance(each, Category)]

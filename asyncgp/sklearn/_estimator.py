@@ -42,6 +42,7 @@ class _SymbolicEstimator(BaseEstimator):
     max_rounds: int | None = None
     max_matings: int | None = None
     form: str | gp.Form | None = None
+    constraints: Sequence[gp.Constraint] | None = None
     loss: str | Callable[[float, float], float] | None = None
     primitives: Iterable[str | gp.Primitive] | None = None
     max_size: int | None = None

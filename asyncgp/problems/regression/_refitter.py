@@ -13,6 +13,8 @@ from asyncgp.fitting._least_squares import fit_constants
 from asyncgp.problems.regression._measuring import Meter, measure_tree
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression._views import Views
+from asyncgp.problems.regression.constraints._guard import Guard
+from asyncgp.problems.regression.constraints._refitting import refit_within
 from asyncgp.problems.regression.evidence._candidates import Candidate, Data
 from asyncgp.problems.regression.evidence._likelihood import refit_to_noise
 from asyncgp.problems.regression.evidence._weighing import nats_of
@@ -47,7 +49,7 @@ class Refitter:
         # The floor is the loss of perfect predictions. Shares are of what lies above it, so an offset changes nothing.
         self._meter, self._floor = Meter.of(self._views), self._views.profile.baseline
         self.profile, targets = self._views.profile, self._views.profile.targets
-        self._aims = targets.aim
+        self._aims, self._guard = targets.aim, problem._rules and Guard(problem._rules)
         self._roots = np.ones(len(problem.X)) if targets.weights is None else np.sqrt(targets.weights)
         self._lower = self._upper = targets.aim
         if targets.lower is not None and targets.upper is not None:
@@ -108,14 +110,20 @@ class Refitter:
                 starts = [min(found, key=cost)] if effort.trusts_start else [curve.start, min(found[1:], key=cost)]
                 found += [minimize_loss(curve, cost, each, self._aims, steps) for each in starts]
             found = [self._shortened(np.clip(min(found, key=cost), *curve.bounds), curve, cost)]
-        loss = self.loss_of(cost(found[0]))
+        kept = refit_within(self._guard, tree, curve, found[0], cost, self._slack) if self._guard else found[0]
+        loss = self.loss_of(cost(found[0] if kept is None else kept))
+        loss = np.inf if kept is None else loss
         formula._vocabulary.raise_any_error()
         return problem._space.present(template.tidied(tree) if template else tree, loss)
+
+    def _slack(self, cost: float) -> float:
+        """What shorter constants may add to it."""
+        return self._effort.rounding * max(cost - self._floor, 0)
 
     def _shortened(self, constants: Array, curve: Curve, cost: Callable[[Array], float]) -> Array:
         """With the fewest digits that keep the cost, or that change the predictions by no more than rounding does."""
         lowest, at_start, predictions = cost(constants), cost(curve.start), curve(constants)
-        limit = lowest + self._effort.rounding * max(lowest - self._floor, 0)
+        limit = lowest + self._slack(lowest)
         for digits in range(1, 16):
             shorter = np.array([float(f"{each:.{digits}g}") for each in constants])
             if (value := cost(shorter)) <= at_start and (
@@ -127,7 +135,7 @@ class Refitter:
     @functools.cached_property
     def _data(self) -> Data:
         problem = self._problem
-        return Data(problem.X, self._views.profile, problem._space, 0.0, False, most_rows=len(problem.X))
+        return Data(problem.X, self._views.profile, problem._space, 0.0, False, len(problem.X), self._guard)
 
     @np.errstate(all="ignore")
     def nats(self, formula: Formula) -> float:
@@ -142,6 +150,7 @@ class Refitter:
 
     @np.errstate(all="ignore")
     def refit(self, formula: Formula | str) -> Formula:
+        """Its loss is infinite if no constants were found with which it keeps the constraints."""
         if not self._problem._fits_constants:
             return self._problem._scored(formula)
         given = self._problem._space.present(self._problem._checked(formula))

@@ -7,6 +7,9 @@ from asyncgp.problems._kind import CompiledKind
 from asyncgp.problems.regression._losses import LOGISTIC, Loss
 from asyncgp.problems.regression._targets import Targets
 from asyncgp.problems.regression._views import Views
+from asyncgp.problems.regression.constraints._gate import open_gate
+from asyncgp.problems.regression.constraints._guard import Guard
+from asyncgp.problems.regression.constraints._rules import Rules
 from asyncgp.problems.regression.evidence._candidates import Data
 from asyncgp.problems.regression.evidence._choosing import Chooser
 from asyncgp.trees.formulas._space import FormulaSpace
@@ -21,6 +24,7 @@ class Task(NamedTuple):
     distance: str
     space: FormulaSpace
     divisor: Array | None = None  # what each of the user's targets has been divided by, if anything
+    rules: Rules | None = None
 
 
 class TableKind(CompiledKind):
@@ -30,6 +34,14 @@ class TableKind(CompiledKind):
         self._inputs, self._space, self._loss = task.inputs, task.space, task.loss
         self._views = Views(task.inputs, task.targets, task.loss, task.distance)
         self.largest_size = int(task.space.max_size)
+        self._guard = task.rules and Guard(task.rules)
+
+    def _gate(self, size: int) -> Array:
+        """To the constraints, for one worker's trees of up to this size."""
+        return self._guard.gate(size) if self._guard else open_gate()
+
+    def _keeps_constraints(self, tree: Array) -> bool:
+        return self._guard is None or self._guard.allows(tree)
 
     def raise_any_error(self) -> None:
         self._space.vocabulary.raise_any_error()
@@ -41,4 +53,5 @@ class TableKind(CompiledKind):
         return self._loss.to_cost(loss, self._views.error_unit)
 
     def _chooser_for(self, floor: float) -> Chooser:
-        return Chooser(Data(self._inputs, self._views.profile, self._space, floor, self._loss is LOGISTIC))
+        has_classes = self._loss is LOGISTIC
+        return Chooser(Data(self._inputs, self._views.profile, self._space, floor, has_classes, guard=self._guard))

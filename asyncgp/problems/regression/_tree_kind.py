@@ -10,7 +10,6 @@ from asyncgp._support._columns import leading, pack_rows, unpack_rows
 from asyncgp.problems.regression._measuring import Meter
 from asyncgp.problems.regression._table_kind import TableKind, Task
 from asyncgp.problems.regression._tree_steps import FACTS, TreeBreeder, TreeScorer
-from asyncgp.problems.regression.constraints._gate import open_gate
 from asyncgp.trees._nodes import NODE
 from asyncgp.trees.evaluation._evaluate import Workspace
 from asyncgp.trees.formulas._formula import Formula
@@ -45,7 +44,8 @@ class TreeKind(TableKind):
 
     def scorer(self) -> TreeScorer:
         workspace = Workspace.for_trees(self.largest_size, self._space.vocabulary)
-        return TreeScorer(self._rough, self._views.exact, workspace, Meter.of(self._views), self._facts, open_gate())
+        gate = self._gate(self.largest_size)
+        return TreeScorer(self._rough, self._views.exact, workspace, Meter.of(self._views), self._facts, gate)
 
     def pack(self, genomes: Array) -> dict[str, Any]:
         return pack_rows(genomes, genomes["span"][:, 0].astype(np.int64))

@@ -77,8 +77,14 @@ class Classification(JointProblem):
         first = self._parts[0]
         if not any(np.ptp(part._targets.aim) for part in self._parts):
             raise ValueError("the rows that weigh anything all have one class")
+        if len(self._parts) > 1 and first._rules and first._rules.claims:
+            raise ValueError(
+                f"{first._rules.claims[0].source} is about the log-odds of the second of two classes, "
+                f"but there are {len(self.classes)} classes"
+            )
         self.X, self.variables, self.loss = first.X, first.variables, first.loss
         self.primitives, self.max_size, self.classic = first.primitives, first.max_size, first.classic
+        self._rules = first._rules
         self._space, self._fits_constants = (first._space, self.classes), first._fits_constants
         is_free = all(settings.get(name) is None for name in _RESTRICTIONS)
         self._is_fitted_jointly = self._fits_constants and "add" in self.primitives and is_free

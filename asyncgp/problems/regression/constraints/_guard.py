@@ -10,7 +10,7 @@ import numpy as np
 from asyncgp._jit._compile import Array, Record, new_record, routine_on
 from asyncgp.problems.regression.constraints._anchoring import Anchorer, anchor
 from asyncgp.problems.regression.constraints._declaring import Constraint, MaxConstants, MaxInputs, NotInside
-from asyncgp.problems.regression.constraints._gate import ADMIT, BROKEN, MEND, PROVE, PROVEN, SAMPLED, open_gate
+from asyncgp.problems.regression.constraints._gate import BROKEN, MEND, PROVE, PROVEN, SAMPLED, open_gate
 from asyncgp.problems.regression.constraints._judging import FACTS, HOLE, MOST_MOVABLE, Judge, Probes, answer
 from asyncgp.problems.regression.constraints._probing import COARSE, FINE, anchors_of, design_for
 from asyncgp.problems.regression.constraints._proving import CLAIM, Prover
@@ -147,10 +147,6 @@ class Guard:
 
     def allows(self, tree: Array) -> bool:
         return self.verdict(tree) != BROKEN
-
-    def admitted(self, tree: Array) -> Array | None:
-        """With its fitted constants mended to pass through the given points, if it then keeps every constraint."""
-        return None if self._ask(ADMIT, tree := tree.copy()) == BROKEN else tree
 
     def mended(self, tree: Array, movable: Array) -> Array:
         """With as few as possible of the constants at those positions moved, to pass through the given points."""

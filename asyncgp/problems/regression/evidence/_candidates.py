@@ -8,6 +8,7 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp.problems.regression._profile import Profile
+from asyncgp.problems.regression.constraints._guard import Guard
 from asyncgp.problems.regression.evidence._noise import Scale, Scatter, scales_for, scatter_of
 from asyncgp.problems.regression.evidence._prior import prior_nats
 from asyncgp.problems.regression.evidence._shapes import FITTED, Shape, shape_of
@@ -49,7 +50,9 @@ class Data:
         floor: float,
         has_classes: bool,
         most_rows: int = MOST_ROWS,
+        guard: Guard | None = None,
     ) -> None:
+        self.guard = guard
         vocabulary, self.has_sub, self.allows = space.vocabulary, "sub" in space.primitives, space.allows
         self.profile, self.vocabulary, self.floor, self.has_classes = profile, vocabulary, floor, has_classes
         weights = np.ones(len(inputs)) if profile.targets.weights is None else profile.targets.weights
@@ -159,6 +162,10 @@ class Candidate:
                 tree = better
         tree = conventional(tree, self.data.has_sub)
         return self if np.array_equal(tree["value"], self.tree["value"]) else attrs.evolve(self, tree=tree)
+
+    @functools.cached_property
+    def keeps_constraints(self) -> bool:
+        return self.data.guard is None or self.data.guard.allows(self.tree)
 
     @property
     def looks_exact(self) -> bool:

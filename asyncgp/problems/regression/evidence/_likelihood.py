@@ -8,6 +8,7 @@ import numpy as np
 from asyncgp._jit._compile import Array
 from asyncgp.fitting._curve import Curve
 from asyncgp.fitting._least_squares import fit_constants
+from asyncgp.problems.regression.constraints._refitting import refit_within
 from asyncgp.problems.regression.evidence._candidates import Candidate
 from asyncgp.problems.regression.evidence._noise import Scatter, scatter_of
 from asyncgp.trees._nodes import as_tree
@@ -26,9 +27,13 @@ def _with_values(candidate: Candidate, values: Array) -> Candidate:
     return attrs.evolve(candidate, tree=tree)
 
 
-def _fitted_under(candidate: Candidate, scatter: Scatter) -> Candidate:
+def _curve_of(candidate: Candidate) -> Curve:
     data = candidate.data
-    curve = Curve(Formula(candidate.tree, (), None, data.vocabulary), data.inputs, candidate.fitted)
+    return Curve(Formula(candidate.tree, (), None, data.vocabulary), data.inputs, candidate.fitted)
+
+
+def _fitted_under(candidate: Candidate, scatter: Scatter) -> Candidate:
+    curve = _curve_of(candidate)
     is_kept = ~np.isin(np.arange(len(candidate.predictions)), scatter.outliers)
 
     def residuals(predictions: Array) -> tuple[Array, Array]:
@@ -55,16 +60,29 @@ def _shortened(candidate: Candidate) -> Candidate:
     return candidate
 
 
+def _within_constraints(candidate: Candidate) -> Candidate | None:
+    if candidate.data.guard is None or candidate.keeps_constraints:
+        return candidate
+    curve, scale = _curve_of(candidate), candidate.scatter.scale
+
+    def nats(values: Array) -> float:
+        return scatter_of(scale, curve(values)).nats
+
+    values = refit_within(candidate.data.guard, candidate.tree, curve, curve.start, nats, lambda _: _NATS_FOR_ROUNDING)
+    return None if values is None else _with_values(candidate, values)
+
+
 def refit_to_noise(candidate: Candidate) -> Candidate:
     """The fit may change which rows are outliers, or even the kind of noise, so it may take a few rounds."""
     if not len(candidate.fitted) or not math.isfinite(candidate.scatter.nats):
         return candidate
+    given = candidate
     for _ in range(_ROUNDS):
         before = candidate.scatter
         candidate = _fitted_under(candidate, before)
         if before.scale is candidate.scatter.scale and np.array_equal(before.outliers, candidate.scatter.outliers):
             break
-    return _shortened(candidate.in_usual_spelling)
+    return _within_constraints(_shortened(candidate.in_usual_spelling)) or given
 
 
 def with_simple_exponents(candidate: Candidate) -> Candidate | None:

@@ -53,7 +53,8 @@ def _refitted(candidate: Candidate) -> Candidate:
 
     if candidate.refitted is None:
         free = refit_to_noise(candidate)
-        candidate.refitted = min(free, with_simple_exponents(free) or free, key=nats_of)
+        allowed = (each for each in (free, with_simple_exponents(free)) if each and each.keeps_constraints)
+        candidate.refitted = min(allowed, key=nats_of, default=candidate)
     return candidate.refitted
 
 

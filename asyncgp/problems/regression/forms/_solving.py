@@ -46,6 +46,8 @@ def solve(problem: Regression) -> Formula:
         fitted = refitter.refit(problem._space.present(template.filled(values)))
         if (loss := cast(float, fitted.loss)) < lowest:
             best, lowest = fitted, loss - SAME_COST * abs(loss - profile.baseline) - exact
+    if best is None and problem._rules:
+        raise ValueError(f"no constants were found with which the form {template.text} keeps {problem._rules}")
     if best is None:
         advice = "; check its domain, or give starts" if template.names else ""
         raise ValueError(f"the form {template.text} has no finite loss on these rows with any values tried{advice}")

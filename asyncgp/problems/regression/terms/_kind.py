@@ -151,7 +151,10 @@ class TermKind(TableKind):
             sampling_error=4 / math.sqrt(self._final_rows) * (self._final_rows < views.rows),
         )
         assembler = self._assembler()
-        (trial, spare), constraints = self._scratch_trees(2), Constraints.of(self._space, assembler, self._room)
+        (trial, spare), gate = self._scratch_trees(2), self._gate(len(assembler.tree))
+        constraints = Constraints.of(self._space, assembler, self._room, gate)
+        if self._guard:
+            self._guard.anchor(workspace, gate)
         return TermScorer(
             workspace, samples.records, samples.frames, views.exact, finish, assembler, trial, spare, constraints
         )
@@ -159,6 +162,7 @@ class TermKind(TableKind):
     def first_guesses(self) -> list[Any]:
         space = self._space
         typical = float(np.quantile(self._views.profile.targets.aim, 0.5, method="lower"))
+        typical = self._guard.rules.nearest_level(typical) if self._guard else typical
         guesses = [as_tree([Node(CONSTANT, value=typical)])]
         if "add" in space.primitives and space.max_depth != 0:
             guesses += self._samples.linear_fit.trees(has_sub="sub" in space.primitives)
@@ -197,7 +201,9 @@ class TermKind(TableKind):
 
     def candidate_of_model(self, genome: Array) -> Candidate:
         tree = self._assembled(genome).copy()
-        if not self._space.allows(tree):
+        if self._guard:
+            tree = self._guard.mended(tree, Candidate(self._chooser.data, tree).fitted)
+        if not (self._space.allows(tree) and self._keeps_constraints(tree)):
             tree = as_tree([Node(CONSTANT, value=math.nan)])
         final, box = self._samples.records[FINAL], self._sides.T[:, np.newaxis]
         is_bounded = segment_bounds(tree, box[0], box[1], self._space.vocabulary, self._most_radians)[0, 1] < math.inf

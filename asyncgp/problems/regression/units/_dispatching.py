@@ -15,6 +15,7 @@ from asyncgp._jit._compile import Array, Record, as_int, entry, kernel, read_as,
 from asyncgp._jit._random import below
 from asyncgp.population._layout import CREATE, GIVEN, Population
 from asyncgp.problems._kind import breed, score
+from asyncgp.problems.regression.constraints._gate import keeps
 from asyncgp.problems.regression.constraints._judging import HOLE
 from asyncgp.problems.regression.terms._assembly import assemble
 from asyncgp.problems.regression.terms._constraints import is_allowed
@@ -146,7 +147,8 @@ def _print_whole(scorer: UnitsScorer, basis: int, genome: Array, child: Record) 
         ]
     size = balance(balancer, tree) if len(tree) and tree[0].span <= len(balancer.natural) else 0
     is_sound = scorer.rules.constant_units or balancer.state.dimensional_constants == 0
-    if not (size and is_sound and is_allowed(own.constraints, balancer.tree[:size])):
+    is_sound = is_sound and size > 0 and is_allowed(own.constraints, balancer.tree[:size])
+    if not (is_sound and keeps(own.constraints.gate, balancer.tree)):
         notes_of(genome).state, child.cost = BRED, math.nan
         return
     copy_tree(balancer.tree, printed)

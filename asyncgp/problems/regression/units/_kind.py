@@ -152,7 +152,8 @@ class UnitsKind(TermKind):
 
     def _keeps_cost(self, cost: float, other: Array, slack: float) -> bool:
         excess = cost - self._views.profile.baseline
-        return self._cost_of(other) <= cost + slack * excess + 0.03 * float(self._samples.records[FINAL]["floor"])
+        limit = cost + slack * excess + 0.03 * float(self._samples.records[FINAL]["floor"])
+        return self._cost_of(other) <= limit and self._keeps_constraints(other)
 
     def _shortest_of(self, nodes: bytes, rounds: bool) -> Array:
         tree = np.frombuffer(nodes, NODE).copy()

@@ -7,6 +7,7 @@ import numpy as np
 
 from asyncgp.problems.regression._table_kind import Task
 from asyncgp.problems.regression._targets import Targets
+from asyncgp.problems.regression.constraints._judging import HOLE
 from asyncgp.problems.regression.terms._space import ModelSpace
 from asyncgp.problems.regression.units._bases import Basis
 
@@ -39,4 +40,5 @@ def task_in(basis: Basis, task: Task) -> tuple[Task, float] | None:
     targets = Targets(aim, lower, upper, None if is_even else np.maximum(weights / weights.mean(), 1e-300))
     names = tuple(f"group{number}" for number in range(groups.shape[1]))
     space = attrs.evolve(cast(ModelSpace, task.space), variables=names, units=None)
-    return task._replace(inputs=groups, targets=targets, space=space, divisor=divisor), 1 / float(mean)
+    rules = task.rules and task.rules.behind(basis.whole_tree(HOLE), basis.group_trees())
+    return task._replace(inputs=groups, targets=targets, space=space, divisor=divisor, rules=rules), 1 / float(mean)

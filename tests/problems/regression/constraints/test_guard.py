@@ -103,7 +103,7 @@ def test_a_part_of_a_formula_is_judged_in_its_place():
 def test_mending_moves_no_more_constants_than_there_are_points():
     guard = Guard(rules_for(gp.Through({"x": 1, "z": 0}, 2), gp.Through({"x": 3, "z": 1}, 7)))
     before = tree_of("1.2*x**1.4 + 0.7*exp(0.3*z)")
-    after = gp.Formula(guard.admitted(before), tuple(X))
+    after = gp.Formula(guard.mended(before, np.flatnonzero(before["value"])), tuple(X))
     assert [after(1, 0), after(3, 1)] == pytest.approx([2, 7], abs=1e-11)
     assert np.count_nonzero(after._tree["value"] != before["value"]) == 2
 
