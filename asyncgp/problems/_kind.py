@@ -188,6 +188,9 @@ class Problem(ABC):
         if scheme.selection in LEXICASES:
             raise ValueError(f"selection={scheme.selection!r} needs an Objective that gives a loss for each case")
 
+    def _object_to_no_result(self) -> None:  # noqa: B027
+        """Raises a ValueError if it knows why a search that scored individuals has found none that is fit."""
+
     def _check_saving(self) -> None:  # noqa: B027
         """Raises a ValueError if its genomes cannot go into a checkpoint."""
 

@@ -252,6 +252,8 @@ class Session(Watched):
                 if self._evolution.setup.kind.is_compiled:  # its last choice may take refits, and calls no user's code
                     await off_the_loop(self._conclude)
                 self._evolution.last_check(self.best is not None)
+                if self.best is None and self._evolution.ledger.nodes:
+                    self.problem._object_to_no_result()
         except Exception as raised:
             error = error or raised
         finally:

@@ -5,6 +5,7 @@ from typing import Any, overload
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression.classes._classification import Classification
 from asyncgp.problems.regression.classes._classifier import Classifier, JointClassifier
+from asyncgp.problems.regression.constraints._guard import Guard
 from asyncgp.trees.formulas._formula import Formula
 
 
@@ -16,6 +17,7 @@ def refit(problem: Any, formula: Any) -> Any:
     """The same form, with its constants at an optimum of the problem's loss on all rows. It is never worse than it was.
 
     A problem that fits no constants, such as a classic one, only gives the formula its `loss`.
+    With `constraints`, it is the optimum among constants that keep them, or a ValueError if none are found.
     With `groups`, the constants that vary are chosen afresh and are shrunk, so the loss stays above the optimum.
     A `JointClassifier` keeps its terms, and their weights are shrunk again, so its loss stays above the optimum.
     """
@@ -31,4 +33,7 @@ def refit(problem: Any, formula: Any) -> Any:
         return problem._mixer.refit(problem._space.present(problem._checked(formula)))
     from asyncgp.problems.regression._refitter import Refitter  # it loads scipy
 
-    return Refitter(problem).refit(formula)
+    refitted = Refitter(problem).refit(formula)
+    if problem._rules:
+        Guard(problem._rules).check(refitted)
+    return refitted

@@ -18,6 +18,8 @@ from asyncgp.problems.regression._table_kind import Task
 from asyncgp.problems.regression._targets import Targets, checked_inputs, checked_sigma, precisions
 from asyncgp.problems.regression._tree_kind import TreeKind
 from asyncgp.problems.regression._views import Views
+from asyncgp.problems.regression.constraints._declaring import Constraint
+from asyncgp.problems.regression.constraints._rules import Rules
 from asyncgp.problems.regression.forms._space import FormSpace
 from asyncgp.problems.regression.groups._labels import Groups
 from asyncgp.problems.regression.groups._leeway import Leeway
@@ -60,6 +62,8 @@ class Regression(SingleProblem):
         "target". A column that is left out is a pure number. Units guide the search, and every formula is sound.
     constant_units: whether a constant may stand for a quantity that is not in the table, such as g. If so, formulas
         that need none are still preferred.
+    constraints: a list of what every formula must keep to: `Increasing`, `Decreasing`, `Convex`, `Concave`, `Within`,
+        `Through`, `MaxInputs`, `MaxConstants` and `NotInside`.
     variables: names for the columns, if X has none or others are wanted.
     primitives, max_size, max_depth: limits on the whole printed formula.
     constants: where random constants come from: a pair (low, high), a `range`, a list of those, or None.
@@ -87,6 +91,7 @@ class Regression(SingleProblem):
         groups: Any = None,
         units: Mapping[str, Any] | None = None,
         constant_units: bool = True,
+        constraints: Iterable[Constraint] | None = None,
         variables: Iterable[str] | None = None,
         primitives: Iterable[str | Primitive] | None = None,
         max_size: int | None = None,
@@ -136,6 +141,7 @@ class Regression(SingleProblem):
         if form is not None:
             self.form = as_form(form)
             self._space = FormSpace.within(self._space, self.form, len(self.X))
+        self._rules = Rules.of(constraints, self.X, self.variables, self._space.vocabulary, self._targets.aim)
         self.primitives, self.max_size = self._space.primitives, int(self._space.max_size)
         self.max_depth, self.constants, self.breeding, self.relax = max_depth, constants, self._space.breeding, relax
         if (callable(loss) or self._own_loss) and self._targets.lower is not None:
@@ -156,7 +162,7 @@ class Regression(SingleProblem):
 
     @property
     def _task(self) -> Task:
-        return Task(self.X, self._targets, self._loss, self.distance, self._space)
+        return Task(self.X, self._targets, self._loss, self.distance, self._space, rules=self._rules)
 
     @functools.cached_property
     def _mixer(self) -> Mixer:
@@ -202,6 +208,13 @@ class Regression(SingleProblem):
     def _checked(self, solution: Any) -> Any:
         return self._space.tree_of(self._mixer.shared(solution) if self._groups else solution)
 
+    def _object_to_no_result(self) -> None:
+        if self._rules:
+            raise ValueError(
+                f"no formula that was tried keeps {self._rules}; check that some formula can, and then allow more "
+                "time, more primitives or a larger max_size"
+            )
+
     def _usual_plan(self) -> VirtualRamping:
         return self._search.plan if self._fits_constants else super()._usual_plan()
 
@@ -228,6 +241,7 @@ class Regression(SingleProblem):
         settings = {**public_settings(self), "loss": loss, "primitives": drawn, "targets": self._targets}
         settings |= {"units": self._units} if self._units else {}
         settings |= {"groups": self._groups} if self._groups else {}
+        settings |= self._rules.identity() if self._rules else {}
         return described({"type": type(self).__name__, **settings})
 
     def __repr__(self) -> str:
