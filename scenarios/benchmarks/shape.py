@@ -143,9 +143,7 @@ def main() -> None:
     laws = [*list(published_laws(options.folder))[half], *OWN_LAWS[half]]
     attempt(OWN_LAWS[0], 0, 5000, is_constrained=True)  # compiles
 
-    print(
-        f"{'law':14} {'median error':>12} {'constrained':>12} {'ratio':>6} {'speed':>6} {'broken':>9} {'constrained':>12}"
-    )
+    print("law            median error  constrained  ratio  speed    broken  constrained")
     ratios = []
     for law in (each for each in laws if each.name in (options.only or [each.name])):
         pairs = [[attempt(law, seed, options.matings, each) for each in (False, True)] for seed in range(options.seeds)]

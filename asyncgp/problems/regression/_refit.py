@@ -5,7 +5,6 @@ from typing import Any, overload
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression.classes._classification import Classification
 from asyncgp.problems.regression.classes._classifier import Classifier, JointClassifier
-from asyncgp.problems.regression.constraints._guard import Guard
 from asyncgp.trees.formulas._formula import Formula
 
 
@@ -30,10 +29,7 @@ def refit(problem: Any, formula: Any) -> Any:
     if not isinstance(formula, Formula | str):
         raise TypeError(f"formula must be a Formula or its text, not {formula!r}")
     if problem._groups:
-        return problem._mixer.refit(problem._space.present(problem._checked(formula)))
+        return problem._within_constraints(problem._mixer.refit(problem._space.present(problem._checked(formula))))
     from asyncgp.problems.regression._refitter import Refitter  # it loads scipy
 
-    refitted = Refitter(problem).refit(formula)
-    if problem._rules:
-        Guard(problem._rules).check(refitted)
-    return refitted
+    return problem._within_constraints(Refitter(problem).refit(formula))

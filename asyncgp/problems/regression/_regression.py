@@ -19,6 +19,7 @@ from asyncgp.problems.regression._targets import Targets, checked_inputs, checke
 from asyncgp.problems.regression._tree_kind import TreeKind
 from asyncgp.problems.regression._views import Views
 from asyncgp.problems.regression.constraints._declaring import Constraint
+from asyncgp.problems.regression.constraints._guard import Guard
 from asyncgp.problems.regression.constraints._rules import Rules
 from asyncgp.problems.regression.forms._space import FormSpace
 from asyncgp.problems.regression.groups._labels import Groups
@@ -167,7 +168,8 @@ class Regression(SingleProblem):
     @functools.cached_property
     def _mixer(self) -> Mixer:
         assert self._groups is not None
-        leeway = Leeway(self._space, self._template, self._units, None, weighs_noise=self.loss == "auto")
+        keeps_constraints = Guard(self._rules).allows if self._rules else None
+        leeway = Leeway(self._space, self._template, self._units, keeps_constraints, weighs_noise=self.loss == "auto")
         return Mixer(self._task, self._groups, leeway)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -195,7 +197,13 @@ class Regression(SingleProblem):
     def _solution(self) -> Formula:
         from asyncgp.problems.regression.forms._solving import solve  # it loads scipy
 
-        return self._mixer.solve() if self._groups else solve(self)
+        return self._within_constraints(self._mixer.solve() if self._groups else solve(self))
+
+    def _within_constraints(self, formula: Formula) -> Formula:
+        """The same formula, or a ValueError."""
+        if self._rules:
+            Guard(self._rules).check(formula)
+        return formula
 
     def _scored(self, formula: Formula | str) -> Formula:
         """The formula as it stands, with its loss on this problem."""

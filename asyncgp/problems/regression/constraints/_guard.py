@@ -1,6 +1,7 @@
 """Judges whole formulas by a problem's constraints, for Python and for a search's kernels."""
 
 import ctypes
+import functools
 import threading
 import weakref
 from typing import Any
@@ -17,7 +18,8 @@ from asyncgp.problems.regression.constraints._proving import CLAIM, Prover
 from asyncgp.problems.regression.constraints._rules import Rules
 from asyncgp.problems.regression.terms.links import LINKS
 from asyncgp.problems.regression.terms.solving._workspace import MOST_COLUMNS, FitWorkspace
-from asyncgp.trees._nodes import NODE, VARIABLE
+from asyncgp.trees._lookups import IFGTZ
+from asyncgp.trees._nodes import NODE, VARIABLE, Node, as_tree, branch, fold
 from asyncgp.trees.evaluation._evaluate import Workspace, evaluate, in_columns, table_of
 from asyncgp.trees.formulas._formula import Formula
 from asyncgp.trees.simd._lanes import DOUBLE, aligned_zeros
@@ -49,6 +51,18 @@ def _bans_of(rules: Rules) -> Array:
     for ban in bans:
         is_banned[np.ix_(list(map(opcode, ban.outer)), list(map(opcode, ban.inner)))] = True
     return is_banned
+
+
+def _for_each_group(tree: Array, inputs: int) -> list[Array]:
+    """Variables beyond the inputs are the indicators of groups. Gives a tree without them for each, and for none."""
+
+    def in_group(indicator: int, node: Node, arguments: list[list[Node]]) -> list[Node]:
+        if node.op == IFGTZ and (test := arguments[0][0]).op == VARIABLE and test.column >= inputs:
+            return arguments[1 if test.column == indicator else 2]
+        return branch(node.op, *arguments) if arguments else [node]
+
+    indicators = np.unique(tree["column"][(tree["op"] == VARIABLE) & (tree["column"] >= inputs)]).tolist()
+    return [as_tree(fold(tree, functools.partial(in_group, each))) for each in (*indicators, -1)]
 
 
 class Guard:
@@ -130,6 +144,8 @@ class Guard:
         _keep_alive(gate, anchorer, cells)
 
     def _ask(self, question: int, tree: Array, movable: Any = ()) -> float:
+        if (tree["column"][tree["op"] == VARIABLE] >= len(self.rules.inputs or self.rules.variables)).any():
+            raise ValueError("the formula has a variable that the constraints do not know")
         with self._lock:
             if len(tree) > self._room:
                 self._room, self._judge = len(tree), self._new_judge(len(tree))
@@ -154,8 +170,9 @@ class Guard:
         return tree
 
     def verdicts(self, tree: Array) -> list[tuple[Constraint, int]]:
-        """For each constraint alone."""
-        return [(each, Guard(self.rules.only(each)).verdict(tree)) for each in self.rules.constraints]
+        """For each constraint alone. A formula with constants for each group has its worst group's verdict."""
+        trees = _for_each_group(tree, len(self.rules.variables))
+        return [(each, min(map(Guard(self.rules.only(each)).verdict, trees))) for each in self.rules.constraints]
 
     def assurance(self, formula: Formula) -> str:
         """What it is known to keep and how, in sentences."""
@@ -172,8 +189,8 @@ class Guard:
         return " ".join(sentences)
 
     def check(self, formula: Formula) -> None:
-        if not self.allows(formula._tree):
-            broken = [repr(each) for each, verdict in self.verdicts(formula._tree) if verdict == BROKEN]
+        if broken := [repr(each) for each, verdict in self.verdicts(formula._tree) if verdict == BROKEN]:
             raise ValueError(
-                f"{formula} breaks {' and '.join(broken) or self.rules}, or is not finite all over its range"
+                f"no constants were found with which the formula keeps {' and '.join(broken)}, and is finite "
+                f"wherever that applies; the best fit otherwise is {formula}"
             )

@@ -131,8 +131,8 @@ class Rules:
         if not given:
             return None
         is_switch, sources = ((X == 0) | (X == 1)).all(axis=0), np.arange(X.shape[1])
-        for columns in Inputs.of(X, variables).categories:
-            sources[list(columns)] = columns[0]
+        for category in Inputs.of(X, variables).categories:
+            sources[list(category.columns)] = category.columns[0]
         usual, points = _usual_region(X, is_switch), [each.point for each in given if isinstance(each, Through)]
         shapes = [each for each in given if isinstance(each, Trend | Within | Through)]
         claims = tuple(_claim_of(each, variables, usual, points) for each in shapes)

@@ -27,7 +27,8 @@ def tree_of(text, inputs=X):
         (gp.Increasing("x"), "z", PROVEN),
         (gp.Increasing("x"), "x*z", BROKEN),
         (gp.Increasing("x", over={"z": (0, 9)}), "x*z", PROVEN),
-        (gp.Increasing("x"), "x + sin(x)", SAMPLED),  # its slope touches zero
+        (gp.Increasing("x"), "x + sin(x)", PROVEN),  # its slope touches zero
+        (gp.Increasing("x"), "x*z - x*z + 1", SAMPLED),
         (gp.Increasing("x"), "-1/(x - 3)", BROKEN),  # it rises on both sides of its pole
         (gp.Increasing("x"), "x - 1e-12/(x - 3.21)", BROKEN),
         (gp.Increasing("x"), "x - 1e-4*tanh(1e5*(x - 2.345))", BROKEN),  # far narrower than the probes' spacing
