@@ -17,6 +17,7 @@ from asyncgp.trees._nodes import CONSTANT, VARIABLE, as_tree
 from asyncgp.trees._primitives import POW, PRIMITIVES
 from asyncgp.trees._vocabulary import Vocabulary
 from asyncgp.trees.formulas._parsing import _TOKEN, MAX_LENGTH, _Parser, _unquoted
+from asyncgp.trees.formulas._printing import quote
 
 MOST_CONSTANTS, MOST_ARGUMENTS = 64, 100
 # A longer name is more likely a function that is misspelt or missing here, such as ln or erf.
@@ -74,6 +75,31 @@ def names_in(form: Form) -> list[str]:
     return list(dict.fromkeys(_unquoted(each["name"]) for each in tokens))
 
 
+def columns_in(form: Form, columns: Sequence[str]) -> list[str]:
+    """Those that it names, whether whole, by an indicator such as `state=treated`, or in a table of values."""
+    names = {*names_in(form), *(_unquoted(each["name"]) for each in _TOKEN.finditer(form.text) if each["table"])}
+    indicators = [name for name in names if "=" in name and name not in columns]
+    return [each for each in columns if each in names or any(name.startswith(f"{each}=") for name in indicators)]
+
+
+def _with_indicators(form: Form, variables: Sequence[str], vocabulary: Vocabulary) -> Form:
+    """A category that is an argument of an unknown function stands for all its indicators."""
+    names_in(form)  # which refuses a text that is too long
+    tokens, known = list(_TOKEN.finditer(form.text)), {each.name for each in vocabulary.operators}
+    in_unknown, pieces, end = [False], [], 0
+    for before, token, after in zip([None, *tokens], tokens, [*tokens[1:], None], strict=False):
+        if token["call"] or token["mark"] == "(":
+            in_unknown.append(bool(token["call"]) and token["name"] not in known)
+        elif token["mark"] == ")" and len(in_unknown) > 1:
+            in_unknown.pop()
+        elif in_unknown[-1] and token["name"] and before and after and _unquoted(token["name"]) not in variables:
+            indicators = [quote(each) for each in variables if each.startswith(f"{_unquoted(token[0])}=")]
+            if indicators and (before["call"] or before["mark"] == ",") and after["mark"] in (",", ")"):
+                pieces += [form.text[end : token.start()], ", ".join(indicators)]
+                end = token.end()
+    return attrs.evolve(form, text="".join([*pieces, form.text[end:]]))
+
+
 def _nearly(name: str, column: str, is_in_use: bool) -> bool:
     """Beside the column t, T and t0 are likely to be meant as constants, so long as the form uses t too."""
     if is_in_use and (len(column) == 1 or re.fullmatch(rf"{re.escape(column)}(\d+|_\w+)", name)):
@@ -85,7 +111,9 @@ def _nearly(name: str, column: str, is_in_use: bool) -> bool:
 def query_near_misses(form: Form, columns: Collection[str]) -> None:
     """Raises a ValueError for a name that would be taken for a constant, but may be meant for one of these columns."""
     names = names_in(form)
-    constants = [name for name in names if name not in columns and name not in form._declared and name != "pi"]
+    # An indicator's name is checked once the table's categories are known.
+    known = {*columns, *form._declared, "pi", *(name for name in names if name.partition("=")[0] in columns)}
+    constants = [name for name in names if name not in known]
     are_numbered = list(columns) == [f"x{each}" for each in range(len(columns))]
     for name in constants[: MOST_CONSTANTS + 1]:
         near = [column for column in columns if _nearly(name, column, column in names)]
@@ -130,6 +158,8 @@ def _check_constants(
         if name not in constants:
             cause = unknown("constant", name, constants) if constants else f"there is no constant {name!r}"
             raise ValueError(f"{setting} does not suit the form: {cause}")
+    if labels := [name for name in constants if "=" in name]:
+        raise ValueError(f"the form has an {unknown('indicator', labels[0], [each for each in variables if '=' in each])}")
     if both := set(constants) & set(called):
         raise ValueError(f"{min(both)!r} is both a constant and a function; to multiply, write {min(both)}*(...)")
     if len(constants) > MOST_CONSTANTS:
@@ -145,6 +175,7 @@ def _check_constants(
 
 
 def template_of(form: Form, variables: tuple[str, ...], vocabulary: Vocabulary) -> Template:
+    text, form = form.text, _with_indicators(form, variables, vocabulary)
     query_near_misses(form, variables)
     parser = _FormParser(variables, functions := _Functions(vocabulary, variables))
     tree, inputs = as_tree(parser.parse(_TOKEN.finditer(form.text))), len(variables)
@@ -161,5 +192,5 @@ def template_of(form: Form, variables: tuple[str, ...], vocabulary: Vocabulary) 
     start = np.array([form.start.get(name, np.nan) for name in names])
     lower, upper = np.array([form._range_of(name) for name in names]).reshape(-1, 2).T
     return Template(
-        form.text, tree, variables, vocabulary, names, start, lower, upper, _unknown_functions(tree, called, inputs)
+        text, tree, variables, vocabulary, names, start, lower, upper, _unknown_functions(tree, called, inputs)
     )

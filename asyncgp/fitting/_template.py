@@ -46,6 +46,14 @@ def _with_tidy_sign(op: int, arguments: list[list[Node]]) -> list[Node]:
     return branch(op, *arguments)
 
 
+def linear_body(slopes: int, value: float = 1.0) -> Array:
+    """A constant, plus a multiple of each of so many arguments."""
+    nodes = constant = [Node(CONSTANT, value=value)]
+    for column in range(slopes):
+        nodes = branch(ADD, nodes, branch(MUL, constant, [Node(VARIABLE, column=column)]))
+    return as_tree(nodes)
+
+
 class Unknown(NamedTuple):
     """A function to search for. Its *body* is a tree whose variables are its arguments, in order."""
 
@@ -110,9 +118,14 @@ class Template:
         tree["type"] = 0
         return tree
 
+    def call(self, function: int) -> Array:
+        """The part of the tree that first calls this unknown function."""
+        position = np.argmax(self.tree["op"] == UNKNOWN + function)
+        return self.tree[position : position + self.tree["span"][position]]
+
     def simplest(self) -> Array:
         """With a 1 for each named constant and each unknown function."""
-        return self.filled(np.ones(len(self.names)), [as_tree([Node(CONSTANT, value=1.0)])] * len(self.functions))
+        return self.filled(np.ones(len(self.names)), [linear_body(0)] * len(self.functions))
 
     def opened(self, bodies: Sequence[Array], chosen: Sequence[Array]) -> "Template":
         """With these bodies for its unknown functions, and the `chosen` ones of their constants to be fitted too."""

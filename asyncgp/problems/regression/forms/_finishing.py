@@ -12,6 +12,7 @@ from asyncgp.problems.regression.forms._workspace import (
     FormWorkspace,
     cost_of_predictions,
     has_one_part,
+    is_sound,
     predict,
     write_body,
 )
@@ -90,7 +91,7 @@ def finish_form(workspace: FormWorkspace, genome: Array, child: Record) -> None:
         cautious < above(cost_to_beat(whole, head, fit.size), doubt) and _write_rounded(workspace, trial, fit.cost)
     ):
         return
-    if not keeps(whole.constraints.gate, workspace.tree):
+    if not (keeps(whole.constraints.gate, workspace.tree) and is_sound(workspace, workspace.tree)):
         child.key, child.tried_at = child.key + charge_for(whole.constraints, 0.0, is_main), 0
     elif print_if_better(whole, head, child, workspace.tree):
         appraise(head[printed_at(len(head)) :], fit.risk)

@@ -9,6 +9,10 @@ import numpy as np
 from asyncgp._jit._compile import Array
 from asyncgp._support._columns import opaque, require
 from asyncgp.fitting._template import MOST_FUNCTIONS
+from asyncgp.population._archive import Find
+from asyncgp.problems.regression.forms._soundness import balanced
+from asyncgp.problems.regression.terms._archive import ContenderArchive
+from asyncgp.problems.regression.units._balancing import Balancer
 from asyncgp.problems.regression._losses import LOSSES
 from asyncgp.problems.regression._table_kind import Task
 from asyncgp.problems.regression.forms._breeder import FormBreeder
@@ -28,6 +32,7 @@ from asyncgp.trees.simd._lanes import aligned_zeros
 
 _FITS_A_FUNCTION = 5  # at most, for one child
 _POLISHES, _EVALUATIONS_A_CONSTANT = 4, 250  # likewise
+_NO_BALANCER = Balancer.of(np.zeros((1, 1)), 0, np.zeros(1), 0)
 
 
 def _write_sum(model: Array, terms: list[tuple[float, Array]], offset: float = 0.0) -> None:
@@ -68,6 +73,7 @@ class FormKind(TermKind):
     def __init__(self, task: Task, settings: SearchSettings) -> None:
         space = cast(FormSpace, task.space)
         self._template = template = space.template
+        self._units = space.units
         # The functions' samples stand on the whole's rows, so they must be as large.
         settings, limits = attrs.evolve(settings, most_growth=1.0), attrs.asdict(space, recurse=False)
         plain = ModelSpace(**{name: value for name, value in limits.items() if name != "form"})
@@ -142,7 +148,7 @@ class FormKind(TermKind):
         return Part.of(kind.scorer(), len(kind._space.variables), **facts)
 
     def scorer(self) -> Any:
-        count, rows = self._most_moving + 1, int(self._samples.records["rows"].max())
+        units, count, rows = self._units, self._most_moving + 1, int(self._samples.records["rows"].max())
         return FormScorer(
             self._layout,
             super().scorer(),
@@ -156,6 +162,7 @@ class FormKind(TermKind):
             moving=np.zeros(self._most_moving, MOVING),
             products=np.zeros((count, count)),
             matrix=aligned_zeros((count + 1, -(-count // 8) * 8), np.float64),
+            balancer=units.balancer(self._room) if units and not units.constant_units else _NO_BALANCER,
         )
 
     def _genome_of(self, start: Start) -> Array:
@@ -187,4 +194,20 @@ class FormKind(TermKind):
         return self._template.filled(values, list(map(TermKind._assembled, self._parts, models)))
 
     def _printed(self, genome: Array) -> Array:
-        return self._template.tidied(super()._printed(genome))
+        tree = self._template.tidied(super()._printed(genome))
+        return balanced(self._template, self._units, tree) if self._units else tree
+
+    def archive(self, cost_limit: float) -> ContenderArchive:
+        if self._units is None:
+            return super().archive(cost_limit)
+        self._units.balance(self._template.simplest())  # so that nothing has to compile later, on the host's loop
+        return _BalancingArchive(self, cost_limit)
+
+
+class _BalancingArchive(ContenderArchive):
+    """Counts the factors of 1 that carry units in a formula's size."""
+
+    def add(self, finds: list[Find]) -> None:
+        kind = cast(FormKind, self._kind)
+        resized = [(len(kind._printed(genome)), cost, seniority, genome) for _, cost, seniority, genome in finds]
+        super().add([find for find in resized if find[0] <= kind.largest_size])

@@ -11,7 +11,7 @@ from asyncgp.problems.regression.constraints._gate import breach, is_guarded, ke
 from asyncgp.problems.regression.forms._finishing import finish_form
 from asyncgp.problems.regression.forms._fitting import fit_function, refit
 from asyncgp.problems.regression.forms._genome import ACTIVE, FIT_ACTIVE, FIT_ALL, KEY, TASK, model_at, number_at
-from asyncgp.problems.regression.forms._workspace import FormWorkspace, has_one_part
+from asyncgp.problems.regression.forms._workspace import FormWorkspace, has_one_part, is_sound
 from asyncgp.problems.regression.terms._constraints import charge_for
 from asyncgp.problems.regression.terms._finishing import cost_on
 from asyncgp.problems.regression.terms._model import PRINTED, SEED, appraise, notes_of, printed_at, stair_at
@@ -65,10 +65,12 @@ def _score_form(scorer: FormScorer, genome: Array, child: Record) -> None:
         could_win = is_ahead or child.key < mothers_key + _WORTH_CHECKING
         if (grade := breach(gate, scorer.tree) if could_win else 0.1) > 0.0:
             child.key, is_ahead = child.key + charge_for(whole.constraints, grade, child.sample == MAIN), False
+    if child.key < math.inf and not is_sound(scorer, scorer.tree):
+        child.key, is_ahead = child.key + charge_for(whole.constraints, 0.0, child.sample == MAIN), False
     if is_seed:
         printed = head[printed_at(len(head)) :]
         child.cost, child.size = cost_on(whole.workspace, whole.all_rows, printed[1:]), printed[1].span
-        if not keeps(gate, printed[1:]):
+        if not (keeps(gate, printed[1:]) and is_sound(scorer, printed[1:])):
             child.cost = math.nan
         appraise(printed, 0.0)
         finish_form(scorer, genome, child)

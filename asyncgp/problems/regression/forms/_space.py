@@ -8,6 +8,7 @@ from asyncgp._jit._compile import Array
 from asyncgp.fitting._form import Form
 from asyncgp.fitting._form_parsing import template_of
 from asyncgp.fitting._template import Template
+from asyncgp.problems.regression.forms._soundness import check_sound
 from asyncgp.problems.regression.terms._space import ModelSpace
 from asyncgp.trees.formulas._formula import Formula
 from asyncgp.trees.formulas._parsing import parse
@@ -33,6 +34,8 @@ class FormSpace(ModelSpace):
             narrowed.check_limits(template.simplest(), f"the form {form}")
         for function in template.functions:
             narrowed.check_limits(max(function.arguments, key=len), f"an argument of {function.name}")
+        if space.units:
+            check_sound(template, space.units)
         return narrowed
 
     @functools.cached_property

@@ -7,7 +7,7 @@ import numpy as np
 from asyncgp._jit._compile import Array
 from asyncgp.fitting._guesses import Guesser
 from asyncgp.fitting._multistart import Multistart
-from asyncgp.fitting._template import Template
+from asyncgp.fitting._template import Template, linear_body
 from asyncgp.problems.regression._targets import Targets, refuse_first
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, as_tree, branch
 from asyncgp.trees._primitives import ADD, MUL
@@ -23,13 +23,6 @@ class Start(NamedTuple):
 
     values: Array
     bodies: list[Array]
-
-
-def _linear(slopes: int) -> Array:
-    nodes = [Node(CONSTANT, value=1.0)]
-    for column in range(slopes):
-        nodes = branch(ADD, nodes, branch(MUL, [Node(CONSTANT, value=1.0)], [Node(VARIABLE, column=column)]))
-    return as_tree(nodes)
 
 
 def _opened(template: Template, bodies: list[Array]) -> Template:
@@ -50,8 +43,8 @@ class Starts:
     def __init__(self, template: Template, X: Array, targets: Targets) -> None:
         self._template, self._X, self._targets = template, X, targets
         roots = np.ones(len(X)) if targets.weights is None else np.sqrt(targets.weights)
-        flat = [_linear(0)] * len(template.functions)
-        sloped = [_linear(len(each.arguments) * (len(each.arguments) <= _MOST_SLOPES)) for each in template.functions]
+        flat = [linear_body(0)] * len(template.functions)
+        sloped = [linear_body(len(each.arguments) * (len(each.arguments) <= _MOST_SLOPES)) for each in template.functions]
         guesser, named = Guesser(_opened(template, flat), X, targets.aim, np.random.default_rng(0)), len(template.names)
         self.sizes, self.guesses = guesser.sizes[:named].copy(), guesser.draw(_GUESSES)[:, :named].copy()
         self.all = [

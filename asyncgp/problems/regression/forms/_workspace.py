@@ -10,6 +10,7 @@ from asyncgp.problems.regression.forms._genome import Layout, model_at, write_wh
 from asyncgp.problems.regression.terms._assembly import assemble
 from asyncgp.problems.regression.terms._scoring import TermScorer
 from asyncgp.problems.regression.terms.links import LINKS
+from asyncgp.problems.regression.units._balancing import Balancer, balance
 from asyncgp.trees._nodes import copy_tree
 from asyncgp.trees.evaluation._evaluate import run_tree
 from asyncgp.trees.simd._lanes import aligned_zeros
@@ -65,6 +66,7 @@ class FormWorkspace(Bundle):
     moving: Array  # the constants that are being polished
     products: Array
     matrix: Array
+    balancer: Balancer  # with no room, unless constants may not carry units
 
 
 @kernel
@@ -77,6 +79,15 @@ def has_one_part(workspace: FormWorkspace) -> bool:
     """Whether the one function's working problem is the problem itself, for every child."""
     shape = workspace.layout.shape
     return shape.functions + shape.constants == 1 and workspace.parts[0].facts.is_exact
+
+
+@kernel
+def is_sound(workspace: FormWorkspace, tree: Array) -> bool:
+    """Whether no constant needs a unit that it may not have."""
+    if not len(workspace.balancer.tree):
+        return True
+    balance(workspace.balancer, tree)
+    return bool(workspace.balancer.state.dimensional_constants == 0)
 
 
 @subroutine
