@@ -14,6 +14,8 @@ def repeating_command(options: argparse.Namespace, result: gp.Result) -> str:
     for flag in ("--resume", "--overwrite"):
         budget.add_argument(flag, action="store_true")
     others = budget.parse_known_args(options.arguments)[1]
+    if not result.nodes_evaluated:  # a form was fitted, with no search
+        return shlex.join(["asyncgp", *others])
     work = ["--rounds", result.rounds] if options.rounds == result.rounds else ["--matings", max(result.matings, 1)]
     command = shlex.join(["asyncgp", *others, *map(str, work), "--seed", str(result.seed)])
     if options.rounds == result.rounds or options.matings == result.matings:

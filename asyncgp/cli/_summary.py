@@ -72,8 +72,7 @@ def _uncertainty(fit: gp.Fit) -> list[str]:
 def as_text(fit: gp.Fit) -> str:
     equations = equations_of(fit._shown, quote(fit.model.target))
     lines = [
-        *_front(fit),
-        "",
+        *([*_front(fit), ""] if fit._was_searched else []),
         *(f"{name} = {formula}" for name, formula in equations.items()),
         *fit.model.filling,
         "",
@@ -81,6 +80,6 @@ def as_text(fit: gp.Fit) -> str:
         *_aligned(fit._score_table()),
         "",
         fit.verdict,
-        f"{fit.result.matings:,} matings in {fit.result.seconds:.1f} s, seed {fit.result.seed}.",
+        *[f"{fit.result.matings:,} matings in {fit.result.seconds:.1f} s, seed {fit.result.seed}."] * fit._was_searched,
     ]
     return "\n".join(printable(line).rstrip() for line in lines)

@@ -159,7 +159,9 @@ def _check_constants(
             cause = unknown("constant", name, constants) if constants else f"there is no constant {name!r}"
             raise ValueError(f"{setting} does not suit the form: {cause}")
     if labels := [name for name in constants if "=" in name]:
-        raise ValueError(f"the form has an {unknown('indicator', labels[0], [each for each in variables if '=' in each])}")
+        raise ValueError(
+            f"the form has an {unknown('indicator', labels[0], [each for each in variables if '=' in each])}"
+        )
     if both := set(constants) & set(called):
         raise ValueError(f"{min(both)!r} is both a constant and a function; to multiply, write {min(both)}*(...)")
     if len(constants) > MOST_CONSTANTS:

@@ -105,6 +105,11 @@ class Fit:
         """With `sigma`: its `value`, `degrees_of_freedom` and `p_value`. Outliers do not count."""
         return self._assessment.chi_squared if self._assessment else None
 
+    @property
+    def _was_searched(self) -> bool:
+        """False for a form with no unknown functions."""
+        return self.result.nodes_evaluated > 0
+
     @functools.cached_property
     def _on_left_out(self) -> Scores:
         predictions = self._assessment.left_out if self._assessment and not self._unseen else None
@@ -140,9 +145,10 @@ class Fit:
     def verdict(self) -> str:
         """Whether the formula earns its place, in a sentence or two."""
         if self._on_left_out:
+            chosen = " The form was chosen on all rows, so new rows may do worse."
             return (
                 "No rows were held out. With each row left out of the fit in turn, the RMS error is "
-                f"{figure(self._on_left_out['rmse'])}. The form was chosen on all rows, so new rows may do worse."
+                f"{figure(self._on_left_out['rmse'])}.{chosen * self._was_searched}"
             )
         if not self._unseen:
             few = f" That takes {FEWEST_ROWS} rows, or --holdout." if len(self._held_out) < FEWEST_ROWS else ""

@@ -5,16 +5,20 @@ from typing import Any
 from asyncgp.fitting._form import Form
 from asyncgp.fitting._form_parsing import columns_in, query_near_misses
 from asyncgp.fitting._template import Template
-from asyncgp.tables._dataset import Columns, find_all
+from asyncgp.tables._dataset import Columns
 from asyncgp.tables._table import Table
 from asyncgp.trees.formulas._formula import Formula
+
+
+def _found(table: Table, columns: Columns) -> set[str]:
+    return set(map(table.find, [columns] if isinstance(columns, str | int) else columns))
 
 
 def inputs_of(form: Form, table: Table, inputs: Columns | None, ignore: Columns) -> Columns | None:
     """The columns that it names. So none of them is left out on suspicion, and no other costs a row."""
     query_near_misses(form, table.names)
     named = columns_in(form, table.names)
-    offered = set(table.names if inputs is None else find_all(table, inputs)) - set(find_all(table, ignore))
+    offered = set(table.names if inputs is None else _found(table, inputs)) - _found(table, ignore)
     if left_out := [name for name in named if name not in offered]:
         raise ValueError(f"the form uses the column {left_out[0]!r}, which is not among the inputs")
     return named or inputs
@@ -29,7 +33,9 @@ def notes_on(template: Template, best: Formula) -> list[str]:
 
     for number, function in enumerate(template.functions):
         arguments = ", ".join(str(shown(each)) for each in function.arguments)
-        notes.append(f"{function.name}({arguments}) = {shown(template.filled(None, reading.bodies, template.call(number)))}")
+        notes.append(
+            f"{function.name}({arguments}) = {shown(template.filled(None, reading.bodies, template.call(number)))}"
+        )
     for name, value, *bounds in zip(template.names, reading.values, template.lower, template.upper, strict=True):
         if value in bounds:
             notes.append(f"{name} lies on its bound of {value:g}, so the standard errors are only rough.")

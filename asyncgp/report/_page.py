@@ -174,6 +174,8 @@ def _provenance(fit: Fit, command: str | None) -> Markup:
     run = f"asyncgp {version} made {result.matings:,} matings in {result.seconds:.1f} s, with seed {result.seed}."
     repeat = [element("p", "To repeat the run:"), _code(command)] if command else []
     notes = element("ul", *(element("li", note) for note in fit.notes))
+    if not fit._was_searched:
+        return _section("The data and the run", notes, element("p", f"asyncgp {version} fitted the form."), *repeat)
     phases = "Ramping evolves fresh populations, merges them with the saved one, and repeats for longer."
     course = element("div", _figure(plot_convergence(fit), "Convergence", phases), class_="narrow")
     search = element("details", element("summary", "How the search went"), element("p", run), course)
@@ -190,7 +192,7 @@ def page(fit: Fit, *, command: str | None = None) -> str:
         f"{element('title', title)}<style>{style}</style>"
     )
     sections = [_answer(fit), *_curve(fit), *_constants(fit), *_rivals(fit), _evidence(fit), *_effects(fit)]
-    sections += [_uses(fit), _front(fit), _provenance(fit, command)]
+    sections += [_uses(fit), *([_front(fit)] if fit._was_searched else []), _provenance(fit, command)]
     body = element("main", element("h1", title), *sections)
     return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body>{body}</body></html>\n'
 

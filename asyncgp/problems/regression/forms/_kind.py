@@ -10,22 +10,22 @@ from asyncgp._jit._compile import Array
 from asyncgp._support._columns import opaque, require
 from asyncgp.fitting._template import MOST_FUNCTIONS
 from asyncgp.population._archive import Find
-from asyncgp.problems.regression.forms._soundness import balanced
-from asyncgp.problems.regression.terms._archive import ContenderArchive
-from asyncgp.problems.regression.units._balancing import Balancer
 from asyncgp.problems.regression._losses import LOSSES
 from asyncgp.problems.regression._table_kind import Task
 from asyncgp.problems.regression.forms._breeder import FormBreeder
 from asyncgp.problems.regression.forms._genome import ACTIVE, FIT_ALL, NAMED, TASK, Layout, number_at
 from asyncgp.problems.regression.forms._polishing import MOST_MOVING, MOVING
 from asyncgp.problems.regression.forms._scoring import FormScorer
+from asyncgp.problems.regression.forms._soundness import balanced
 from asyncgp.problems.regression.forms._space import FormSpace
 from asyncgp.problems.regression.forms._starts import Start, Starts
 from asyncgp.problems.regression.forms._workspace import FIRST_SLOPE, Part
+from asyncgp.problems.regression.terms._archive import ContenderArchive
 from asyncgp.problems.regression.terms._kind import TermKind
 from asyncgp.problems.regression.terms._model import FIRST_TERM, HEAD, NOTES, SEED, front_at, records_at
 from asyncgp.problems.regression.terms._settings import SearchSettings
 from asyncgp.problems.regression.terms._space import ModelSpace
+from asyncgp.problems.regression.units._balancing import Balancer
 from asyncgp.trees._nodes import CONSTANT, NODE, Node, as_tree
 from asyncgp.trees._primitives import ADD, MUL, PRIMITIVES, SUB
 from asyncgp.trees.simd._lanes import aligned_zeros

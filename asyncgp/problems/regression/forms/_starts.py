@@ -10,7 +10,7 @@ from asyncgp.fitting._multistart import Multistart
 from asyncgp.fitting._template import Template, linear_body
 from asyncgp.problems.regression._targets import Targets, refuse_first
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, as_tree, branch
-from asyncgp.trees._primitives import ADD, MUL
+from asyncgp.trees._primitives import ADD
 from asyncgp.trees.evaluation._evaluate import evaluate
 
 _MOST_SLOPES = 12  # in one linear function
@@ -44,7 +44,9 @@ class Starts:
         self._template, self._X, self._targets = template, X, targets
         roots = np.ones(len(X)) if targets.weights is None else np.sqrt(targets.weights)
         flat = [linear_body(0)] * len(template.functions)
-        sloped = [linear_body(len(each.arguments) * (len(each.arguments) <= _MOST_SLOPES)) for each in template.functions]
+        sloped = [
+            linear_body(len(each.arguments) * (len(each.arguments) <= _MOST_SLOPES)) for each in template.functions
+        ]
         guesser, named = Guesser(_opened(template, flat), X, targets.aim, np.random.default_rng(0)), len(template.names)
         self.sizes, self.guesses = guesser.sizes[:named].copy(), guesser.draw(_GUESSES)[:, :named].copy()
         self.all = [
