@@ -9,10 +9,10 @@ import numpy as np
 from asyncgp._jit._compile import Array
 from asyncgp.models.uncertainty._intervals import Predictive
 from asyncgp.models.uncertainty._ranges import Range
-from asyncgp.tables._choosing import FEWEST_ALIKE
 from asyncgp.tables._dataset import Dataset
 from asyncgp.tables._inputs import Amount
 from asyncgp.tables._preparation import Preparation
+from asyncgp.tables.selecting._choosing import FEWEST_ALIKE
 
 _MOST_ROWS, _STEPS, _ZOOMS = 1000, 41, 3
 _REACH = 10  # times an input's range, on either side of it

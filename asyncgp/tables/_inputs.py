@@ -55,6 +55,12 @@ class Input:
         raise NotImplementedError
 
     @property
+    def explanation(self) -> list[str]:
+        """A note on what the column becomes, unless that is plain."""
+        measure = self.meanings[self.column]
+        return [f"Column {self.column!r} is a number {measure}."] if measure else []
+
+    @property
     def _fills(self) -> dict[str, float]:
         raise NotImplementedError
 
@@ -241,6 +247,11 @@ class Category(Input):
     @property
     def _fills(self) -> dict[str, float]:
         return dict(zip(self.indicators, self.shares or [float(self.fill or 0)] * self.width, strict=True))
+
+    @property
+    def explanation(self) -> list[str]:
+        pooled = f" One effect serves {counted(len(self.pooled), 'rare label')}." * bool(self.pooled)
+        return [f"Column {self.column!r} becomes {counted(self.width, 'indicator')} for {quoted(self.labels)}.{pooled}"]
 
     @property
     def labels_gaps(self) -> bool:

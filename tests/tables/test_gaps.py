@@ -100,7 +100,7 @@ def test_rare_labels_among_hundreds_are_pooled():
     shops = [f"shop {at:03}" for at in range(300) for _ in range(8 if at < 200 else 2)]
     data = selected(shop=shops, y=np.arange(len(shops)) % 7)
     np.testing.assert_array_equal(data.X, np.eye(300)[[int(each[5:]) for each in shops], :200])
-    assert "100 rare labels share the average effect" in " ".join(data.notes)
+    assert "One effect serves 100 rare labels" in " ".join(data.notes)
     assert data.preparation.apply(as_table({"shop": ["shop 299"]}), ["shop=shop 003"])[1] == []
 
 

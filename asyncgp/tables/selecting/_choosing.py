@@ -16,26 +16,9 @@ FEWEST_ALIKE = 5  # rows that it takes for a gap, or for one of many labels, to 
 _FEW_LABELS, _MOST_INDICATORS, _MOST_DECLARED_INDICATORS, _MOST_LABELS = 50, 500, 1000, 10_000
 _MOST_CELLS = 20_000_000  # in the indicators of a column with many labels
 
-_NAMES_A_ROW = re.compile(r"(?:.*[ _])?id|no\.?|nr\.?|#|index|idx|row(?:[ _]?(?:no|num|number|names?))?|unnamed: 0")
-_NAMES_A_QUANTITY = re.compile(
-    r"[a-hj-z]\d*(?:\W.*)?|.*\b(?:time|second|minute|hour|day|week|month|year|age|step)s?\b.*"
-)
 _NONE = re.compile(r"^\s*none\s*$", re.IGNORECASE)
 _YES_OR_NO = {"yes", "no", "y", "n", "true", "false", "t", "f"}
 _MISSING_MARKERS = (-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -99999)
-
-
-def is_row_number(name: str, values: NDArray[np.float64]) -> bool:
-    """Distinct whole numbers under a name such as ID, or a count from 0 or 1 under a name that is no quantity's."""
-    values = values[~np.isnan(values)]
-    if len(values) < 3 or (values[:100] % 1).any() or (values % 1).any():
-        return False
-    if _NAMES_A_ROW.fullmatch(folded(name)):
-        return len(np.unique(values)) == len(values)
-    if len(values) < 10 or values[0] not in (0, 1) or _NAMES_A_QUANTITY.fullmatch(folded(name).replace("_", " ")):
-        return False
-    steps = np.diff(values)
-    return bool(steps.min() >= 1 and np.mean(steps == 1) >= 0.9)
 
 
 def suspect_marker(name: str, values: NDArray[Any]) -> list[str]:
@@ -118,8 +101,8 @@ def _refuse_near_values(column: Column) -> None:
         raise column.refusal(column.matches(MONTH_AND_NUMBER), why)
 
 
-def choose_input(column: Column, is_category: bool) -> Input | str:
-    """The input, or the reason that there is none."""
+def choose_input(column: Column, is_category: bool, is_code: bool = False) -> Input | str:
+    """The input, or the reason that there is none. A category is declared, and a code is only suspected."""
     if column.kind == EMPTY:
         return "empty"
     if is_category:
@@ -129,6 +112,8 @@ def choose_input(column: Column, is_category: bool) -> Input | str:
         return _as_category(column, False)
     if column.kind == DATE:
         return _as_date(column)
+    if is_code:
+        return _as_category(column, False)
     if column.is_categorical or is_levels(column, column.numbers().unreadable | level_none(column)):
         levels = _as_category(column, False)
         if isinstance(levels, Category):

@@ -11,10 +11,10 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from asyncgp.tables._choosing import FEWEST_ALIKE
 from asyncgp.tables._inputs import MISSING_LABEL, Amount, Category, Input, gaps_in
-from asyncgp.tables._smoothing import smooth, trimmed_variance
 from asyncgp.tables.columns._column import Column
+from asyncgp.tables.selecting._choosing import FEWEST_ALIKE
+from asyncgp.tables.selecting._smoothing import smooth, trimmed_variance
 
 Rows = NDArray[np.bool_]
 

@@ -1,0 +1,1 @@
+"""Which columns a search uses, as what, and on which rows."""
