@@ -8,7 +8,7 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, as_tree, branch
-from asyncgp.trees._primitives import ADD, MUL, OPCODES, SUB
+from asyncgp.trees._primitives import ADD, DIV, LOG, MUL, NEG, OPCODES, SUB
 from asyncgp.trees._vocabulary import BUILT_IN, Vocabulary
 from asyncgp.trees.evaluation._evaluate import evaluate
 
@@ -22,14 +22,23 @@ def clipped(nodes: list[Node], low: float = -math.inf, high: float = math.inf) -
     return branch(OPCODES["min"], nodes, constant(high)) if high < math.inf else nodes
 
 
+def _times(weight: float, nodes: list[Node]) -> list[Node]:
+    """The weight joins a product's first factor, where it needs no brackets."""
+    if nodes[0].op in (MUL, DIV):
+        second = 1 + nodes[1].span
+        return branch(nodes[0].op, _times(weight, nodes[1:second]), nodes[second:])
+    if nodes[0].op == CONSTANT:
+        return constant(weight * nodes[0].value)
+    return nodes if weight == 1 else branch(MUL, constant(weight), nodes)
+
+
 def weighted_sum(parts: Iterable[tuple[float, list[Node]]], offset: float, has_sub: bool = True) -> list[Node]:
     """Each part is a weight and the nodes that it multiplies. Zeros are left out."""
     nodes: list[Node] = []
-    for weight, part in [*parts, (offset, [])]:
+    for weight, part in [*parts, (offset, constant(1.0))]:
         if weight:
             is_subtracted = bool(nodes) and has_sub and weight < 0
-            factor = constant(-weight if is_subtracted else weight)
-            term = factor if not part else part if factor[0].value == 1 else branch(MUL, factor, part)
+            term = _times(-weight if is_subtracted else weight, part)
             nodes = branch(SUB if is_subtracted else ADD, nodes, term) if nodes else term
     return nodes or constant(0.0)
 
@@ -60,8 +69,23 @@ class Ramp:
 
 
 @attrs.frozen
+class Logarithm:
+    """Of an input plus a shift."""
+
+    column: int
+    shift: float = 0.0
+
+    def values(self, X: Array) -> Array:
+        return np.asarray(np.log(X[:, self.column] + self.shift))
+
+    @property
+    def nodes(self) -> list[Node]:
+        return branch(LOG, Ramp(self.column, origin=-self.shift).nodes)
+
+
+@attrs.frozen
 class Subtree:
-    """Any expression, such as a logarithm or a term that has evolved."""
+    """Any expression, such as a term that has evolved."""
 
     _nodes: tuple[Node, ...] = attrs.field(converter=tuple)
     vocabulary: Vocabulary = attrs.field(default=BUILT_IN, eq=False)
@@ -99,5 +123,29 @@ class Effects:
         return X[:, self.columns]
 
 
-Single = Ramp | Subtree | Product
+Single = Ramp | Logarithm | Subtree | Product
 Term = Single | Effects
+
+
+def _without_weight(nodes: list[Node]) -> list[Node]:
+    if nodes[0].op not in (MUL, DIV):
+        return constant(1.0) if nodes[0].op == CONSTANT else nodes
+    first, second = _without_weight(nodes[1 : 1 + nodes[1].span]), nodes[1 + nodes[1].span :]
+    return second if nodes[0].op == MUL and first == constant(1.0) else branch(nodes[0].op, first, second)
+
+
+def terms_of(tree: Array) -> list[Single]:
+    """What a formula adds up, without the weights and the offset."""
+    terms: list[Single] = []
+    waiting = [list(map(Node._make, tree.tolist()))]
+    while waiting:
+        root, *rest = nodes = _without_weight(waiting.pop())
+        if root.op in (ADD, SUB, NEG):
+            waiting += filter(None, (rest[rest[0].span :], rest[: rest[0].span]))
+        elif root.op == VARIABLE:
+            terms.append(Ramp(root.column))
+        elif root.op == LOG and rest[0].op == VARIABLE:
+            terms.append(Logarithm(rest[0].column))
+        elif root.op != CONSTANT:
+            terms.append(Subtree(nodes))
+    return terms

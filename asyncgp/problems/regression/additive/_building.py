@@ -1,0 +1,120 @@
+"""The answer where no law is in sight: the likeliest of a few additive formulas and the one that evolved."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple, cast
+
+import attrs
+import numpy as np
+
+from asyncgp._jit._compile import Array
+from asyncgp.problems.regression._targets import Targets
+from asyncgp.problems.regression.additive._inputs import Inputs
+from asyncgp.problems.regression.additive._offers import Offers
+from asyncgp.problems.regression.additive._ridge import Ridge
+from asyncgp.problems.regression.additive._selection import Rows, size_of
+from asyncgp.problems.regression.additive._taming import Tamer
+from asyncgp.problems.regression.additive._terms import Logarithm, Single, Subtree, Term, terms_of
+from asyncgp.problems.regression.additive._writing import written
+from asyncgp.trees._nodes import Node, as_tree, branch
+from asyncgp.trees._primitives import EXP
+from asyncgp.trees.evaluation._evaluate import evaluate
+from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.formulas._space import FormulaSpace
+
+# Terms are chosen on a sample of a long table, and their weights are fitted to a larger one.
+_ROWS_TO_CHOOSE_ON, _CELLS_TO_CHOOSE_ON = (2500, 8192), 1_000_000
+_CELLS_TO_FIT_ON = 4_000_000
+_MOST_EVOLVED_TERMS = 100
+_DOUBT = 0.7  # the standard errors by which a formula must beat the plain additive one
+_HEAD_START = 2.5  # in nats, for the evolved formula, which may be a law, and for the exponential, which stays positive
+
+
+class Recipe(NamedTuple):
+    """An additive formula's terms with their pools, and the pools' penalties."""
+
+    pools: Mapping[Term, Hashable]
+    penalties: Mapping[Hashable, float]
+    is_exponential: bool
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class AdditiveFormula(Formula):
+    """A formula with shrunk weights. Least squares on more rows would undo that, so it keeps its recipe."""
+
+    _recipe: Recipe = attrs.field(kw_only=True)
+
+
+class Builder:
+    """Makes additive formulas for one table."""
+
+    def __init__(self, X: Array, targets: Targets, space: FormulaSpace) -> None:
+        self._X, self._y, self._space = X, targets.aim, space
+        self._weights = np.ones(len(X)) if targets.weights is None else targets.weights
+        self._tamer = Tamer(X, space.vocabulary)
+        self._rows_seen = min(len(X), int(np.clip(_CELLS_TO_CHOOSE_ON // X.shape[1], *_ROWS_TO_CHOOSE_ON)))
+
+    def _sample(self, count: int) -> Rows:
+        some = np.sort(np.random.default_rng(0).choice(len(self._X), min(count, len(self._X)), replace=False))
+        return Rows(np.asfortranarray(self._X[some]), self._y[some], self._weights[some] / self._weights[some].mean())
+
+    def _finite(self, term: Term) -> bool:
+        return not isinstance(term, Logarithm | Subtree) or bool(np.isfinite(term.values(self._X)).all())
+
+    def _nodes_of(self, term: Single) -> list[Node]:
+        return self._tamer.tamed(term.nodes) if isinstance(term, Logarithm | Subtree) else term.nodes
+
+    def _tree(self, rows: Rows, fit: Ridge) -> Array:
+        nodes = written(fit.weights, rows.X, fit.fitted, fit.deviation, self._nodes_of)
+        return as_tree(self._tamer.clipped(branch(EXP, nodes)) if rows.is_exponential else nodes)
+
+    @np.errstate(all="ignore")
+    def fitted(self, recipe: Recipe) -> AdditiveFormula:
+        """With its weights, its penalties and its guards fitted to this table."""
+        rows = self._sample(max(self._rows_seen, _CELLS_TO_FIT_ON // (self._X.shape[1] + len(recipe.pools))))
+        rows = rows._replace(is_exponential=recipe.is_exponential)
+        pools = {term: pool for term, pool in recipe.pools.items() if self._finite(term)}
+        fit = rows.fit(pools, recipe.penalties, steps=6)
+        # Guards and tables make the size known only now.
+        while (excess := self._space.present(tree := self._tree(rows, fit)).size - self._space.max_size) > 0:
+            if not fit.pools:
+                return self.fitted(Recipe({}, {}, False))
+            sizes = list(map(size_of, fit.pools))
+            fit.eliminate([0.0] * len(sizes), sizes, sum(sizes) - (excess + 1) // 2)
+        errors = evaluate(tree, self._X) - self._y
+        loss = float(np.average(errors**2, weights=self._weights))
+        recipe = recipe._replace(pools=fit.pools, penalties=fit.penalties)
+        return AdditiveFormula(tree, self._space.variables, loss, self._space.vocabulary, recipe=recipe)
+
+    @np.errstate(all="ignore")
+    def challenge(self, best: Formula, front: Sequence[Formula]) -> AdditiveFormula | None:
+        """An additive formula, if one is likely to predict new rows better than the evolved `best`."""
+        rows, room = self._sample(self._rows_seen), self._space.max_size
+        if not np.ptp(rows.y):
+            return None
+        inputs, own = Inputs.of(rows.X, self._space.variables), terms_of(best._tree)
+        others = [term for each in reversed(front) for term in terms_of(each._tree) if isinstance(term, Subtree)]
+        offers = Offers(rows.frame(), inputs, list(dict.fromkeys([*own, *others]))[:_MOST_EVOLVED_TERMS], False)
+        # Each is its rows, its fit and its head start.
+        rivals = [(rows, rows.select(offers, (), room), 0.0), (rows, evolved := rows.fit_plainly(own), _HEAD_START)]
+        if set(own) - set(offers.first):
+            rivals.append((rows, rows.select(offers, own, room), 0.0))
+        if self._y.min() >= 0:
+            rows = rows._replace(is_exponential=True)
+            rivals.append((rows, rows.select(Offers(rows.frame(), inputs, (), True), (), room - 3), _HEAD_START))
+        nats = np.array([rows.nats(fit) for rows, fit, _ in rivals])
+        doubts = _DOUBT * (nats - nats[0]).std(axis=1) * math.sqrt(self._rows_seen)
+        totals = nats.sum(axis=1) + doubts - [start for _, _, start in rivals]
+        rows, fit, _ = rivals[np.nan_to_num(totals, nan=np.inf).argmin()]
+        if fit is evolved or not fit.pools or (set(fit.pools) == set(own) and not rows.is_exponential):
+            return None
+        found = self.fitted(Recipe(fit.pools, fit.penalties, rows.is_exponential))
+        # The evolved formula knows all the rows of a long table, and what only a few of them show.
+        is_long = len(self._X) > 2 * self._rows_seen
+        return found if cast(float, found.loss) < (cast(float, best.loss) if is_long else math.inf) else None
+
+    @np.errstate(all="ignore")
+    def tamed(self, formula: Formula) -> Formula | None:
+        """The same on these rows. None if it needs no guards, or has no room for them."""
+        tree = as_tree(self._tamer.tamed(list(map(Node._make, formula._tree.tolist()))))
+        return self._space.present(tree, formula.loss) if formula.size < len(tree) <= self._space.max_size else None
