@@ -110,7 +110,10 @@ class Refitter:
                 starts = [min(found, key=cost)] if effort.trusts_start else [curve.start, min(found[1:], key=cost)]
                 found += [minimize_loss(curve, cost, each, self._aims, steps) for each in starts]
             found = [self._shortened(np.clip(min(found, key=cost), *curve.bounds), curve, cost)]
-        kept = refit_within(self._guard, tree, curve, found[0], cost, self._slack) if self._guard else found[0]
+        kept: Array | None = found[0]
+        if self._guard:
+            costings = int(min(effort.work / (len(problem.X) * len(tree)), 6 * effort.steps[1]))
+            kept = refit_within(self._guard, tree, curve, found[0], cost, self._slack, costings)
         loss = self.loss_of(cost(found[0] if kept is None else kept))
         loss = np.inf if kept is None else loss
         formula._vocabulary.raise_any_error()

@@ -109,32 +109,56 @@ def _descend(prover: Prover, claim: Record, region: Array, tree: Array, used: Ar
     return least
 
 
+@kernel
+def _turns_across(prover: Prover, claim: Record, region: Array, tree: Array, used: Array, box: Array) -> bool:
+    """Whether a jump or a kink in a tiny box goes the wrong way. `sides` must hold the box's centre."""
+    for place in range(len(used)):
+        low, high = region[used[place], 0], region[used[place], 1]
+        if used[place] == claim.column and low < box[place, 0] and box[place, 1] < high:
+            rise, slack = 0.0, -claim.limit * (high - low)
+            for end in range(2):
+                prover.sides[claim.column, 0] = prover.sides[claim.column, 1] = box[place, end]
+                level = derivative_bounds(tree, prover.sides, claim.column, prover.stack)[claim.order - 1][0]
+                rise, slack = level - rise, slack + 1e-12 * abs(level)
+            return bool(claim.sign * rise < -slack)
+    return False
+
+
 @subroutine
 def prove(prover: Prover, claim: Record, region: Array, tree: Array, used: Array) -> int:
     """`used` lists the tree's inputs. SAMPLED means that it is proven finite, and no point was found to break it."""
     boxes, margins, centre, least = prover.boxes, prover.margins, prover.boxes[MOST_BOXES], math.inf
     for place in range(len(used)):
         boxes[0, place, 0], boxes[0, place, 1] = region[used[place], 0], region[used[place], 1]
-    margins[0] = _margin(prover, claim, tree, used, boxes[0])
-    for count in range(1, MOST_BOXES + 1):
+    margins[0], count, is_decided = _margin(prover, claim, tree, used, boxes[0]), 1, True
+    while True:
         worst = 0
         for index in range(count):
             worst = index if margins[index] <= margins[worst] else worst
         if margins[worst] >= 0.0:
-            return PROVEN
+            break
         box = boxes[worst]
         for place in range(len(used)):
             share = 0.0 if _is_switch(prover, claim, region, used[place]) else 0.5
             centre[place, 0] = centre[place, 1] = box[place, 0] + share * (box[place, 1] - box[place, 0])
         margin = _margin(prover, claim, tree, used, centre)
-        if margin < least:
+        if margin <= least:
             least = margin
             _copy_box(centre, prover.lowest)
         place, share = _widest(prover, claim, region, used, box)
         if least < 0.0 or (margins[worst] == -math.inf and (share < _NARROWEST or count == MOST_BOXES)):
             return BROKEN
-        if count < MOST_BOXES:
+        if share < _NARROWEST:
+            if _turns_across(prover, claim, region, tree, used, box):
+                return BROKEN
+            margins[worst], is_decided = math.inf, False
+        elif count == MOST_BOXES:
+            is_decided = False
+            break
+        else:
             _split(prover, used, place, share > 1.0, box, boxes[count])
             margins[worst] = _margin(prover, claim, tree, used, box)
-            margins[count] = _margin(prover, claim, tree, used, boxes[count])
+            margins[count], count = _margin(prover, claim, tree, used, boxes[count]), count + 1
+    if is_decided:
+        return PROVEN
     return BROKEN if _descend(prover, claim, region, tree, used, least) < 0.0 else SAMPLED

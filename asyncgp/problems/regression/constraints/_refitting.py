@@ -56,6 +56,7 @@ class _Programme:
         jacobian = curve.jacobian(origin, slice(None, None, 1 + len(predictions) // _MOST_ROWS))
         self._axes = unit_steps(jacobian)[0] * self._spread * math.sqrt(len(jacobian))
         self.step = np.zeros(self._axes.shape[1])
+        self.costings = 0
         self._checks, self._watched = design.checks[~design.is_equality], np.zeros(0, int)
 
     def constants(self, step: Array) -> Array:
@@ -74,13 +75,14 @@ class _Programme:
         inside = np.array([constants - lower, upper - constants]) / np.linalg.norm(self._axes, axis=1)
         return np.concatenate([self._margins(step, checks) - least, inside[np.isfinite(inside)], [1.0]])
 
-    def solve(self, clearance: float) -> None:
+    def solve(self, clearance: float, slack: float, costings: int) -> None:
         """An exchange method: SLSQP under a few probes, to which the worst are added until none fails."""
         level = self._cost(self.constants(0 * self.step))
         rises = [abs(self._cost(self.constants(0.1 * axis)) - level) for axis in np.eye(len(self.step))]
         unit = 100 * max((each for each in rises if 0 < each < math.inf), default=1.0)
 
         def cost(step: Array) -> float:
+            self.costings += 1
             return float(np.nan_to_num((self._cost(self.constants(step)) - level) / unit, nan=1e6, posinf=1e6))
 
         # Where the margin is zero whatever the constants are, as on a flat stretch, there can be no clearance.
@@ -89,12 +91,12 @@ class _Programme:
         for exchange in range(_EXCHANGES):
             shortfalls = wanted - self._margins(self.step, self._checks)
             failing = np.flatnonzero(shortfalls > _NOISE + clearance / 2)
-            if exchange and not len(failing):
+            if exchange and (not len(failing) or self.costings > costings):
                 break
             worst_first = failing[np.argsort(-shortfalls[failing], kind="stable")]
             self._watched = np.union1d(self._watched, worst_first[:: 1 + len(failing) // _PROBES_AT_A_TIME])
             limits = {"type": "ineq", "fun": self._room, "args": (self._checks[self._watched], wanted[self._watched])}
-            options = {"maxiter": _STEPS, "ftol": 1e-13, "eps": 1e-6}
+            options = {"maxiter": _STEPS, "ftol": np.clip(0.1 * slack / unit, 1e-13, 1e-6), "eps": 1e-6}
             self.step = optimize.minimize(cost, self.step, method="SLSQP", constraints=limits, options=options).x
 
 
@@ -116,12 +118,14 @@ def refit_within(
     fitted: Array,
     cost: Callable[[Array], float],
     slack: Callable[[float], float],
+    costings: int,
 ) -> Array | None:
     """`fitted` if the tree keeps the constraints with those constants, or else the best found with which it does.
 
     fitted: the constants of the tree's `curve`, fitted with no thought of constraints.
     cost: of such constants. If the curve's `start` keeps the constraints, the answer costs no more than that.
     slack: how much of a cost shorter constants may lose.
+    costings: how often to call `cost`, roughly, before giving up.
     """
     trials = _Trials(guard, tree, curve)
     if trials.are_allowed(fitted):
@@ -133,10 +137,12 @@ def refit_within(
     for origin in [fitted, *[curve.start] * (not np.array_equal(curve.start, fitted))]:
         programme = _Programme(trials, origin, cost)
         for clearance in _CLEARANCES if len(programme.step) else ():
-            programme.solve(clearance)
+            programme.solve(clearance, slack(cost(fitted)), costings)
             constants = programme.constants(programme.step)
             if not cost(constants) < (math.inf if best is None else cost(best)):
                 break
             if (found := _shortest(trials, constants, cost, slack(cost(constants)))) is not None:
                 return found if best is None else min(found, best, key=cost)
+            if programme.costings > costings:
+                break
     return best

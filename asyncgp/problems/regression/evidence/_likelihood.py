@@ -16,7 +16,7 @@ from asyncgp.trees.formulas._formula import Formula
 from asyncgp.trees.simplifying._algebra import as_sum, nodes_of
 from asyncgp.trees.simplifying._digits import nearest_simple
 
-_STEPS, _ROUNDS = 40, 3
+_STEPS, _ROUNDS, _COSTINGS = 40, 3, 150
 _NATS_FOR_ROUNDING = 0.01
 _CLOSE_TO_SIMPLE = 0.05
 
@@ -61,14 +61,14 @@ def _shortened(candidate: Candidate) -> Candidate:
 
 
 def _within_constraints(candidate: Candidate) -> Candidate | None:
-    if candidate.data.guard is None or candidate.keeps_constraints:
+    if (guard := candidate.data.guard) is None or candidate.keeps_constraints:
         return candidate
     curve, scale = _curve_of(candidate), candidate.scatter.scale
 
     def nats(values: Array) -> float:
         return scatter_of(scale, curve(values)).nats
 
-    values = refit_within(candidate.data.guard, candidate.tree, curve, curve.start, nats, lambda _: _NATS_FOR_ROUNDING)
+    values = refit_within(guard, candidate.tree, curve, curve.start, nats, lambda _: _NATS_FOR_ROUNDING, _COSTINGS)
     return None if values is None else _with_values(candidate, values)
 
 

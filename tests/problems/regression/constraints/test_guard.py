@@ -40,6 +40,8 @@ def tree_of(text, inputs=X):
         (gp.Convex("x"), "max(x*z, x**2)", PROVEN),
         (gp.Convex("x"), "min(x, 3.3)", BROKEN),
         (gp.Concave("x"), "min(x, 3.3)", PROVEN),
+        (gp.Concave("x"), "log(x) + 1e-5*max(x, 3.3)", BROKEN),  # a kink too slight for any probe
+        (gp.Increasing("x"), "x + ifgtz(x - 3.3, 0, 1e-5)", BROKEN),
         (gp.Concave("x", over=(0, 9)), "sqrt(x) + z", PROVEN),
         (gp.Concave("x", over=(0, 9)), "log(x)", BROKEN),
         (gp.Within(0, None), "(x - 3)**2 + (z - 1)**2", PROVEN),
