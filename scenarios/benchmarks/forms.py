@@ -60,7 +60,13 @@ def nist(options: argparse.Namespace) -> Iterator[Row]:
         started = time.perf_counter()
         loss = gp.fit_table(table, "target", form=formula).best.loss
         seconds = f"{time.perf_counter() - started:.2f}"
-        yield name, _digits(constants.value, values), _digits(constants.error, errors), _digits(loss * len(table), rss), seconds
+        yield (
+            name,
+            _digits(constants.value, values),
+            _digits(constants.error, errors),
+            _digits(loss * len(table), rss),
+            seconds,
+        )
 
 
 def laws(options: argparse.Namespace) -> Iterator[Row]:

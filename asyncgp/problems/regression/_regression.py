@@ -21,6 +21,7 @@ from asyncgp.problems.regression._views import Views
 from asyncgp.problems.regression.constraints._declaring import Constraint
 from asyncgp.problems.regression.constraints._guard import Guard
 from asyncgp.problems.regression.constraints._rules import Rules
+from asyncgp.problems.regression.forms._kind import FormKind
 from asyncgp.problems.regression.forms._space import FormSpace
 from asyncgp.problems.regression.groups._labels import Groups
 from asyncgp.problems.regression.groups._leeway import Leeway
@@ -237,7 +238,7 @@ class Regression(SingleProblem):
     def _kind(self) -> Kind:
         task = self._mixer.task_to_search() if self._groups else self._task
         if self.form is not None:
-            raise ValueError("a search for unknown functions is not available")
+            return FormKind(task, self._search)
         if not self._fits_constants:
             return TreeKind(task, self.classic)
         return (UnitsKind if self._units else TermKind)(task, self._search, weighs_noise=self.loss == "auto")
