@@ -30,6 +30,7 @@ class Grid(NamedTuple):
     has_separator_line: bool = False
     indexes: int = 0  # how many of the last columns were a data frame's index
     has_exact_names: bool = False  # they are distinct, and their spacing must stay
+    units: Sequence[str] = ()  # from a row below the names
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame, decimal: str | None = None) -> "Grid":
@@ -67,6 +68,7 @@ class Table:
 
     cells: a data frame, indexed by each row's line in the file.
     notes: what was skipped or assumed, in sentences.
+    units: by column, the cells of a row of units below the header, if there is one.
     """
 
     def __init__(self, grid: Grid, options: ReadingOptions) -> None:
@@ -77,6 +79,9 @@ class Table:
         wanted = list(options.names or [given[at] for at in kept])
         self.names, renaming = (wanted, []) if grid.has_exact_names else unique_names(wanted)
         self.cells = (cells if len(kept) == len(given) else cells.iloc[:, kept]).set_axis(self.names, axis=1)
+        self.units = {
+            name: grid.units[at].strip() for name, at in zip(self.names, kept, strict=True) if at < len(grid.units)
+        }
         self._indexes = grid.indexes
         self.has_names = bool(grid.names or options.names)
         self.notes = [*grid.notes, *renaming]

@@ -44,6 +44,7 @@ class Layout:
         self._kinds = [kind_of_column(map(kind_of, column)) for column in columns]
         self._width = sum(kind != EMPTY for kind in self._kinds)
         self.notes: list[str] = []
+        self.units: Sequence[str] = ()  # the cells of a row of units
 
         if header_line is None:
             self.header = self._find_header(head)
@@ -60,7 +61,7 @@ class Layout:
             )
         if self.header and len(below) > 1 and self._is_units(self._judge(below[0], is_under_names=True)):
             self.notes.append(f"Skipped line {below[0].line}, which looks like units: {_shown(below[0])}.")
-            below = below[1:]
+            self.units, below = below[0].cells, below[1:]
         self.sample, self.first_line = below, below[0].line
 
     def _judge(self, record: Record, *, is_under_names: bool = False) -> _Row:

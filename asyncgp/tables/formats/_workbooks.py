@@ -86,4 +86,4 @@ def read_workbook(path: Path, options: ReadingOptions) -> Grid:
     for column in set(percent_columns(path, sheet, last_start + HEAD_ROWS)) & set(cells.columns):
         cells[column] = cells[column].map(_as_percentage)
     names = list(layout.header.cells) if layout.header else None
-    return Grid(cells.infer_objects(), names, notes + layout.notes, "row", options.decimal)
+    return Grid(cells.infer_objects(), names, notes + layout.notes, "row", options.decimal, units=layout.units)

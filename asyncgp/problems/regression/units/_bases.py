@@ -14,11 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from asyncgp._jit._compile import Array
+from asyncgp.problems.regression.units._differences import Pairs, pairs_that_act_as_differences
 from asyncgp.problems.regression.units._dimensions import Dimensions
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, as_tree, branch
 from asyncgp.trees._primitives import ADD, DIV, MUL, POW, SUB
 
-_MOST_CHOICES, _MOST_ROWS = 150, 512  # of repeating variables that are compared, and of rows that they are tried on
+_MOST_CHOICES, _MOST_ROWS = 150, 1024  # of repeating variables that are compared, and of rows that they are tried on
 _LARGEST_DENOMINATOR = 12
 # These count as much as so many exponents of 1.
 _FOR_A_POLE, _FOR_A_SHARED_VARIABLE, _FOR_LOST_ROWS = 6.0, 1.5, 40.0
@@ -32,6 +33,13 @@ class Basis(NamedTuple):
     dimensions: Dimensions
     groups: Array
     divisor: Array  # of the target
+    differences: Pairs = ()  # the first of each pair stands for itself less the second, which is left out
+
+    def inputs(self, X: Array) -> Array:
+        inputs = X + self.dimensions.zeros[:-1]
+        for column, other in self.differences:
+            inputs[:, column] -= inputs[:, other]
+        return np.asarray(inputs)
 
     def _monomial(self, exponents: Array, log_scale: float = 0.0) -> tuple[float, list[tuple[int, float]]]:
         logarithm = float(exponents @ self.dimensions.log_scales[:-1]) - log_scale
@@ -45,9 +53,9 @@ class Basis(NamedTuple):
     @np.errstate(all="ignore")
     def values(self, X: Array) -> tuple[Array, Array, Array]:
         """The groups, the divisor, and a mask of the rows on which they are of use."""
-        zeros, columns = self.dimensions.zeros, np.ones((len(X), len(self.groups) + 1))
+        inputs, columns = self.inputs(X), np.ones((len(X), len(self.groups) + 1))
         for column, (factor, powers) in zip(columns.T, self._monomials, strict=True):
-            column *= math.prod(((X[:, each] + zeros[each]) ** power for each, power in powers), start=factor)
+            column *= math.prod((inputs[:, each] ** power for each, power in powers), start=factor)
         is_usable = (abs(columns) < _FARTHEST).all(axis=1) & (abs(columns[:, -1]) > 1 / _FARTHEST)
         return columns[:, :-1], columns[:, -1], is_usable
 
@@ -55,7 +63,9 @@ class Basis(NamedTuple):
         nodes = [Node(CONSTANT, value=factor)]
         for column, power in powers:
             base = [Node(VARIABLE, column=column)]
-            if zero := float(self.dimensions.zeros[column]):
+            if (other := dict(self.differences).get(column)) is not None:
+                base = branch(SUB, base, [Node(VARIABLE, column=other)])
+            elif zero := float(self.dimensions.zeros[column]):
                 base = branch(ADD, base, [Node(CONSTANT, value=zero)])
             raised = base if abs(power) == 1 else branch(POW, base, [Node(CONSTANT, value=abs(power))])
             nodes = branch(MUL if power > 0 else DIV, nodes, raised)
@@ -75,18 +85,13 @@ class Basis(NamedTuple):
         return bool(self.groups.any())
 
     @property
-    def has_factors(self) -> bool:
-        """Whether it converts between scales, such as km/h and m/s."""
-        return any(factor != 1 for factor, _ in self._monomials)
-
-    @property
     def changes_the_target(self) -> bool:
         return self._monomials[-1] != (1.0, []) or bool(self.dimensions.zeros[-1])
 
     @property
     def changes_nothing(self) -> bool:
         is_plain = np.array_equal(self.groups, np.eye(len(self.divisor)))
-        return is_plain and not (self.has_factors or self.changes_the_target)
+        return is_plain and not self.changes_the_target and all(factor == 1 for factor, _ in self._monomials)
 
 
 def _choices(exponents: Array) -> Iterator[tuple[int, ...]]:
@@ -108,7 +113,7 @@ def _choices(exponents: Array) -> Iterator[tuple[int, ...]]:
         yield tuple(sorted(chosen))
 
 
-def _basis_on(dimensions: Dimensions, repeating: tuple[int, ...]) -> Basis | None:
+def _basis_on(dimensions: Dimensions, repeating: tuple[int, ...], differences: Pairs) -> Basis | None:
     exponents, inputs = dimensions.exponents, len(dimensions.inputs)
     solved = np.linalg.lstsq(exponents[list(repeating)].T, exponents.T)[0].T if repeating else np.zeros((inputs + 1, 0))
     monomials = np.zeros((inputs + 1, inputs))
@@ -116,18 +121,18 @@ def _basis_on(dimensions: Dimensions, repeating: tuple[int, ...]) -> Basis | Non
     for column, row in enumerate(solved.tolist()):
         powers = [Fraction(each).limit_denominator(_LARGEST_DENOMINATOR) for each in row]
         monomials[column, list(repeating)] = powers
-        if column < inputs and column not in repeating:
+        if column < inputs and column not in (*repeating, *dict(differences).values()):
             whole = math.lcm(*(each.denominator for each in powers))
             groups.append(np.rint(whole * (np.eye(1, inputs, column)[0] - monomials[column])))
     if not np.allclose(monomials @ exponents[:-1], exponents, 0, 1e-11):
         return None
     # With no group the law is one constant, which a search finds on a column of ones.
-    return Basis(dimensions, np.array(groups or [np.zeros(inputs)]), monomials[-1])
+    return Basis(dimensions, np.array(groups or [np.zeros(inputs)]), monomials[-1], differences)
 
 
 def _awkwardness(basis: Basis, X: Array) -> float:
     """Laws have small exponents. An input that comes near zero or changes sign makes a poor unit of the others."""
-    monomials, absolute = np.vstack([basis.groups, -basis.divisor]), X + basis.dimensions.zeros[:-1]
+    monomials, absolute = np.vstack([basis.groups, -basis.divisor]), basis.inputs(X)
     poles = np.count_nonzero(monomials[:, (absolute.min(axis=0) <= 0) & (absolute.max(axis=0) >= 0)] < 0)
     lost = 1 - basis.values(X)[2].mean()
     return float(abs(monomials).sum() + _FOR_A_POLE * poles + _FOR_LOST_ROWS * lost) if lost <= 0.5 else math.inf
@@ -148,19 +153,28 @@ def _following_the_rows(basis: Basis, X: Array, y: Array) -> Basis:
     return basis._replace(divisor=basis.divisor + whole @ basis.groups[is_positive[:-1]])
 
 
-def choose_bases(dimensions: Dimensions, X: Array, y: Array, count: int) -> list[Basis]:
-    """Up to `count`, the plainest first, and unlike each other. None if the inputs cannot give the target's unit."""
-    X, y = (each[:: 1 + len(each) // _MOST_ROWS] for each in (X, y))
-    found = {each: _basis_on(dimensions, each) for each in _choices(dimensions.exponents[:-1])}
+def _plainest(dimensions: Dimensions, X: Array, differences: Pairs) -> Iterator[Basis]:
+    """Each is the plainest of those that are unlike the ones before it."""
+    exponents = dimensions.exponents[:-1].copy()
+    exponents[[other for _, other in differences]] = 0.0
+    found = {each: _basis_on(dimensions, each, differences) for each in _choices(exponents)}
     bases = {each: basis for each, basis in found.items() if basis is not None}
     marks = {each: _awkwardness(basis, X) for each, basis in bases.items()}
-    chosen: dict[bytes, Basis] = {}
-    while len(chosen) < count and min(marks.values(), default=math.inf) < math.inf:
+    while min(marks.values(), default=math.inf) < math.inf:
         best = min(marks, key=marks.__getitem__)
         marks = {each: mark + _FOR_A_SHARED_VARIABLE * len({*each} & {*best}) for each, mark in marks.items()}
         del marks[best]
-        followed = _following_the_rows(bases[best], X, y)
-        for basis in (bases[best], followed) if not marks else (bases[best] if len(chosen) == 1 else followed,):
-            if not basis.changes_nothing:
-                chosen.setdefault((np.vstack([basis.groups, basis.divisor]) + 0.0).tobytes(), basis)
-    return list(chosen.values())[:count]
+        yield bases[best]
+
+
+def choose_bases(dimensions: Dimensions, X: Array, y: Array, count: int) -> list[Basis]:
+    """Up to `count`, the likeliest first. There are none if the inputs cannot give the target's unit."""
+    X, y = (each[:: 1 + len(each) // _MOST_ROWS] for each in (X, y))
+    differences = pairs_that_act_as_differences(dimensions, X, y)
+    reduced = list(itertools.islice(_plainest(dimensions, X, differences), count - 1)) if differences else []
+    plain = [*reduced, *itertools.islice(_plainest(dimensions, X, ()), count)]
+    followed = [_following_the_rows(each, X, y) for each in plain]
+    # A power that the rows suggest suits a product, but may spoil a sum. So the second basis goes without.
+    offered = [*followed[:1], *plain[1:2], *followed[2:], *plain[:1], *followed[1:2]]
+    distinct = {(np.vstack([each.groups, each.divisor]) + 0.0).tobytes(): each for each in offered}
+    return [each for each in distinct.values() if not each.changes_nothing][:count]

@@ -20,6 +20,7 @@ from asyncgp.trees.simplifying._digits import is_simple
 # Nearly any formula balances if its constants may carry units, and few do if they may not. So one that does has passed
 # a test that it could have failed, and the others are charged for that: once, and then for each such constant.
 _NATS_IF_ANY, _NATS_EACH = 4.0, 1.5
+TARGET = None  # a key for the target's unit that no input can have as its name
 
 
 class Balance(NamedTuple):
@@ -30,7 +31,7 @@ class Balance(NamedTuple):
     dimensional_constants: int
 
 
-def _read(name: str, unit: Any) -> Unit:
+def unit_of_column(name: str, unit: Any) -> Unit:
     if unit is not None and not isinstance(unit, str) and not hasattr(unit, "dimensionality"):
         raise TypeError(f"the unit of {name!r} must be text, such as 'm/s', not {unit!r}")
     try:
@@ -59,12 +60,12 @@ class Dimensions:
         names = [each for each in dict.fromkeys([target, "y", "target"]) if isinstance(each, str)]
         names = [each for each in names if each not in variables]
         for name in units:
-            if name not in variables and name not in names:
+            if name not in (*variables, *names, TARGET):
                 raise ValueError(f"units has an {unknown('name', name, [*variables, *names])}")
-        if len(given := [name for name in names if name in units]) != 1:
+        if len(given := [name for name in (*names, TARGET) if name in units]) != 1:
             raise ValueError(f"units must give the target's unit once, under {' or '.join(map(repr, names))}")
-        inputs = tuple(_read(name, units.get(name)) for name in variables)
-        dimensions = cls(inputs, _read(given[0], units[given[0]]), bool(constant_units))
+        inputs = tuple(unit_of_column(name, units.get(name)) for name in variables)
+        dimensions = cls(inputs, unit_of_column(given[0] or "the target", units[given[0]]), bool(constant_units))
         if not constant_units and (obstacle := dimensions.obstacle):
             raise ValueError(f"{obstacle}; add the input that is missing, or let constants carry units")
         return dimensions
@@ -78,7 +79,7 @@ class Dimensions:
         return sorted({name for word in self._words for name, _ in measure_of(word).dimensions})
 
     @functools.cached_property
-    def _rows(self) -> Array:
+    def rows(self) -> Array:
         """Each input's unit and then the target's, as `Balancer` holds them."""
         measures, units = list(map(measure_of, self._words)), (*self.inputs, self.target)
         meanings = [
@@ -90,11 +91,11 @@ class Dimensions:
     @property
     def exponents(self) -> Array:
         """Of each dimension: a row for each input, and last the target's."""
-        return self._rows[:, : len(self._names)]
+        return self.rows[:, : len(self._names)]
 
     @property
     def log_scales(self) -> Array:
-        return self._rows[:, len(self._names)]
+        return self.rows[:, len(self._names)]
 
     @functools.cached_property
     def zeros(self) -> Array:
@@ -113,7 +114,7 @@ class Dimensions:
         return f"no product of powers of the inputs' units ({given}) gives the target's ({self.target}){reason}"
 
     def balancer(self, room: int) -> Balancer:
-        return Balancer.of(self._rows, len(self._names), np.unique([0.0, *self.zeros]), room)
+        return Balancer.of(self.rows, len(self._names), np.unique([0.0, *self.zeros]), room)
 
     def balance(self, tree: Array) -> Balance:
         balancer = self.balancer(len(tree))
@@ -151,13 +152,10 @@ class Dimensions:
             return None
         return balanced if odd_and_held(balanced) <= odd_and_held(tree) else None
 
-    def units_of_constants(self, tree: Array) -> dict[int, str]:
-        """By position in a balanced tree. A pure number's is empty."""
-        carried, first_word = self.balance(tree).carried, len(self._names) + 1
-        return {
-            position: str(Unit(tuple(zip(self._words, carried[position, first_word:].tolist(), strict=True))))
-            for position in np.flatnonzero(tree["op"] == CONSTANT).tolist()
-        }
+    def unit_of(self, row: Array) -> Unit:
+        """In the user's own words. Words that cancel, as in N*s^2/(kg*m), leave a pure number."""
+        meaning, powers = np.split(np.where(abs(row) > 1e-7, row, 0.0), [len(self._names) + 1])
+        return Unit(tuple(each for each in zip(self._words, powers.tolist(), strict=True) if each[1] and meaning.any()))
 
 
 def _lacks(wanted: float, given: Array) -> bool:

@@ -1,0 +1,91 @@
+"""The units of a table's columns: those that the user gives, and those that the table itself states."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from asyncgp._support._text import listed
+from asyncgp.problems.regression.units._dimensions import TARGET, unit_of_column
+from asyncgp.tables._inputs import Amount, Date, Number
+from asyncgp.tables._names import find_name, match_name
+from asyncgp.tables._preparation import Preparation
+from asyncgp.tables._table import Table
+from asyncgp.tables.spellings._numbers import CLOCK
+
+FROM_THE_TABLE = "header"
+_WITH_A_UNIT = re.compile(r"(?P<name>[^(\[]*?) ?(?:\((?P<round>.*)\)|\[(?P<square>.*)\])")
+
+
+def _parted(text: str) -> tuple[str, str | None]:
+    """Such as `speed (km/h)` or `speed [km/h]`, as a name and a unit."""
+    match = _WITH_A_UNIT.fullmatch(text)
+    return (match["name"], match[match.lastgroup or 0]) if match else (text, None)
+
+
+def _by_column(units: Mapping[Any, Any], table: Table) -> dict[str, Any]:
+    """A header may be named without its unit."""
+    bare = [_parted(name)[0] for name in table.names]
+
+    def column(key: Any) -> str:
+        is_whole = not isinstance(key, str) or match_name("column", key, table.names) is not None
+        short = None if is_whole else match_name("column", key, bare)
+        return (
+            table.names[bare.index(short)]
+            if short and bare.count(short) == 1
+            else find_name("column", key, table.names)
+        )
+
+    return {column(key): unit for key, unit in units.items()}
+
+
+def _stated(table: Table, column: str, reading: Amount | None) -> str | None:
+    """In the cells, in a row below the header, or in the header."""
+    if isinstance(reading, Date):
+        return "day"
+    if isinstance(reading, Number) and reading.unit:
+        return "hour" if reading.unit == CLOCK else reading.unit
+    if below := table.units.get(column):
+        name, unit = _parted(below)
+        return below.removeprefix("in ") if name else unit
+    return _parted(column)[1]
+
+
+def units_in(
+    table: Table, preparation: Preparation, targets: list[str], units: Any
+) -> tuple[dict[Any, str], list[str]]:
+    """What a `Regression` takes as its units, and notes. `targets` are the target's column, or its bounds'."""
+    if not isinstance(units, Mapping) and not (isinstance(units, str) and units == FROM_THE_TABLE):
+        raise TypeError(f"units must map columns to units, such as {{'v': 'km/h'}}, or be 'header', not {units!r}")
+    given = _by_column(units, table) if isinstance(units, Mapping) else {}
+    amounts = {each.column: each for each in preparation.inputs if isinstance(each, Amount)}
+    found, notes = {}, []
+    for column in (*targets, *amounts):
+        if column in given:
+            found[column] = unit_of_column(column, given[column])
+            if isinstance(amounts.get(column), Date) and found[column] != unit_of_column(column, "day"):
+                raise ValueError(f"column {column!r} holds dates, which count in days, so leave its unit out")
+        elif (stated := _stated(table, column, amounts.get(column))) is not None:
+            try:
+                found[column] = unit_of_column(column, stated)
+            except ValueError as error:
+                notes.append(f"Found no unit: {error}.")
+    if len(own := {found[each] for each in targets if each in found}) != 1:
+        cause = "differ in their units" if own else "has no unit; give it one, or '1' if it is a pure number"
+        raise ValueError(" ".join([f"{' and '.join(map(repr, targets))} {cause}", *notes]))
+    shown = listed((f"{column} in {unit}" for column, unit in found.items() if unit.powers), 20)
+    pure = listed(column for column in (*targets[:1], *amounts) if not (column in found and found[column].powers))
+    notes += [f"Units: {shown}."] * bool(shown) + [f"Taken as pure numbers: {pure}."] * bool(pure)
+    return {TARGET: str(own.pop()), **{each: str(found[each]) for each in amounts if each in found}}, notes
+
+
+def with_units(preparation: Preparation, units: Mapping[Any, Any]) -> Preparation:
+    """So that a saved model, its exports and its report say what unit each input is in."""
+    inputs = (
+        attrs.evolve(each, given_unit=str(unit_of_column(each.column, units[each.column])) or None)
+        if isinstance(each, Number) and each.column in units
+        else each
+        for each in preparation.inputs
+    )
+    return attrs.evolve(preparation, inputs=tuple(inputs))
