@@ -18,6 +18,7 @@ from asyncgp.tables.spellings._notations import AS_WRITTEN, MINUTES, NOTATIONS, 
 from asyncgp.tables.spellings._numbers import CLOCK
 from asyncgp.tables.spellings._units import unit_key
 
+_IN_BRACKETS = re.compile(r"[(\[](.*)[)\]]")
 _ONE_COLON = re.compile(r"^\s*\d+:\d\d\s*$")
 
 # An array for each variable, with NaN where a row has no value, and notes on cells that could not be used.
@@ -134,9 +135,12 @@ class Number(Amount):
     notation: str | None = attrs.field(default=None, validator=optional(in_(NOTATIONS)))
     # In size, of the values that were fitted, if that is known. It shows when new rows are on another scale.
     largest: float | None = attrs.field(default=None, validator=optional(instance_of((int, float))))
+    given_unit: str | None = attrs.field(default=None, validator=optional(instance_of(str)))  # for the search
 
     @property
     def _measure(self) -> str:
+        if self.given_unit and self.given_unit not in _IN_BRACKETS.findall(self.column):
+            return f"in {self.given_unit}"
         return "in hours" if self.unit == CLOCK else self.unit and f"in {self.unit}"
 
     def _scale_in_doubt(self, column: Column, unit: str, sizes: NDArray[np.float64]) -> str | None:

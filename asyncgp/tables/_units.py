@@ -8,6 +8,7 @@ import attrs
 
 from asyncgp._support._text import listed
 from asyncgp.problems.regression.units._dimensions import TARGET, unit_of_column
+from asyncgp.tables._dataset import Dataset
 from asyncgp.tables._inputs import Amount, Date, Number
 from asyncgp.tables._names import find_name, match_name
 from asyncgp.tables._preparation import Preparation
@@ -40,33 +41,33 @@ def _by_column(units: Mapping[Any, Any], table: Table) -> dict[str, Any]:
     return {column(key): unit for key, unit in units.items()}
 
 
-def _stated(table: Table, column: str, reading: Amount | None) -> str | None:
+def _stated(table: Table, column: str, in_cells: str | None) -> str | None:
     """In the cells, in a row below the header, or in the header."""
-    if isinstance(reading, Date):
-        return "day"
-    if isinstance(reading, Number) and reading.unit:
-        return "hour" if reading.unit == CLOCK else reading.unit
+    if in_cells:
+        return "hour" if in_cells == CLOCK else in_cells
     if below := table.units.get(column):
         name, unit = _parted(below)
         return below.removeprefix("in ") if name else unit
     return _parted(column)[1]
 
 
-def units_in(
-    table: Table, preparation: Preparation, targets: list[str], units: Any
-) -> tuple[dict[Any, str], list[str]]:
-    """What a `Regression` takes as its units, and notes. `targets` are the target's column, or its bounds'."""
+def units_in(table: Table, data: Dataset, units: Any) -> tuple[dict[Any, str], list[str]]:
+    """What a `Regression` takes as its units, and notes."""
+    if data.has_classes:
+        raise ValueError("units are for a target of numbers, and this one holds classes")
     if not isinstance(units, Mapping) and not (isinstance(units, str) and units == FROM_THE_TABLE):
         raise TypeError(f"units must map columns to units, such as {{'v': 'km/h'}}, or be 'header', not {units!r}")
     given = _by_column(units, table) if isinstance(units, Mapping) else {}
-    amounts = {each.column: each for each in preparation.inputs if isinstance(each, Amount)}
+    amounts = {each.column: each for each in data.preparation.inputs if isinstance(each, Amount)}
+    targets = [data.roles[role] for role in ("target", "lower", "upper") if role in data.roles]
+    in_cells = data.units | {name: each.unit if isinstance(each, Number) else "day" for name, each in amounts.items()}
     found, notes = {}, []
     for column in (*targets, *amounts):
         if column in given:
             found[column] = unit_of_column(column, given[column])
-            if isinstance(amounts.get(column), Date) and found[column] != unit_of_column(column, "day"):
+            if isinstance(amounts.get(column), Date):
                 raise ValueError(f"column {column!r} holds dates, which count in days, so leave its unit out")
-        elif (stated := _stated(table, column, amounts.get(column))) is not None:
+        elif (stated := _stated(table, column, in_cells.get(column))) is not None:
             try:
                 found[column] = unit_of_column(column, stated)
             except ValueError as error:
@@ -80,7 +81,7 @@ def units_in(
     return {TARGET: str(own.pop()), **{each: str(found[each]) for each in amounts if each in found}}, notes
 
 
-def with_units(preparation: Preparation, units: Mapping[Any, Any]) -> Preparation:
+def with_given_units(preparation: Preparation, units: Mapping[Any, Any]) -> Preparation:
     """So that a saved model, its exports and its report say what unit each input is in."""
     inputs = (
         attrs.evolve(each, given_unit=str(unit_of_column(each.column, units[each.column])) or None)

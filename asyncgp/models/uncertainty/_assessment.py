@@ -19,6 +19,7 @@ from asyncgp.models.uncertainty._constants import NONE_FITTED, Sensitivity, sens
 from asyncgp.models.uncertainty._disagreement import widest_disagreement
 from asyncgp.models.uncertainty._intervals import Explanation, Predictive
 from asyncgp.models.uncertainty._residuals import RESISTS_OUTLIERS, Residuals, as_fitted, as_on_new_rows
+from asyncgp.models.uncertainty._units import with_units
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression.evidence._noise import Noise
 from asyncgp.problems.regression.evidence._weighing import Rival
@@ -235,8 +236,13 @@ def assess(
     if problem._groups:
         from asyncgp.models.uncertainty._groups import assess_groups  # it builds on this module
 
-        return assess_groups(problem, best, rivals or (), preparation)
-    named = problem.loss if isinstance(problem.loss, str) and problem.loss != "auto" else "squared"
-    return _Assessor(problem, best, named if rivals is None else "auto").assess(
-        rivals or (), preparation, held_out, unseen
+        assessment = assess_groups(problem, best, rivals or (), preparation)
+    else:
+        named = problem.loss if isinstance(problem.loss, str) and problem.loss != "auto" else "squared"
+        assessor = _Assessor(problem, best, named if rivals is None else "auto")
+        assessment = assessor.assess(rivals or (), preparation, held_out, unseen)
+    if problem._units is None:
+        return assessment
+    return attrs.evolve(
+        assessment, constants=with_units(assessment.constants, assessment.named_formula, problem._units)
     )

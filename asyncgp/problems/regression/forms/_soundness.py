@@ -5,6 +5,7 @@ import numpy as np
 from asyncgp._jit._compile import Array
 from asyncgp.fitting._template import Template, linear_body
 from asyncgp.problems.regression.units._dimensions import Dimensions
+from asyncgp.problems.regression.units._inference import check_form
 from asyncgp.trees._nodes import CONSTANT, Node, as_tree, branch
 from asyncgp.trees._primitives import MUL
 
@@ -12,14 +13,11 @@ _FITTED = 1.2345  # any value that is not round
 
 
 def check_sound(template: Template, units: Dimensions) -> None:
+    check_form(units, template)
     bodies = [linear_body(len(each.arguments), _FITTED) for each in template.functions]
-    balance = units.balance(tree := template.filled(np.full(len(template.names), _FITTED), bodies))
-    if len(balance.tree) > len(tree):
-        raise ValueError(
-            f"the form {template.text} is not dimensionally sound: some part needs a constant to change its unit"
-        )
-    if balance.dimensional_constants and not (units.constant_units or bodies):
-        raise ValueError(f"the form {template.text} needs constants with units, but constant_units is False")
+    tree = template.filled(np.full(len(template.names), _FITTED), bodies)
+    if bodies and len(units.balance(tree).tree) > len(tree):
+        raise ValueError(f"in the form {template.text}, a power of a quantity with a unit must be one name or number")
 
 
 def balanced(template: Template, units: Dimensions, tree: Array) -> Array:

@@ -142,7 +142,7 @@ def infer(
     return Inferred(names, numbers, functions, needs_dimensions)
 
 
-def checked_form(units: Dimensions, template: Template) -> Inferred:
+def check_form(units: Dimensions, template: Template) -> None:
     """Raises a ValueError unless the form can be dimensionally sound."""
     values = [_NO_SPECIAL_VALUE] * len(template.names)
     inferred = infer(units, template.tree, values, len(template.variables), template.vocabulary)
@@ -156,7 +156,6 @@ def checked_form(units: Dimensions, template: Template) -> Inferred:
         carried = [*zip(template.names, inferred.names, strict=True), *inferred.numbers]
         shown = ", ".join(f"{name} is in {unit}" for name, unit in carried if unit.powers)
         raise ValueError(f"constants may carry no units, but in the form {template.text}, {shown}")
-    for function, own in zip(template.functions, inferred.functions, strict=True):
-        if not units.constant_units and own.obstacle:
-            raise ValueError(f"for {function.name} in the form {template.text}, {own.obstacle}")
-    return inferred
+    # Several functions can share the target's unit out in many ways.
+    if not units.constant_units and len(inferred.functions) == 1 and (obstacle := inferred.functions[0].obstacle):
+        raise ValueError(f"for {template.functions[0].name} in the form {template.text}, {obstacle}")
