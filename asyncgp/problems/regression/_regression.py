@@ -18,6 +18,8 @@ from asyncgp.problems.regression._table_kind import Task
 from asyncgp.problems.regression._targets import Targets, checked_inputs, checked_sigma, precisions
 from asyncgp.problems.regression._tree_kind import TreeKind
 from asyncgp.problems.regression._views import Views
+from asyncgp.problems.regression.additive._kind import AdditiveKind
+from asyncgp.problems.regression.additive._space import AnswerSpace
 from asyncgp.problems.regression.constraints._declaring import Constraint
 from asyncgp.problems.regression.constraints._guard import Guard
 from asyncgp.problems.regression.constraints._rules import Rules
@@ -51,7 +53,8 @@ class Regression(SingleProblem):
     distance: a prediction's error is 0 inside its interval, and otherwise is measured to the nearest "edge"
         or to the "midpoint".
     loss: "auto" finds out whether errors are even or grow with the value, and whether there are outliers, and
-        chooses and fits `best` by that. The loss that it reports is the mean squared error.
+        chooses and fits `best` by that. Where no law is in sight, `best` may be a sum of hinges and tables of
+        effects, with shrunk weights. The loss that it reports is the mean squared error.
         Or the mean of the "squared" or "absolute" error, or "exponential", the mean of 2**|error| - 1.
         "relative" squares the error over the target, "poisson" is the deviance of counts, and "robust" is Huber's.
         "logistic" is the log loss of a formula for the log-odds that y is 1 and not 0.
@@ -67,7 +70,8 @@ class Regression(SingleProblem):
     constraints: a list of what every formula must keep to: `Increasing`, `Decreasing`, `Convex`, `Concave`, `Within`,
         `Through`, `MaxInputs`, `MaxConstants` and `NotInside`.
     variables: names for the columns, if X has none or others are wanted.
-    primitives, max_size, max_depth: limits on the whole printed formula.
+    primitives, max_size, max_depth: limits on the whole printed formula. By default it may have 120 nodes, and 10 more
+        for each variable after the third, up to 600.
     constants: where random constants come from: a pair (low, high), a `range`, a list of those, or None.
     breeding: how trees are created and varied.
     classic: plain Koza-style GP, on single trees, with no fitted constants and no other search aid.
@@ -144,7 +148,12 @@ class Regression(SingleProblem):
             self.form = as_form(form)
             self._space = FormSpace.within(self._space, self.form, len(self.X))
         self._rules = Rules.of(constraints, self.X, self.variables, self._space.vocabulary, self._targets.aim)
-        self.primitives, self.max_size = self._space.primitives, int(self._space.max_size)
+        # An answer may be more than evolution breeds, unless the user has said what it must be like.
+        self._answer_space = self._space
+        is_restricted = any(each is not None for each in (primitives, max_depth, form))
+        if self._fits_constants and not (is_restricted or self._units or self._rules or self._groups):
+            self._answer_space = AnswerSpace.around(self._space, may_grow=max_size is None)
+        self.primitives, self.max_size = self._space.primitives, int(self._answer_space.max_size)
         self.max_depth, self.constants, self.breeding, self.relax = max_depth, constants, self._space.breeding, relax
         if (callable(loss) or self._own_loss) and self._targets.lower is not None:
             which = "a loss of your own" if callable(loss) else f"the {loss} loss"
@@ -215,7 +224,7 @@ class Regression(SingleProblem):
         return self._space.present(tree, self._loss.from_cost(cost, views.error_unit))
 
     def _checked(self, solution: Any) -> Any:
-        return self._space.tree_of(self._mixer.shared(solution) if self._groups else solution)
+        return self._answer_space.tree_of(self._mixer.shared(solution) if self._groups else solution)
 
     def _object_to_no_result(self) -> None:
         if self._rules:
@@ -241,6 +250,8 @@ class Regression(SingleProblem):
             return FormKind(task, self._search)
         if not self._fits_constants:
             return TreeKind(task, self.classic)
+        if self.loss == "auto" and isinstance(self._answer_space, AnswerSpace):
+            return AdditiveKind(task, self._search, self._answer_space)
         return (UnitsKind if self._units else TermKind)(task, self._search, weighs_noise=self.loss == "auto")
 
     def _identity(self) -> dict[str, Any]:
@@ -248,6 +259,7 @@ class Regression(SingleProblem):
         loss = answers_of(self.loss, 2) if callable(self.loss) else self._loss.name
         drawn = [each for each in self.primitives if each not in getattr(self._space, "only_in_families", ())]
         settings = {**public_settings(self), "loss": loss, "primitives": drawn, "targets": self._targets}
+        settings |= {"max_size": int(self._space.max_size)}
         settings |= {"units": self._units} if self._units else {}
         settings |= {"groups": self._groups} if self._groups else {}
         settings |= self._rules.identity() if self._rules else {}

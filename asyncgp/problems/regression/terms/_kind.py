@@ -169,6 +169,8 @@ class TermKind(TableKind):
         return list(map(self.encode, guesses))
 
     def encode(self, tree: Array) -> Array:
+        while not self._space.allows(tree):  # of an additive formula, evolution takes the leading terms
+            tree = tree[1 : 1 + tree[1]["span"]]
         genome, link = self.storage(1)[0], max(at for at, link in enumerate(LINKS) if link.recognises(tree))
         records_at(genome, 0, HEAD)["link"] = link if link in self._portfolio.links else SUM
         records_at(genome, 1, NOTES)["state"] = SEED
