@@ -13,7 +13,7 @@ from asyncgp.cli._table_options import comma_list, given, reading_options
 from asyncgp.engine.running._options import USUAL_STOP
 from asyncgp.models._search import fit_so_far
 
-_COLUMN_LISTS = ("inputs", "ignore", "categories")
+_COLUMN_LISTS = ("inputs", "ignore", "categories", "amounts")
 _RUN_OPTIONS = ("seed", "threads", "checkpoint", "resume", "overwrite", "scheduler")
 
 
@@ -25,7 +25,8 @@ def _prepare(options: argparse.Namespace) -> gp.TableSearch:
     table = gp.read_table(options.file, **reading_options(options))
     tell(*table.notes)  # now, since they may explain why a column is not found
     columns: Any = {name: _columns(lists, table) for name, lists in given(options, *_COLUMN_LISTS).items()}
-    search = gp.TableSearch(table, **columns, **given(options, *options.settings))
+    test = options.test and gp.read_table(options.test, **reading_options(options))
+    search = gp.TableSearch(table, **columns, test=test, **given(options, *options.settings))
     tell(*search.notes[len(table.notes) :])
     return search
 
@@ -55,7 +56,7 @@ def _deliver(options: argparse.Namespace, search: gp.TableSearch, found: gp.Fit)
 def fit(options: argparse.Namespace) -> None:
     budget = given(options, "seconds", "rounds", "matings")
     stop = gp.Stop(**budget) if budget else USUAL_STOP
-    check_outputs([options.save, options.report, options.checkpoint], [options.file])
+    check_outputs([options.save, options.report, options.checkpoint], [options.file, options.test])
     search = _prepare(options)
     try:
         result = _search(options, search.problem, stop)

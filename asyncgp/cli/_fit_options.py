@@ -52,12 +52,15 @@ def add_command(commands: Any) -> None:
         help="auto (default), squared, absolute, relative, poisson, robust or exponential",
     )
     setting(targets, "--holdout", type=float, metavar="SHARE", help="kept from the search (0.2 from 50 rows up)")
+    setting(targets, "--holdout-by", metavar="COLUMN", help="keep back its latest rows or whole groups; or: random")
+    targets.add_argument("--test", type=Path, metavar="FILE", help="judge by this table, in place of a holdout")
 
     inputs = parser.add_argument_group("what to predict it from (lists of names or positions, such as mass,3)")
     for flag, meaning in (
         ("--inputs", "only these columns (default: all that are usable)"),
         ("--ignore", "not these"),
         ("--categories", "these hold codes, not amounts"),
+        ("--amounts", "these hold amounts, although they look like codes"),
     ):
         inputs.add_argument(flag, action="append", metavar="LIST", help=meaning)
 

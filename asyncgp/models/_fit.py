@@ -66,6 +66,8 @@ class Fit:
     _unseen: dict[int, Array]  # by size: the predictions for the held-out rows, from before the refit
     _assessment: Assessment | None  # for a target of numbers
     _outliers: list[Outlier]
+    _caution: str = ""  # on what the held-out rows can show
+    _is_tested: bool = False  # whether they are a test table's, to which nothing was fitted
 
     @property
     def best(self) -> Predictor:
@@ -110,6 +112,10 @@ class Fit:
         """False for a form with no unknown functions."""
         return self.result.nodes_evaluated > 0
 
+    @property
+    def _fitted_rows(self) -> int:
+        return len(self._held_out) - self._is_tested * int(self._held_out.sum())
+
     @functools.cached_property
     def _on_left_out(self) -> Scores:
         predictions = self._assessment.left_out if self._assessment and not self._unseen else None
@@ -119,7 +125,8 @@ class Fit:
 
     @functools.cached_property
     def _on_all_rows(self) -> Scores:
-        return self._judge.scores(self._judge.predictions(self.best, self._judge.X), slice(None))
+        rows = ~self._held_out if self._is_tested else slice(None)
+        return self._judge.scores(self._judge.predictions(self.best, self._judge.X[rows]), rows)
 
     @functools.cached_property
     def _on_held_out(self) -> dict[int, Scores]:
@@ -153,11 +160,12 @@ class Fit:
         if not self._unseen:
             few = f" That takes {FEWEST_ROWS} rows, or --holdout." if len(self._held_out) < FEWEST_ROWS else ""
             return f"No rows were held out, so nothing shows how it does on new ones.{few}"
+        caution = self._caution and f" {self._caution}"
         if self.noise and self.noise.kind == "proportional" and isinstance(self._judge, NumberJudge):
             # Otherwise the few largest targets would decide.
             in_proportion = attrs.evolve(self, judge=self._judge.in_proportion())
-            return f"{in_proportion._verdict_on_held_out()} That measures each error against its value."
-        return self._verdict_on_held_out()
+            return f"{in_proportion._verdict_on_held_out()} That measures each error against its value.{caution}"
+        return self._verdict_on_held_out() + caution
 
     def _verdict_on_held_out(self) -> str:
         main, rival = self._judge.main, self._judge.rival
@@ -194,7 +202,7 @@ class Fit:
             **dict.fromkeys(("r2", "holdout_r2")),
             **self.scores,
             **self._uncertainty(),
-            "rows": len(self._held_out),
+            "rows": self._fitted_rows,
             "holdout_rows": int(self._held_out.sum()),
             "features": list(self.best.variables),
             "front": [
@@ -274,13 +282,13 @@ class Fit:
 
     def _score_table(self) -> list[list[str]]:
         """A header, and then rows."""
-        held_out = counted(int(self._held_out.sum()), "held-out row")
-        all_rows = counted(len(self._held_out), "row")
+        held_out = counted(int(self._held_out.sum()), "test row" if self._is_tested else "held-out row")
+        all_rows = counted(self._fitted_rows, "row")
         rows = {
             f"formula, on {held_out}": self._on_held_out.get(self.best.size),
             f"{self._judge.rival}, on the same": self._of_rival,
             "formula, on each row left out in turn": self._on_left_out,
-            f"formula{', refitted' * bool(self._unseen)} on all {all_rows}": self._on_all_rows,
+            f"formula{', refitted' * bool(self._unseen and not self._is_tested)} on all {all_rows}": self._on_all_rows,
         }
         body = [[name, *map(figure, scores.values())] for name, scores in rows.items() if scores]
         return [["", *self._judge.headings.values()], *body]

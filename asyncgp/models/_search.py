@@ -13,9 +13,11 @@ from asyncgp.engine._results import Result
 from asyncgp.engine.running._blocking import run
 from asyncgp.engine.running._options import Options
 from asyncgp.models._fit import Fit, Outlier
-from asyncgp.models._holdout import choose_held_out
+from asyncgp.models._holdout import Division, choose_held_out, division_by
 from asyncgp.models._judges import CensoredJudge, ClassJudge, IntervalJudge, Judge, NumberJudge, Rows
 from asyncgp.models._model import Model
+from asyncgp.models._stand_ins import with_fitted_fills
+from asyncgp.models._test_table import HeldOutTable
 from asyncgp.models.uncertainty._assessment import Assessment, assess
 from asyncgp.models.uncertainty._ranges import ranges_of
 from asyncgp.population._plans import Plan
@@ -26,7 +28,7 @@ from asyncgp.problems.regression.classes._classifier import Predictor
 from asyncgp.problems.regression.constraints._guard import Guard
 from asyncgp.problems.regression.evidence._noise import Noise
 from asyncgp.problems.regression.evidence._weighing import Evidence, Rival, front_through
-from asyncgp.tables._dataset import Columns, select
+from asyncgp.tables._dataset import Columns, Dataset, find_all, select
 from asyncgp.tables._inputs import Category
 from asyncgp.tables._reading import as_table
 
@@ -43,8 +45,12 @@ class TableSearch:
     sigma: in its place, a column of each target's known standard deviation.
     inputs: the columns to predict from; by default all that are usable, less those in `ignore`.
     categories: columns whose numbers are only codes.
+    amounts: columns whose numbers are amounts, although they look like codes or row numbers.
     classify: the target's numbers are classes. A target of words always is.
     holdout: the share of the rows that the search does not see; by default 0.2 from 50 rows up.
+    holdout_by: a column of times, to hold out the latest rows, or of labels, to hold out whole groups. "random" draws
+        single rows. By default a time series gives its end, and rows with the same inputs stay on one side.
+    test: a second table to judge by, in place of a holdout. Nothing is fitted to its rows.
     settings: for `Regression` or `Classification`.
     """
 
@@ -60,8 +66,11 @@ class TableSearch:
         inputs: Columns | None = None,
         ignore: Columns = (),
         categories: Columns = (),
+        amounts: Columns = (),
         classify: bool = False,
         holdout: float | None = None,
+        holdout_by: str | int | None = None,
+        test: Any = None,
         **settings: Any,
     ) -> None:
         table = as_table(table, keeps_totals=False)
@@ -69,10 +78,18 @@ class TableSearch:
         if settings.get("loss") == "logistic":  # log-odds are judged as classes, not by R^2
             classify = True
             del settings["loss"]
-        self._data = data = select(table, roles, inputs, ignore, categories, classify)
-        self._settings, self._held_out = settings, choose_held_out(data, holdout)
+        if test is not None and (holdout or holdout_by is not None):
+            raise ValueError("a test table takes the place of a holdout, so it cannot go with holdout or holdout_by")
+        ignore, categories, amounts = (find_all(table, each) for each in (ignore, categories, amounts))
+        by = division_by(table, holdout_by, categories, amounts)
+        if isinstance(by, Division) and by.labels and inputs is None:  # a new group's label would tell nothing
+            ignore.append(by.column)
+        self._data = data = select(table, roles, inputs, ignore, categories, classify, amounts, settings.get("form"))
+        self._test = None if test is None else HeldOutTable(test, data)
+        self._holdout = choose_held_out(data, 0 if self._test else holdout, by)
+        self._settings, self._held_out = settings, self._holdout.rows
         self._row_word, self._row_numbers = table.row_word, table.cells.index
-        self.notes = [*table.notes, *data.notes]
+        self.notes = [*table.notes, *data.notes, *(self._test.notes if self._test else ())]
         self.problem = self._whole = self._problem_on(slice(None))
         if len(self._whole.X) == len(data.X):  # unless rows weigh nothing, the problem's copy can serve for both
             self._data = attrs.evolve(data, X=self._whole.X)
@@ -80,7 +97,7 @@ class TableSearch:
             if self._whole._rules:  # their ranges must cover the held-out rows too
                 self._settings["constraints"] = self._whole._rules
             self.problem = self._problem_on(~self._held_out)
-            self.notes.append(f"Keeping {counted(int(self._held_out.sum()), 'row')} from the search, to judge it by.")
+            self.notes.append(self._holdout.note)
 
     def _problem_on(self, rows: Rows) -> Regression | Classification:
         data = self._data
@@ -90,14 +107,14 @@ class TableSearch:
         pose = Classification if data.has_classes else Regression
         return pose(data.X[rows], variables=data.preparation.variables, **outputs, **self._settings)
 
-    def _judge(self) -> Judge:
+    def _judge(self, data: Dataset) -> Judge:
         if isinstance(self.problem, Classification):
-            return ClassJudge(self._data, self.problem.classes, self.problem.class_weight)
-        if "target" in (outputs := self._data.outputs):
-            return NumberJudge(self._data)
+            return ClassJudge(data, self.problem.classes, self.problem.class_weight)
+        if "target" in (outputs := data.outputs):
+            return NumberJudge(data)
         # No prediction can be expected to land inside an interval of no width.
         has_numbers = np.any(outputs.get("lower", -np.inf) == outputs.get("upper", np.inf))
-        return CensoredJudge(self._data) if has_numbers else IntervalJudge(self._data)
+        return CensoredJudge(data) if has_numbers else IntervalJudge(data)
 
     def _refitted(self, front: list[Any], best: Any, noise: Noise | None) -> dict[Predictor, Predictor]:
         whole = self._whole
@@ -146,7 +163,7 @@ class TableSearch:
         """Scores the front on the held-out rows, and then fits its constants to all rows."""
         if result.best is None:
             raise ValueError("no formula tried was finite on every row; allow more time or other primitives")
-        data, judge, notes = self._data, self._judge(), list(self.notes)
+        data, judge, notes = self._data, self._judge(self._data), list(self.notes)
         found, evidence = Model.of(result), result.evidence
         best, front, unseen = found.best, found.front, {}
         if self._held_out.any():
@@ -178,8 +195,20 @@ class TableSearch:
         used = dict.fromkeys(name for each in front for name in each.used_variables)
         amounts = [each.column for each in data.preparation.inputs_behind(used) if not isinstance(each, Category)]
         ranges = ranges_of(self._whole.X, self._whole.variables, amounts)
-        model = Model(best, front, data.target, data.preparation, ranges, predictive)
-        return Fit(model, result, notes, loss, judge, self._held_out, unseen, assessment, outliers)
+        model = Model(best, front, data.target, with_fitted_fills(data, best), ranges, predictive)
+        fit = Fit(
+            model, result, notes, loss, judge, self._held_out, unseen, assessment, outliers, self._holdout.caution
+        )
+        return self._tested(fit, self._test) if self._test else fit
+
+    def _tested(self, fit: Fit, test: HeldOutTable) -> Fit:
+        """With the test table's rows as the held-out ones."""
+        data, rows = test.appended(fit.model._reading)
+        judge = self._judge(data)
+        unseen = {each.size: judge.predictions(each, data.X[rows]) for each in fit.model.front}
+        if failures := int((~np.isfinite(unseen[fit.best.size].reshape(rows.sum(), -1))).any(axis=1).sum()):
+            fit.notes.append(f"The formula is not finite on {counted(failures, 'row')} of the test table.")
+        return attrs.evolve(fit, judge=judge, held_out=rows, unseen=unseen, is_tested=True)
 
 
 def fit_table(table: Any, target: str | int | None = None, *, plan: Plan | None = None, **options: Any) -> Fit:

@@ -23,7 +23,8 @@ from asyncgp.tables._dataset import Dataset, select_inputs
 from asyncgp.tables._preparation import Preparation
 
 # Every other parameter goes to the problem under its own name, unless it is None.
-_OWN_PARAMETERS = ("max_time", "max_rounds", "max_matings", "categories", "warm_start", "n_jobs", "random_state")
+_ABOUT_THE_RUN = ("max_time", "max_rounds", "max_matings", "warm_start", "n_jobs", "random_state")
+_OWN_PARAMETERS = (*_ABOUT_THE_RUN, "categories", "amounts")
 
 
 class _Found(NamedTuple):
@@ -49,6 +50,7 @@ class _SymbolicEstimator(BaseEstimator):
     max_depth: int | None = None
     classic: bool = False
     categories: Iterable[str] | None = None
+    amounts: Iterable[str] | None = None
     warm_start: bool = False
     n_jobs: int | None = None
     random_state: int | np.random.RandomState | None = None
@@ -79,8 +81,8 @@ class _SymbolicEstimator(BaseEstimator):
         if sample_weight is not None:
             weights = _check_sample_weight(sample_weight, rows, dtype=np.float64, ensure_non_negative=True)
         numbers = np.asarray(y, np.float64) if checks.get("y_numeric") else None
-        earlier, spares_gaps = self._inputs if is_warm else None, has_sigma or self.form is not None
-        data = select_inputs(table, numbers, self.categories or (), earlier, spares_gaps)
+        earlier = self._inputs if is_warm else None
+        data = select_inputs(table, numbers, self.categories or (), self.amounts or (), self.form, earlier, has_sigma)
         self._preparation, self.notes_ = data.preparation, data.notes
 
         settings = {name: value for name, value in self.get_params(deep=False).items() if name not in _OWN_PARAMETERS}

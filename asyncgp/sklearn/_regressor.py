@@ -31,6 +31,7 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, _SymbolicEstimator):
     max_rounds, max_matings: work budgets, for each target. With `max_time=None` and a seed, a fit is repeatable.
     form, constraints, loss, primitives, max_size, max_depth, classic: as for `gp.Regression`. None leaves its default.
     categories: the names of columns whose numbers are only codes. An array's columns are x0, x1 and so on.
+    amounts: the names of columns whose numbers are amounts, although they look like codes or row numbers.
     warm_start: the next fit starts from the formulas on this one's front.
     n_jobs: threads, which change only the speed. None is one, and -1 is one for each core.
     random_state: a whole number is the run's seed. None draws one from numpy's global state.

@@ -1,6 +1,7 @@
 """The rows and columns of a table that a search will use, and an account of the rest."""
 
 import collections
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -65,11 +66,13 @@ class Dataset:
 class _Selection(Outputs):
     """The columns chosen so far, and the rows that each lacks."""
 
-    def __init__(self, table: Table, categories: Columns, amounts: Columns) -> None:
+    def __init__(self, table: Table, categories: Columns, amounts: Columns, form: Any) -> None:
         super().__init__(table)
         self.aside: dict[str, NDArray[np.bool_]] = {}  # by input column: the gaps whose rows are not fitted
         self.candidates: dict[str, Candidate] = {}
-        self.categories, self.amounts = _find_all(table, categories), _find_all(table, amounts)  # as declared
+        self.categories, self.amounts = find_all(table, categories), find_all(table, amounts)  # as declared
+        self.amounts += [name for name in _numbers_named_in(table, form) if name not in self.categories]
+        self.has_form = form is not None
         self.unused: dict[str, list[str]] = collections.defaultdict(list)  # by reason
 
     def _holds_codes(self, column: Column) -> bool:
@@ -113,21 +116,22 @@ class _Selection(Outputs):
             [name for name, own in gaps.items() if (~own).sum() < min(own.sum(), _FEWEST_VALUES)], "mostly empty"
         )
 
-    def fill_gaps(self, spares_gaps: bool) -> None:
+    def fill_gaps(self, has_sigma: bool) -> None:
         """Gives every input its stand-ins, and sets aside the rows that those would spoil."""
         rows, target = self.whole_rows(), self.outputs.get("target")
         if rows.any() and (target is None or target.dtype.kind == "f"):
-            self.aside = rows_to_set_aside(self.candidates, rows, None if spares_gaps else target)
+            # A filled cell would bias a form's constants, and gives its row a larger error than a sigma says.
+            self.aside = rows_to_set_aside(self.candidates, rows, None if self.has_form or has_sigma else target)
         rows = self.fitted_rows()
         self.candidates = {name: each.with_fill(rows) for name, each in self.candidates.items()}
 
-    def choose_inputs(self, *, on_suspicion: bool, spares_gaps: bool) -> None:
+    def choose_inputs(self, *, on_suspicion: bool, has_sigma: bool) -> None:
         if not self.candidates:
             raise ValueError(f"no column is left to predict from: {self.unused_columns() or 'all are outputs'}")
         if on_suspicion:
             self.leave_out_sparse_columns()
             self.leave_out_row_numbers()
-        self.fill_gaps(spares_gaps)
+        self.fill_gaps(has_sigma)
 
     def rows_aside(self) -> Aside | None:
         rows, target = self.whole_rows() & ~self.fitted_rows(), self.outputs.get("target")
@@ -172,8 +176,15 @@ def _by_column(gaps: Mapping[str, NDArray[np.bool_]]) -> str:
     return listed((f"{count:,} in {name!r}" for name, count in counts.most_common()), 4)
 
 
-def _find_all(table: Table, columns: Columns) -> list[str]:
+def find_all(table: Table, columns: Columns) -> list[str]:
     return list(dict.fromkeys(map(table.find, [columns] if isinstance(columns, str | int) else columns)))
+
+
+def _numbers_named_in(table: Table, form: Any) -> list[str]:
+    """Taken for codes, these would leave their names to the form's constants."""
+    text = getattr(form, "text", form) or ""
+    named = [name for name in table.names if re.search(rf"(?<!\w){re.escape(name)}(?![\w=])", text)]
+    return [name for name in named if Column(table, name).kind == NUMBER]
 
 
 def _find_outputs(table: Table, roles: Mapping[str, str | int | None]) -> dict[str, str]:
@@ -200,20 +211,20 @@ def select(
     categories: Columns = (),
     classify: bool = False,
     amounts: Columns = (),
-    spares_gaps: bool = False,
+    form: Any = None,
 ) -> Dataset:
     """`roles` names the target, bounds, weights and sigma. Columns in `inputs` are never left out on suspicion.
 
-    Those in `amounts` are never taken for codes. `spares_gaps` fits as few rows with gaps as it can.
+    Those in `amounts` or in a `form` are never taken for codes.
     """
-    outputs, ignored = _find_outputs(table, roles), _find_all(table, ignore)
-    selection = _Selection(table, categories, amounts)
+    outputs, ignored = _find_outputs(table, roles), find_all(table, ignore)
+    selection = _Selection(table, categories, amounts, form)
     if classify and "target" not in outputs:
         raise ValueError("--classify needs a --target")
     selection.add_outputs(outputs, is_classes=classify or outputs.get("target") in selection.categories)
 
     offered = [name for name in table.names if name not in outputs.values()]
-    chosen = offered if inputs is None else _find_all(table, inputs)
+    chosen = offered if inputs is None else find_all(table, inputs)
     if clash := [name for name in chosen if name in outputs.values()]:
         raise ValueError(f"{clash[0]!r} cannot be an input, since it is the target, a bound, the weights or sigma")
     for name in offered:
@@ -221,8 +232,7 @@ def select(
             selection.add_input(Column(table, name), is_chosen=inputs is not None)
         else:
             selection.unused["as asked"].append(name)
-    # A row with a filled cell has a larger error than its sigma says.
-    selection.choose_inputs(on_suspicion=inputs is None, spares_gaps=spares_gaps or "sigma" in outputs)
+    selection.choose_inputs(on_suspicion=inputs is None, has_sigma="sigma" in outputs)
     if inputs is None:
         selection.leave_out_constants(selection.fitted_rows())
     return _gather(selection, outputs)
@@ -232,15 +242,16 @@ def select_inputs(
     table: Table,
     numbers: NDArray[np.float64] | None,
     categories: Columns = (),
-    earlier: Preparation | None = None,
-    spares_gaps: bool = False,
     amounts: Columns = (),
+    form: Any = None,
+    earlier: Preparation | None = None,
+    has_sigma: bool = False,
 ) -> Dataset:
     """For a table whose targets are given apart from it: as `numbers`, or else as classes.
 
     With an `earlier` preparation, the variables are that one's. A constant column of numbers stays, as in an array.
     """
-    selection = _Selection(table, categories, amounts)
+    selection = _Selection(table, categories, amounts, form)
     if numbers is None:
         selection.outputs["target"] = np.zeros(len(table), bool)
     elif numbers.size == len(table):
@@ -250,7 +261,7 @@ def select_inputs(
             selection.add_input(Column(table, name), is_chosen=False)
     else:
         selection.candidates = {each.column: Candidate.of(each, Column(table, each.column)) for each in earlier.inputs}
-    selection.choose_inputs(on_suspicion=earlier is None, spares_gaps=spares_gaps)
+    selection.choose_inputs(on_suspicion=earlier is None, has_sigma=has_sigma)
     return _gather(selection, {})
 
 

@@ -51,3 +51,7 @@ def test_a_lot_may_be_a_size():
 def test_words_cannot_be_amounts():
     with pytest.raises(ValueError, match="'town' is named in --amounts"):
         variables("town", ["Ayr", "Oban"] * 24, amounts=["town"])
+
+
+def test_a_column_in_a_form_is_an_amount():
+    assert variables("Tree", BLOCK, form="a*Tree*after") == ("Tree", "after")

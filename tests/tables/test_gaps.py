@@ -123,3 +123,19 @@ def test_a_damaged_filling_is_refused(damage, tmp_path):
     path.write_text(json.dumps(content))
     with pytest.raises(ValueError, match="damaged"):
         gp.Model.load(path)
+
+
+def test_rows_set_aside_show_what_their_gaps_hide():
+    table = {"a": pd.Series(A).mask(A > 4.5), "b": B, "y": 3 * A * B}
+    model = gp.fit_table(table, "y", stop=gp.Stop(matings=3000), seed=1).model
+    np.testing.assert_allclose(model.predict({"a": [2], "b": [3]}), 18)
+    hidden = np.average(A[A > 4.5], weights=B[A > 4.5] ** 2)
+    with pytest.warns(UserWarning, match=r"^Column 'a' has no value on 1 row, from data row 2, so 4\.\d+ stands in.$"):
+        np.testing.assert_allclose(model.predict({"a": [2, None], "b": [1, 1]}), [6, 3 * hidden], rtol=1e-3)
+
+
+def test_an_interval_allows_for_a_gap_that_the_fit_never_saw():
+    model = gp.fit_table({"a": A, "y": 3 * A + NOISE / 100}, "y", stop=gp.Stop(matings=2000), seed=1).model
+    with pytest.warns(UserWarning, match="stands in"):
+        low, high = model.predict_interval({"a": [2, None]})
+    np.testing.assert_allclose([low, high], [[6, 3 * A.min()], [6, 3 * A.max()]], atol=0.05)

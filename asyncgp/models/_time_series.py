@@ -1,0 +1,91 @@
+"""Whether a table is a time series, in which a row drawn at random is given away by its neighbours."""
+
+import numpy as np
+
+from asyncgp._jit._compile import Array
+from asyncgp.models._linear import least_squares
+from asyncgp.tables._dataset import Dataset
+from asyncgp.tables._inputs import Amount, Category, Date
+from asyncgp.tables.selecting._codes import is_calendar
+from asyncgp.tables.selecting._smoothing import trimmed_variance
+
+_MOST_ROWS_AT_ONCE = 12  # as the months of a year are. More are a cross-section, which a random sample suits
+_LEAST_CORRELATION = 0.2
+_LAGS = (1, 3, 9)
+
+
+def _signal(data: Dataset) -> Array:
+    """One number for each row, whatever is predicted."""
+    if data.has_classes:
+        labels = data.outputs["target"]
+        return np.asarray(labels == labels[0], float)
+    given = np.array([data.outputs[role] for role in ("target", "lower", "upper") if role in data.outputs])
+    values = np.ma.masked_invalid(given).mean(axis=0).filled(0)
+    return np.asarray(values / (abs(values).max() or 1))
+
+
+def _unexplained(data: Dataset, column: int) -> Array:
+    """What a linear model of the other inputs leaves."""
+    y, every = _signal(data), np.ones(len(data.X), bool)
+    if data.X.shape[1] == 1:
+        return np.asarray(y - y.mean())
+    return np.asarray(y - least_squares(np.delete(data.X, column, axis=1), y, np.ones(len(y)), every, every))
+
+
+def _follows_itself(errors: Array) -> bool:
+    """Whether the correlation of neighbours is both sizeable and three standard errors above none."""
+    least = max(_LEAST_CORRELATION, 3 / np.sqrt(len(errors)))
+    return bool(abs(errors).max() > 1e-9 and errors[1:] @ errors[:-1] > least * (errors @ errors))
+
+
+def _wanders(errors: Array) -> bool:
+    """Whether they are like a random walk, whose third differences have a variance in proportion to their lag.
+
+    For independent noise that variance stays as it is, and for a smooth curve it grows as the sixth power.
+    """
+    if len(errors) < 5 * _LAGS[-1]:
+        return False
+    variances = []
+    for lag in _LAGS:
+        steps = errors
+        for _ in range(3):
+            steps = steps[lag:] - steps[:-lag]
+        variances.append(trimmed_variance(steps))
+    near, middle, far = variances
+    return near > 1e-18 and 1.6 * near < middle < 10 * near and 2.5 * near < far < 10 * middle
+
+
+def _series_codes(data: Dataset) -> list[Array]:
+    """Each row's label in each category, since a table may hold a series for each."""
+    variables = data.preparation.variables
+    categories = [each for each in data.preparation.inputs if isinstance(each, Category)]
+    return [each.codes(data.X[:, [variables.index(name) for name in each.meanings]]) for each in categories]
+
+
+def _is_time(data: Dataset, each: Amount) -> bool:
+    times = data.X[:, (column := data.preparation.variables.index(each.column))]
+    steps = np.diff(times)
+    is_in_order = (steps >= 0).all() or (steps <= 0).all()
+    is_dated = isinstance(each, Date) or is_calendar(each.column, times)
+    if not (is_dated or is_in_order):
+        return False
+    order = np.argsort(times, kind="stable")
+    steps = np.diff(times[order])
+    usual = np.median(steps)
+    is_even = usual > 0 and np.mean(abs(steps - usual) <= usual / 4) >= 0.75
+    if not is_dated:  # the time since an experiment began, or any other count, is a series only if the target wanders
+        return bool(is_even) and not data.has_classes and _wanders(_unexplained(data, column)[order])
+    # A year in which each house was built is in no order.
+    is_clock = isinstance(each, Date) or is_in_order or is_even
+    if not is_clock or len(times) > _MOST_ROWS_AT_ONCE * (np.count_nonzero(steps) + 1):
+        return False
+    errors = _unexplained(data, column)
+    orders = [order, *(np.lexsort([times, codes]) for codes in _series_codes(data))]
+    return any(_follows_itself(errors[own]) for own in orders)
+
+
+def time_of_series(data: Dataset) -> Amount | None:
+    """The input that is a time series' time, if there is one. Dates come first."""
+    amounts = [each for each in data.preparation.inputs if isinstance(each, Amount)]
+    amounts.sort(key=lambda each: not isinstance(each, Date))
+    return next((each for each in amounts if _is_time(data, each)), None)

@@ -1,0 +1,143 @@
+"""Held-out rows are those that a formula cannot get from their neighbours."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import log_loss, r2_score
+
+import asyncgp as gp
+
+ROWS = 120
+RANDOM = np.random.default_rng(0)
+X, NOISE = RANDOM.uniform(1, 5, ROWS), RANDOM.normal(0, 1, ROWS)
+COUNT, WALK = np.arange(ROWS), NOISE.cumsum()
+DAYS = pd.date_range("2020-01-01", periods=ROWS)
+SITES = np.repeat(list("abcdefghijkl"), 10)
+AT_RANDOM = np.isin(COUNT, np.random.default_rng(0).permutation(ROWS)[:24])
+LATEST = COUNT >= 96
+STOP = gp.Stop(matings=2000)
+
+
+def held_out(table, **options):
+    search = gp.TableSearch(table, "y", **options)
+    return search._held_out, " ".join(search.notes)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"day": DAYS, "y": WALK},
+        {"day": DAYS, "x": X, "y": 30 * X + WALK},
+        {"time": 1949 + COUNT / 12, "y": COUNT + 10 * np.sin(COUNT / 2) + NOISE},
+        {"year": 1949 + COUNT // 12, "month": 1 + COUNT % 12, "y": WALK},
+        {"step": COUNT, "y": WALK},
+        {"SampleID": COUNT + 1001, "y": np.sort(NOISE)},
+        {
+            "day": DAYS[COUNT // 2],
+            "stock": ["a", "b"] * 60,
+            "y": (NOISE.reshape(-1, 2)[:, :1].cumsum(axis=0) * [1, -1]).ravel(),
+        },
+    ],
+)
+def test_a_time_series_gives_its_end(table):
+    rows, notes = held_out(table)
+    np.testing.assert_array_equal(rows, LATEST)
+    assert "Keeping the latest 24 rows" in notes
+    np.testing.assert_array_equal(held_out(table, holdout_by="random")[0], AT_RANDOM)
+
+
+def test_dates_need_not_be_in_order():
+    order = RANDOM.permutation(ROWS)
+    np.testing.assert_array_equal(held_out({"day": DAYS[order], "y": WALK[order]})[0], LATEST[order])
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"x": X, "y": X + NOISE},
+        {"day": DAYS, "x": X, "y": X + NOISE},
+        {"x": np.sort(X), "y": np.sin(3 * np.sort(X))},
+        {"year built": 1900 + 27 * X, "y": X + NOISE / 10},
+        *({"time": COUNT / 10, "y": np.exp(-COUNT / 30) + size * NOISE} for size in (0, 1e-5, 1e-3, 0.1)),
+    ],
+)
+def test_an_experiment_or_a_survey_gives_rows_at_random(table):
+    np.testing.assert_array_equal(held_out(table)[0], AT_RANDOM)
+
+
+def test_replicates_stay_together_so_random_targets_score_badly():
+    specimen = COUNT // 10
+    table = {"a": X[specimen], "b": X[-1 - specimen], "Replicate": 1 + COUNT % 10, "y": NOISE[specimen] + X / 100}
+    rows = held_out(table)[0]
+    assert sorted(rows.reshape(12, 10).sum(axis=1)) == [0] * 9 + [10] * 3
+    fit = gp.fit_table(table, "y", stop=STOP, seed=1)
+    assert fit.scores["holdout_r2"] < 0.5
+    assert "only 3 settings of the inputs" in fit.verdict
+
+
+def test_the_search_keeps_every_one_of_a_few_levels_and_the_ends_of_more():
+    few, more = COUNT // 30, COUNT // 15
+    np.testing.assert_array_equal(held_out({"dose": few, "y": NOISE})[0], AT_RANDOM)
+    rows = held_out({"dose": more, "y": NOISE})[0]
+    assert rows.sum() == 30
+    assert set(more[rows]) <= {1, 2, 3, 4, 5, 6} - set(more[~rows])
+
+
+@pytest.mark.parametrize("column", [DAYS, DAYS.strftime("%d %b %Y"), COUNT / 7])
+def test_holding_out_by_a_time_takes_the_latest(column):
+    np.testing.assert_array_equal(held_out({"when": column, "x": X, "y": NOISE}, holdout_by="when")[0], LATEST)
+
+
+def test_a_year_is_never_split():
+    rows = held_out({"year": 2000 + COUNT // 11, "x": X, "y": NOISE}, holdout_by="year")[0]
+    np.testing.assert_array_equal(rows, COUNT >= 99)
+
+
+@pytest.mark.parametrize("column", [SITES, 7 * (COUNT // 10)])
+def test_holding_out_by_labels_takes_whole_groups_and_drops_their_column(column):
+    table = {"where": column, "x": X, "y": NOISE}
+    rows, notes = held_out(table, holdout_by="where")
+    assert sorted(rows.reshape(12, 10).sum(axis=1)) == [0] * 9 + [10] * 3
+    assert "3 whole groups of 'where'" in notes
+    assert gp.TableSearch(table, "y", holdout_by="where").problem.variables == ("x",)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"holdout_by": "one"}, "'one' has 1 label"),
+        ({"holdout_by": "sight"}, "mean 'site'"),
+        ({"holdout_by": "site", "holdout": 0}, "cannot go with a holdout of 0"),
+        ({"holdout_by": "day"}, "no row of the class 'late'"),
+        ({"holdout": 0.2, "test": {}}, "takes the place of a holdout"),
+        ({"test": {"y": ["early"], "site": ["a"]}}, "test table.*needs the column 'day'"),
+        ({"test": {"y": ["never"], "site": ["a"], "day": DAYS[:1]}}, "test table.*the class 'never'"),
+    ],
+)
+def test_an_impossible_holdout_is_explained(options, cause):
+    table = {"one": ["a"] * ROWS, "site": SITES, "day": DAYS, "y": np.where(COUNT > 110, "late", "early")}
+    with pytest.raises(ValueError, match=cause):
+        gp.TableSearch(table, "y", **options)
+
+
+@pytest.mark.filterwarnings("ignore:Column")
+@pytest.mark.parametrize("has_classes", [False, True])
+def test_a_test_table_scores_the_model_and_does_not_change_it(has_classes):
+    y = 3 * X + 4 * (SITES == "b") + NOISE
+    table = pd.DataFrame({"x": X, "site": SITES, "y": np.where(y > 9, "high", "low") if has_classes else y})
+    fitted, test = table[:90], table[80:].assign(x=table.x.mask(COUNT == 100))[["y", "site", "x"]]
+    fit = gp.fit_table(fitted, "y", test=test, stop=STOP, seed=1)
+    alone = gp.fit_table(fitted, "y", holdout=0, stop=STOP, seed=1)
+    assert fit.best == alone.best
+    if has_classes:
+        assert fit.scores["holdout_log_loss"] == pytest.approx(log_loss(test.y, fit.model.predict_proba(test)))
+        assert fit.scores["log_loss"] == alone.scores["log_loss"]
+    else:
+        assert fit.scores["holdout_r2"] == pytest.approx(r2_score(test.y, fit.model.predict(test)))
+        assert fit.scores["r2"] == alone.scores["r2"]
+    assert (fit.summary()["rows"], fit.summary()["holdout_rows"]) == (90, 40)
+
+
+def test_a_test_target_in_another_unit_is_refused():
+    with pytest.raises(ValueError, match="is in 'g', but the rows that are fitted are in 'kg'"):
+        gp.TableSearch({"x": X, "y": [f"{each} kg" for each in X]}, "y", test={"x": [1], "y": ["5 g"]})
