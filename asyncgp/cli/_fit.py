@@ -56,7 +56,7 @@ def _deliver(options: argparse.Namespace, search: gp.TableSearch, found: gp.Fit)
 def fit(options: argparse.Namespace) -> None:
     budget = given(options, "seconds", "rounds", "matings")
     stop = gp.Stop(**budget) if budget else USUAL_STOP
-    check_outputs([options.save, options.report, options.checkpoint], [options.file, options.test])
+    check_outputs([options.save, options.report, options.checkpoint], filter(None, [options.file, options.test]))
     search = _prepare(options)
     try:
         result = _search(options, search.problem, stop)

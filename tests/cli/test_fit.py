@@ -173,3 +173,13 @@ def test_errors_and_intervals_reach_the_terminal_the_json_and_predict(fit, comma
     assert (status, out.splitlines()[0]) == (0, "x,prediction,low,high")
     np.testing.assert_allclose(np.transpose(bounds), gp.Model.load("model.json").predict_interval("new.csv", 0.8))
     assert "from line 3, 'x' lies outside the range" in err
+
+
+def test_a_test_file_or_a_column_says_which_rows_judge(fit):
+    Path("test.csv").write_text(noisy_csv(7))
+    found = json.loads(fit(noisy_csv(60), "--target", "y", "--test", "test.csv", "--json").out)
+    assert (found["rows"], found["holdout_rows"]) == (60, 7)
+    assert "latest 8 rows" in fit(noisy_csv(40), "--target", "y", "--holdout-by", "a").err
+    assert "also an input" in fit(noisy_csv(60), "--target", "y", "--test", "test.csv", "--save", "test.csv").err
+    assert fit(noisy_csv(60), "--target", "y", "--test", "test.csv", "--report", "page.html").status == 0
+    assert "on 7 test rows" in Path("page.html").read_text()
