@@ -38,7 +38,7 @@ def _fitted_under(candidate: Candidate, scatter: Scatter) -> Candidate:
 
     def residuals(predictions: Array) -> tuple[Array, Array]:
         errors, slopes = scatter.scale.residuals(predictions)
-        return errors * is_kept, slopes * is_kept
+        return np.where(is_kept, errors, 0.0), np.where(is_kept, slopes, 0.0)
 
     return _with_values(candidate, fit_constants(curve, residuals, curve.start, _STEPS, 0.01 / len(is_kept)).constants)
 

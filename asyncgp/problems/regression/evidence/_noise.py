@@ -119,4 +119,5 @@ def scatter_of(scale: Scale, predictions: Array) -> Scatter:
     nats = kept * np.log(shares) + naming + left_out * (math.log(2 * scale.width / scale.spread) - _GAUSSIAN)
     best = int(nats.argmin())
     total = float(nats[best]) + rows * math.log(scale.spread) + scale.nats
+    total = total if np.isfinite(predictions).all() else math.inf  # a row with no value is no outlier
     return Scatter(total, -math.log(shares[best]), scale, shares[best] * scale.spread, np.sort(order[kept[best] :]))

@@ -7,6 +7,7 @@ import pytest
 from scipy import optimize
 
 import asyncgp as gp
+from asyncgp.problems.regression.evidence._noise import scales_for, scatter_of
 from asyncgp.problems.regression.evidence._prior import prior_nats
 from asyncgp.problems.regression.evidence._shapes import shape_of
 from asyncgp.trees.simplifying._conventions import conventional
@@ -153,3 +154,9 @@ def test_an_exact_law_is_spelt_as_in_a_textbook():
     result = gp.run(problem, stop=gp.Stop(matings=1), seed=1, initial=[clumsy])
     assert str(result.best) == "42*(exp(-0.17*x) - exp(-1.3*x))"
     assert result.best in result.front
+
+
+def test_a_row_without_a_prediction_is_no_outlier():
+    y = np.random.default_rng(0).normal(size=100)
+    predictions = np.where(np.arange(100) == 7, np.nan, y + 0.01)
+    assert [scatter_of(scale, predictions).nats for scale in scales_for(y, None)] == [np.inf]
