@@ -162,15 +162,3 @@ def gains_of(candidates: Array, design: Array, labels: Labels, active: Array, fi
             pull = (slopes[:, k] @ candidates) ** 2
             gains.append(pull / (information + 1 / usual) / 2 - np.log1p(information * usual) / 2)
     return np.array(gains)
-
-
-def left_out_scores(design: Array, labels: Labels, active: Array, fitted: Posterior) -> Array:
-    """Each row's scores if it had been left out of the fit, by one step of Newton's method."""
-    scores, ends = design @ fitted.weights.T, np.cumsum([0, *active.sum(axis=1)])
-    shares, slopes = labels.expected(scores)
-    columns, unit = design[:, np.nonzero(active)[1]], np.eye(len(active))
-    doubts = np.empty((len(design), *unit.shape))
-    for k, own in enumerate(map(slice, ends[:-1], ends[1:])):
-        doubts[:, k] = np.add.reduceat(columns[:, own] @ fitted.covariance[own] * columns, ends[:-1], axis=1)
-    curvatures = (labels.weights[:, np.newaxis] * shares)[:, :, np.newaxis] * (unit - shares[:, np.newaxis])
-    return scores + (doubts @ np.linalg.solve(unit - curvatures @ doubts, slopes[:, :, np.newaxis]))[:, :, 0]
