@@ -1,6 +1,8 @@
 """`SymbolicClassifier` beside gplearn's and logistic regression, on the sets that come with scikit-learn.
 
-python -m scenarios.benchmarks.classes [--seconds S] [--quick]
+A second table has balanced weights on a rare class, whose true formula is known.
+
+python -m scenarios.benchmarks.classes [--seconds S] [--sets NAME ...] [--tools NAME ...] [--quick]
 """
 
 import argparse
@@ -9,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, logit
 from sklearn import datasets
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
@@ -17,11 +20,13 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.class_weight import compute_sample_weight
 from threadpoolctl import threadpool_limits
 
 from asyncgp.sklearn import SymbolicClassifier
 
 SETS = ("iris", "wine", "breast_cancer", "digits")
+SURE = 0.999
 
 
 class TimedGplearn(ClassifierMixin, BaseEstimator):
@@ -67,33 +72,55 @@ TOOLS = {"asyncgp": ours, "gplearn": gplearn, "logistic regression": logistic}
 
 
 def cross_validated(tool: Callable[..., Any], name: str, folds: int, seconds: float) -> np.ndarray:
-    """Accuracy, log loss, nodes and seconds, with a row for each fold."""
+    """Accuracy, log loss, rows that are sure and wrong, nodes and seconds, with a row for each fold."""
     X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
     rows = []
     for fold, (train, test) in enumerate(StratifiedKFold(folds, shuffle=True, random_state=0).split(X, y)):
         started = time.perf_counter()
         fitted, size = tool(X[train], y[train], seconds, fold)
         took, probabilities = time.perf_counter() - started, fitted.predict_proba(X[test])
-        rows.append((np.mean(probabilities.argmax(axis=1) == y[test]), log_loss(y[test], probabilities), size, took))
+        is_right = probabilities.argmax(axis=1) == y[test]
+        blunders = np.sum(~is_right & (probabilities.max(axis=1) > SURE))
+        rows.append((is_right.mean(), log_loss(y[test], probabilities), blunders, size, took))
     return np.array(rows)
+
+
+def rare_class(seconds: float, seed: int) -> list[float]:
+    """The rare rows among 1,000, and balanced log losses on new rows: the true formula's, ours and the rival's."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(101_000, 5))
+    log_odds = 1.5 * X[:, 0] * X[:, 1] + 1.2 * X[:, 2] - 5.1
+    y = random.random(len(X)) < expit(log_odds)
+    weights = compute_sample_weight("balanced", y[1000:])
+    chances = [expit(log_odds[1000:] - logit(y.mean()))]
+    for each in (SymbolicClassifier(max_time=seconds, random_state=seed), LogisticRegression()):
+        chances.append(each.set_params(class_weight="balanced").fit(X[:1000], y[:1000]).predict_proba(X[1000:]))
+    return [y[:1000].sum(), *(log_loss(y[1000:], each, sample_weight=weights) for each in chances)]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=3, help="for each fit, on one core")
+    parser.add_argument("--sets", nargs="*", choices=SETS, default=SETS)
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
-    parser.add_argument("--quick", action="store_true", help="two tiny fits of one set, which show only that it works")
+    parser.add_argument("--quick", action="store_true", help="tiny fits of one set, which show only that it works")
     options = parser.parse_args(arguments)
-    sets, folds, seconds = (SETS[:1], 2, 0.1) if options.quick else (SETS, 5, options.seconds)
+    sets, folds, seconds = (SETS[:1], 2, 0.1) if options.quick else (options.sets, 5, options.seconds)
     ours(*datasets.load_wine(return_X_y=True), 0.01, 0)[0].formula_.predict(np.ones((100, 13)))  # compiles
-    print("| set | tool | accuracy (lowest to highest fold) | log loss | nodes | seconds |\n" + "|---" * 6 + "|")
+    print("| set | tool | accuracy (lowest to highest fold) | log loss | sure and wrong | nodes | seconds |")
+    print("|---" * 7 + "|")
     with threadpool_limits(1):
         for name in sets:
             for tool in options.tools:
                 rows = cross_validated(TOOLS[tool], name, folds, seconds)
-                accuracy, loss, size, took = rows.mean(axis=0)
+                accuracy, loss, _, size, took = rows.mean(axis=0)
                 accuracies = f"{accuracy:.3f} ({rows[:, 0].min():.2f} to {rows[:, 0].max():.2f})"
-                print(f"| {name} | {tool} | {accuracies} | {loss:.3f} | {size:.0f} | {took:.1f} |", flush=True)
+                cells = f"{accuracies} | {loss:.3f} | {rows[:, 2].sum():.0f} | {size:.0f} | {took:.1f}"
+                print(f"| {name} | {tool} | {cells} |", flush=True)
+        print("\n| rare rows | true formula | asyncgp | logistic regression |\n" + "|---" * 4 + "|")
+        for seed in range(folds):
+            count, *losses = rare_class(seconds, seed)
+            print(f"| {count} | {' | '.join(f'{each:.3f}' for each in losses)} |", flush=True)
 
 
 if __name__ == "__main__":
