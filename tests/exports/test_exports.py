@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 import sympy
 from openpyxl.formula.translate import Translator
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 import asyncgp as gp
 from tests.exports.programs import compiled, needs, recomputed, run
@@ -45,6 +45,8 @@ CLASSIFIERS = [
 SCORE = 2 * X[:, 0] - X[:, 1] * X[:, 2]
 SHARES = [expit(np.column_stack(each)) for each in ([-SCORE, SCORE], [SCORE, 0 * SCORE + 0.5, 900 * X[:, 1]])]
 PROBABILITIES = [each / each.sum(axis=1, keepdims=True) for each in SHARES]
+CLASSIFIERS.append(gp.JointClassifier([3, 5, 8], CLASSIFIERS[1].formulas))
+PROBABILITIES.append(softmax([SCORE, 0 * SCORE + 0.5, 900 * X[:, 1]], axis=0).T)
 
 
 def is_defined(expression):

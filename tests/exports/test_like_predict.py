@@ -32,6 +32,7 @@ FORMULAS = [gp.Formula.parse(text, VARIABLES) for text in [*ALONE, "max(log(a), 
 CLASSIFIERS = [
     gp.Classifier(["no", "yes"], [gp.Formula.parse("ifgtz(a, 1/b, log(c))", VARIABLES)]),
     gp.Classifier([3, 5, 8], [gp.Formula.parse(text, VARIABLES) for text in ("pdiv(a, b)", "0.5", "sqrt(c)")]),
+    gp.JointClassifier([3, 5, 8], [gp.Formula.parse(text, VARIABLES) for text in ("1/a", "0.5 - b", "sqrt(c)")]),
 ]
 
 
