@@ -11,16 +11,16 @@ from asyncgp.population._plans import Scheme, VirtualRamping
 from asyncgp.problems._kind import JointProblem, Kind
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression._targets import Targets
+from asyncgp.problems.regression.additive._space import AnswerSpace
 from asyncgp.problems.regression.classes._classifier import Classifier
 from asyncgp.problems.regression.classes._effort import seconds_to_join
+from asyncgp.problems.regression.classes._seeding import as_a_seed
 from asyncgp.problems.regression.classes._weights import ClassWeight, weights_of_classes
 from asyncgp.problems.regression.terms._kind import TermKind
 from asyncgp.trees.formulas._formula import Formula
-from asyncgp.trees.formulas._space import FormulaSpace
 
 MOST_CLASSES = 50
 _FOR_NUMBERS = ("loss", "lower", "upper", "relax", "distance", "sigma")
-_RESTRICTIONS = ("form", "groups", "units", "constraints")  # which terms from elsewhere might break
 
 
 def _encoded(y: Any) -> tuple[tuple[Any, ...], NDArray[np.intp]]:
@@ -86,8 +86,13 @@ class Classification(JointProblem):
         self.primitives, self.max_size, self.classic = first.primitives, first.max_size, first.classic
         self._rules = first._rules
         self._space, self._fits_constants = (first._space, self.classes), first._fits_constants
-        is_free = all(settings.get(name) is None for name in _RESTRICTIONS)
+        # Terms from elsewhere might break any of these.
+        is_free = not (first._template or first._groups or first._units or first._rules)
         self._is_fitted_jointly = self._fits_constants and "add" in self.primitives and is_free
+        self._formula_space, self._has_tables = first._space, False
+        if self._is_fitted_jointly:
+            self._formula_space = AnswerSpace.around(first._space, may_grow=settings.get("max_size") is None)
+            self._has_tables = settings.get("primitives") is None and settings.get("max_depth") is None
 
     def _formulas_of(self, classifier: Any) -> tuple[Formula, ...]:
         if not isinstance(classifier, Classifier):
@@ -95,10 +100,6 @@ class Classification(JointProblem):
         if classifier.classes != self.classes:
             raise ValueError(f"the classifier must have the classes {self.classes}, not {classifier.classes}")
         return classifier.formulas
-
-    @property
-    def _formula_space(self) -> FormulaSpace:
-        return self._parts[0]._space
 
     def _trees_of(self, classifier: Any) -> list[Array]:
         return list(map(self._formula_space.tree_of, self._formulas_of(classifier)))
@@ -109,6 +110,8 @@ class Classification(JointProblem):
         return attrs.evolve(classifier, loss=float(np.average(np.logaddexp(0, -own), weights=self._weights)))
 
     def _checked(self, solution: Any) -> list[Array]:
+        if self._is_fitted_jointly:
+            return [as_a_seed(tree, self._parts[0]._space) for tree in self._trees_of(solution)]
         return [part._checked(each) for part, each in zip(self._parts, self._formulas_of(solution), strict=True)]
 
     def _joined(self, formulas: Iterable[Formula]) -> Classifier:
@@ -130,7 +133,9 @@ class Classification(JointProblem):
 
     def _refitted(self, classifiers: Sequence[Classifier]) -> list[Classifier]:
         """These must be joint ones."""
-        if not self._fits_constants:
+        if not self._is_fitted_jointly:
+            for each in classifiers:
+                self._checked(each)
             return list(map(self._scored, classifiers))
         from asyncgp.problems.regression.classes._joining import refitted
 

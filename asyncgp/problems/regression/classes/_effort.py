@@ -9,7 +9,7 @@ MOST_WEIGHTS = 800  # of the linear model, over all classes
 MOST_BENT, MOST_CROSSED = 24, 10  # inputs that are offered hinges, and products with each other
 MOST_EVOLVED = 300  # terms
 WORK_OF_A_STAGE = 6e9
-_WORK_A_SECOND = 2e10
+_WORK_A_SECOND, _LEAST_SECONDS = 2e10, 0.05
 _FEWEST_ROWS, _MOST_CELLS, _BENDS_AN_INPUT = 1000, 6_000_000, 40
 _ROW_WORK_TO_CHOOSE, _ROW_WORK_TO_FIT = 4e8, 1.5e9  # in one step
 
@@ -46,4 +46,4 @@ def seconds_to_join(problem: "Classification") -> float:
     work = 50 * work_of_a_step(rows, weights) + 1000 * rows * _cells_a_row(problem)
     if rows < len(problem.X):
         work += 20 * work_of_a_step(rows_to_fit(problem, weights), weights)
-    return work / _WORK_A_SECOND
+    return _LEAST_SECONDS + work / _WORK_A_SECOND

@@ -8,20 +8,24 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp.problems.regression.additive._inputs import Inputs
-from asyncgp.problems.regression.additive._terms import Ramp, rounded
+from asyncgp.problems.regression.additive._terms import Ramp, rounded, terms_of, weighted_sum
 from asyncgp.problems.regression.classes._classifier import Classifier, JointClassifier
 from asyncgp.problems.regression.classes._softmax import Labels, Posterior, fit_softmax
-from asyncgp.problems.regression.classes._sums import Term, terms_of, weighted_sum
-from asyncgp.trees._lookups import IFGTZ, lookup
-from asyncgp.trees._nodes import CONSTANT, VARIABLE, as_tree
+from asyncgp.trees._lookups import IFGTZ, collapsed, lookup
+from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, as_tree
 from asyncgp.trees.evaluation._between_rows import two_valued
 from asyncgp.trees.evaluation._evaluate import evaluate
 
 if TYPE_CHECKING:
     from asyncgp.problems.regression.classes._classification import Classification
 
+Term = tuple[Node, ...]  # a tree without its weight
 Choice = Mapping[Term, Array]  # for each term, which of the scores have it
 _ROUNDING = 0.004  # how far rounding a weight may move the log-odds of a typical row
+
+
+def terms_in(tree: Array) -> list[Term]:
+    return list(dict.fromkeys(tuple(each.nodes) for each in terms_of(tree)))
 
 
 class Column(NamedTuple):
@@ -107,6 +111,9 @@ class JointFitter:
     def values(self, terms: Iterable[Term]) -> list[Array]:
         return [column.values for column in map(self.column, terms) if column]
 
+    def is_in_a_table(self, term: Term) -> bool:
+        return self._problem._has_tables and term in self._category_of
+
     def _parts_of(self, term: Term) -> list[Term]:
         """A table of effects has a weight for each of its indicators."""
         indicators: list[Term] = [(node,) for node in term if node.op == VARIABLE]
@@ -117,7 +124,7 @@ class JointFitter:
         """From a formula for each score."""
         choice: dict[Term, Array] = {}
         for score, tree in enumerate(trees):
-            for term in filter(self.column, (part for each in terms_of(tree) for part in self._parts_of(each))):
+            for term in filter(self.column, (part for each in terms_in(tree) for part in self._parts_of(each))):
                 choice.setdefault(term, np.zeros(len(trees), bool))[score] = True
         return choice
 
@@ -147,10 +154,16 @@ class JointFitter:
                 written[term] = rounded(weight / column.unit, min(_ROUNDING, abs(weight) / 2) / column.unit)
                 offset -= written[term] * column.mean
         tables = []
-        for category in self.inputs.categories if "ifgtz" in self.space.primitives else ():
+        for category in self.inputs.categories if self._problem._has_tables else ():
             if len(own := [term for term in written if self._category_of.get(term) is category]) > 1:
                 tables.append(lookup([term[0].column for term in own], map(written.pop, own), 0.0))
-        return weighted_sum(written, tables, rounded(offset, _ROUNDING), "sub" in self.space.primitives)
+        parts = [*((weight, list(term)) for term, weight in written.items()), *((1.0, each) for each in tables)]
+        return as_tree(weighted_sum(parts, rounded(offset, _ROUNDING), "sub" in self.space.primitives))
+
+    def allows(self, tree: Array) -> bool:
+        """A table of effects needs no primitive, and counts a node for each of its values."""
+        space = self.space
+        return space.allows(collapsed(tree, space.variables)[0]) and space.present(tree).size <= space.max_size
 
     def classifier(self, fitted: Fitted) -> Classifier:
         trees = [self.tree(fitted.terms, own, score) for score, own in enumerate(fitted.posterior.weights)]

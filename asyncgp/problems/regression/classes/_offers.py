@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -12,14 +12,13 @@ from asyncgp.problems.regression._losses import LOGISTIC
 from asyncgp.problems.regression._targets import Targets
 from asyncgp.problems.regression._views import Views
 from asyncgp.problems.regression.additive._inputs import bends_of, knots_of
-from asyncgp.problems.regression.additive._terms import Product, Ramp, rounded
+from asyncgp.problems.regression.additive._taming import Tamer
+from asyncgp.problems.regression.additive._terms import Logarithm, Product, Ramp, rounded
 from asyncgp.problems.regression.classes._effort import MOST_BENT, MOST_CROSSED, MOST_EVOLVED
-from asyncgp.problems.regression.classes._fitter import Choice, Fitted, JointFitter
-from asyncgp.problems.regression.classes._sums import Term, terms_of
+from asyncgp.problems.regression.classes._fitter import Choice, Fitted, JointFitter, Term, terms_in
 from asyncgp.problems.regression.evidence._candidates import Candidate, Data
 from asyncgp.problems.regression.terms._survey import box_around
-from asyncgp.trees._nodes import as_tree, branch
-from asyncgp.trees._primitives import LOG
+from asyncgp.trees._nodes import as_tree
 from asyncgp.trees.evaluation._bounds import segment_bounds
 
 _NATS_FOR_A_KNOT = 1.0  # neighbouring knots say nearly the same, so this is less than the logarithm of their number
@@ -39,6 +38,8 @@ class Offers:
         terms = (tuple(Ramp(column).nodes) for column in range(fitter.X.shape[1]))
         self.inputs = list(filter(fitter.column, terms))
         self.prices = dict.fromkeys(self.inputs, math.log(max(1, len(self.inputs))))
+        self._tamer = Tamer(fitter.X, fitter.space.vocabulary)
+        self.guarded = functools.cache(self._guarded)
         self._data = functools.cache(self._data_for)
 
     def _data_for(self, score: int) -> Data:
@@ -50,8 +51,20 @@ class Offers:
     def nats_to_spell(self, tree: Array, score: int | None = None) -> float:
         """A term, or one score's whole formula. Its weights are left to the evidence."""
         candidate = Candidate(data := self._data(score or 0), tree)
-        weights = 0 if score is None else len(terms_of(tree)) + 1
+        weights = 0 if score is None else len(terms_in(tree)) + 1
         return max(0.0, candidate.prior + max(0, candidate.constants - weights) * math.log(data.rows) / 2)
+
+    @np.errstate(all="ignore")
+    def _guarded(self, term: Term) -> Term:
+        """The same on these rows, but finite and moderate beyond them, if the primitives allow."""
+        if len(term) == 1 or not self._fitter.column(term):
+            return term
+        nodes = self._tamer.tamed(list(term))
+        return tuple(nodes) if self._fitter.allows(as_tree(nodes)) else term
+
+    def choice_of(self, trees: Sequence[Array]) -> Choice:
+        """From a formula for each score, with guards."""
+        return {self.guarded(term): own for term, own in self._fitter.choice_of(trees).items()}
 
     def _is_tame(self, term: Term) -> bool:
         if not (column := self._fitter.column(term)):
@@ -63,8 +76,8 @@ class Offers:
 
     def add_evolved(self, terms: Iterable[Term]) -> None:
         for term in itertools.islice(dict.fromkeys(terms), MOST_EVOLVED):
-            if term not in self.prices and self._is_tame(term):
-                self.prices[term] = self.nats_to_spell(as_tree(list(term)))
+            if (guarded := self.guarded(term)) not in self.prices and self._is_tame(guarded):
+                self.prices[guarded] = self.nats_to_spell(as_tree(list(term)))
 
     def _bends(self, columns: list[int]) -> Iterator[tuple[Term, float]]:
         naming = math.log(max(1, len(columns)))
@@ -73,7 +86,7 @@ class Offers:
             for bend in bends_of(column, knots_of(values)):
                 yield tuple(bend.nodes), naming + _NATS_FOR_A_KNOT * np.isfinite([bend.low, bend.high]).sum()
             if values.min() > 0:
-                yield tuple(branch(LOG, Ramp(column).nodes)), naming
+                yield self.guarded(tuple(Logarithm(column).nodes)), naming
 
     def _products(self, columns: list[int]) -> Iterator[tuple[Term, float]]:
         """An amount is centred, so that its product does not repeat the other input's own effect."""
@@ -88,7 +101,7 @@ class Offers:
         columns = [linear.terms[at][0].column for at in order]
         amounts = [each for each in columns if each in fitter.inputs.amounts]
         for term, price in (*self._bends(amounts[:MOST_BENT]), *self._products(columns[:MOST_CROSSED])):
-            if fitter.space.allows(as_tree(list(term))) and fitter.column(term):
+            if fitter.allows(as_tree(list(term))) and fitter.column(term):
                 self.prices[term] = price
 
     def price_of(self, choice: Choice) -> float:

@@ -14,7 +14,8 @@ class Pruner:
         self._scores, self._columns = np.nonzero(fitted.active)
         self._weights, self._covariance = fitted.posterior.weights[fitted.active], fitted.posterior.covariance.copy()
         self._is_left = self._columns > 0  # offsets always stay
-        self._nodes = np.array([1, *(len(term) + 3 for term in fitted.terms)])[self._columns]
+        nodes = (1 if fitter.is_in_a_table(term) else len(term) + 3 for term in fitted.terms)
+        self._nodes = np.array([1, *nodes])[self._columns]
 
     @np.errstate(all="ignore")
     def _costs(self) -> Array:
@@ -44,7 +45,7 @@ class Pruner:
         """Of size and depth."""
         fitter, terms = self._fitter, self._fitted.terms
         for score in range(fitter.labels.scores):
-            while not fitter.space.allows(fitter.tree(terms, self._spread(self._weights)[score], score)):
+            while not fitter.allows(fitter.tree(terms, self._spread(self._weights)[score], score)):
                 self._drop(np.where(self._scores == score, self._costs() / self._nodes, np.inf).argmin())
         return self._refitted()
 

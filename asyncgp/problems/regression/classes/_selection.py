@@ -5,10 +5,9 @@ import math
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp.problems.regression.classes._fitter import Choice, Fitted, JointFitter
+from asyncgp.problems.regression.classes._fitter import Choice, Fitted, JointFitter, Term
 from asyncgp.problems.regression.classes._offers import Offers
 from asyncgp.problems.regression.classes._softmax import gains_of
-from asyncgp.problems.regression.classes._sums import Term
 from asyncgp.trees._nodes import VARIABLE
 
 _MOST_AT_ONCE, _MOST_REFUSALS = 4, 3

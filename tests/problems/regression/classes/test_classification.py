@@ -90,9 +90,10 @@ def test_asyncio_gives_the_same(result):
 
 
 async def test_a_live_run_takes_classifiers_and_new_rows(result):
-    added = mean_log_loss(result.front[-1], Y)
+    plain = gp.Classifier(NAMES.tolist(), result.front[-1].formulas)
+    added = mean_log_loss(plain, Y)
     async with gp.open_run(gp.Classification(X, Y), seed=2, initial=[result.front[1]]) as run:
-        run.add(result.front[-1])
+        run.add(plain)
         async for report in run.rounds:
             if report.best_loss <= added * (1 + 1e-9):
                 break

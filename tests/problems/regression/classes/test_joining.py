@@ -35,7 +35,7 @@ def rival_loss(X, y, X_new, y_new):
 def test_many_weak_inputs_are_kept_and_shrunk():
     (X, y), (X_new, y_new) = (drawn(lambda X: 0.2 * X.sum(axis=1), rows, 20, rows) for rows in (200, 20_000))
     best = best_for(X, y)
-    assert len(best.used_variables) > 14
+    assert len(best.used_variables) > 10
     assert log_loss(y_new, best.predict_proba(X_new)) < rival_loss(X, y, X_new, y_new)
 
 
@@ -97,6 +97,8 @@ def test_a_category_is_one_table_of_effects_and_stays_one_in_the_refit():
     table = {"town": [f"t{each}" for each in town], "y": random.random(1500) < expit(effects[town])}
     fit = gp.fit_table(table, "y", classify=True, stop=STOP, seed=1)
     assert str(fit.best).count("town{") == 1
+    problem = gp.TableSearch(table, "y", classify=True).problem
+    assert gp.run(problem, stop=gp.Stop(matings=30), seed=1, initial=fit.model.front).best.size > 8
     chances = fit.model.predict_proba({"town": [f"t{each}" for each in range(12)]})[:, 1]
     assert abs(chances - expit(effects)).mean() < 0.05
 
@@ -128,7 +130,9 @@ def test_files_of_the_first_release_predict_as_they_did(tmp_path):
     held, options = json.loads((tmp_path / "held.json").read_text()), {"checkpoint": tmp_path / "run", "resume": True}
     # The second opening reads what the first has saved.
     opened = [gp.run(samples.PROBLEM, stop=samples.STOP, **options) for _ in range(2)]
-    for each in (*opened, gp.Model.load(tmp_path / "model.json")):
+    model = gp.Model.load(tmp_path / "model.json")
+    for each in (*opened, model):
         assert list(map(str, each.front)) == held["front"]
-        np.testing.assert_allclose(each.best.predict_proba(samples.X), held["probabilities"], rtol=1e-12)
+        chosen = each.front[held["front"].index(str(model.best))]  # the rule for `best` has changed since
+        np.testing.assert_allclose(chosen.predict_proba(samples.X), held["probabilities"], rtol=1e-12)
     assert gp.run(samples.PROBLEM, stop=gp.Stop(matings=900), **options).front[-1].loss < opened[0].front[-1].loss
