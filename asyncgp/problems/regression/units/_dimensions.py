@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import attrs
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from asyncgp._jit._compile import Array
 from asyncgp._support._checks import unknown
 from asyncgp._support._text import listed
-from asyncgp.problems.regression.units._balancing import TOLERANCE, Balancer, balance_tree
+from asyncgp.problems.regression.units._balancing import Balancer, balance_tree
 from asyncgp.problems.regression.units._spelling import Unit, measure_of, read_unit
 from asyncgp.trees._nodes import CONSTANT
 from asyncgp.trees._primitives import POW
@@ -20,6 +20,7 @@ from asyncgp.trees.simplifying._digits import is_simple
 # Nearly any formula balances if its constants may carry units, and few do if they may not. So one that does has passed
 # a test that it could have failed, and the others are charged for that: once, and then for each such constant.
 _NATS_IF_ANY, _NATS_EACH = 4.0, 1.5
+_NUDGE = 0.0123
 TARGET = None  # a key for the target's unit that no input can have as its name
 
 
@@ -29,6 +30,9 @@ class Balance(NamedTuple):
     tree: Array
     carried: Array
     dimensional_constants: int
+
+    def needs_more_than(self, other: "Balance") -> bool:
+        return len(self.tree) > len(other.tree) or self.dimensional_constants > other.dimensional_constants
 
 
 def unit_of_column(name: str, unit: Any) -> Unit:
@@ -134,12 +138,13 @@ class Dimensions:
     def held(self, tree: Array) -> Array:
         """A mask of the constants that the units fix, and that no fit may move."""
         is_held = (tree["op"] == CONSTANT) & np.isin(abs(tree["value"]), self.zeros[self.zeros != 0])
-        balance = self.balance(tree)
-        if not balance.dimensional_constants:
-            # A factor of 1 moves the nodes after it, but adds no power.
-            powers, bases = np.flatnonzero(tree["op"] == POW), np.flatnonzero(balance.tree["op"] == POW) + 1
-            powers = powers[(abs(balance.carried[bases, : len(self._names)]) > TOLERANCE).any(axis=1)]
-            is_held[powers + 1 + tree["span"][powers + 1]] = True
+        powers = np.flatnonzero(tree["op"] == POW)
+        exponents = powers + 1 + tree["span"][powers + 1]
+        before = self.balance(tree) if len(exponents) else None
+        for position in exponents[tree["op"][exponents] == CONSTANT].tolist():
+            moved = tree.copy()
+            moved["value"][position] += _NUDGE
+            is_held[position] = self.balance(moved).needs_more_than(cast(Balance, before))
         return np.asarray(is_held)
 
     def respelt(self, tree: Array, other: Array) -> Array | None:
