@@ -26,6 +26,8 @@ def with_units(constants: pd.DataFrame, named: Formula, units: Dimensions) -> pd
             "high": value,
             "unit": str(unit),
         }
-        for value, unit in inferred.numbers
+        for value, unit in zip(
+            named._tree["value"][list(inferred.numbers)].tolist(), inferred.numbers.values(), strict=True
+        )
     ]
     return pd.DataFrame([*rows.to_dict("records"), *exact], columns=rows.columns) if exact else rows

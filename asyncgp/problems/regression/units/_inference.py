@@ -27,7 +27,7 @@ class Inferred(NamedTuple):
     """The units that make a formula sound."""
 
     names: list[Unit]
-    numbers: list[tuple[float, Unit]]  # those written out in it that carry one, from the left
+    numbers: dict[int, Unit]  # by position, of those written out in it that carry one
     functions: list[Dimensions]  # of each unknown function's arguments and value
     needs_dimensions: bool  # for a name or a number
 
@@ -120,9 +120,7 @@ def infer(
     if (solution := equations.solved()) is None:
         return None
     found = {key: units.unit_of(solution[column]) for key, column in equations.columns.items()}
-    numbers = [
-        (float(tree["value"][at]), unit) for (role, at, _), unit in found.items() if role == _NUMBER and unit.powers
-    ]
+    numbers = {at: unit for (role, at, _), unit in found.items() if role == _NUMBER and unit.powers}
     functions = [
         Dimensions(
             tuple(unit for key, unit in sorted(found.items()) if key[:2] == (_ARGUMENT, number)),
@@ -153,7 +151,8 @@ def check_form(units: Dimensions, template: Template) -> None:
             " factor, as in log(x/1) or v*t/3.6"
         )
     if not units.constant_units and inferred.needs_dimensions:
-        carried = [*zip(template.names, inferred.names, strict=True), *inferred.numbers]
+        numbers = [(f"{template.tree['value'][at]:g}", unit) for at, unit in inferred.numbers.items()]
+        carried = [*zip(template.names, inferred.names, strict=True), *numbers]
         shown = ", ".join(f"{name} is in {unit}" for name, unit in carried if unit.powers)
         raise ValueError(f"constants may carry no units, but in the form {template.text}, {shown}")
     # Several functions can share the target's unit out in many ways.
