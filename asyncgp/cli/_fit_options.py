@@ -5,6 +5,7 @@ from typing import Any
 from asyncgp.cli._class_weights import class_weights
 from asyncgp.cli._constraints import constraints
 from asyncgp.cli._table_options import add_reading_options, comma_list
+from asyncgp.cli._units import units
 
 
 def _perform(options: argparse.Namespace) -> None:
@@ -82,6 +83,20 @@ def add_command(commands: Any) -> None:
     search = parser.add_argument_group("the search")
     setting(search, "--primitives", type=comma_list, metavar="LIST", help="such as add,sub,mul,div,sqrt")
     setting(search, "--max-size", type=int, metavar="N", help="most nodes in a formula (default: 120)")
+    setting(
+        search,
+        "--units",
+        type=units,
+        metavar="LIST",
+        help="such as force=N,speed=km/h; header reads them from the file",
+    )
+    setting(
+        search,
+        "--no-constant-units",
+        action="store_false",
+        dest="constant_units",
+        help="every constant must be a pure number",
+    )
     setting(
         search,
         "--constraints",

@@ -78,6 +78,7 @@ class Fit:
         """Each fitted constant, by its name in `named_formula`, with its standard error and its 95% interval.
 
         One that differs by group has a row for each, after a row with no `group`, which has its typical value.
+        With `units`, a last column has each one's `unit`, and an exact number that carries one has a row too.
         """
         return self._assessment.constants.copy() if self._assessment else pd.DataFrame(columns=CONSTANTS_COLUMNS)
 
@@ -264,13 +265,13 @@ class Fit:
         """A header, and then rows."""
         constants = self.constants
         varying = set(constants["name"][constants["group"].notna()])
-        table = [["constant", *[self._group_column] * bool(varying), "value", "standard error", "95% interval"]]
-        for name, group, value, error, low, high in constants.itertuples(index=False):
+        header = ["constant", *[self._group_column] * bool(varying), "value", *["unit"] * ("unit" in constants)]
+        table = [[*header, "standard error", "95% interval"]]
+        for name, group, value, error, low, high, *unit in constants.itertuples(index=False):
             label = [shortened(group or ("(typical)" if name in varying else "(all)"))] * bool(varying)
             spread = [_to_its_error(error, error), f"{_to_its_error(low, error)} to {_to_its_error(high, error)}"]
-            table.append(
-                [name, *label, _to_its_error(value, error), *(spread if error < math.inf else ["-", "not determined"])]
-            )
+            cells = [name, *label, _to_its_error(value, error), *(each or "-" for each in unit)]
+            table.append([*cells, *(spread if error < math.inf else ["-", "not determined"])])
         return table
 
     def _weighed(self) -> list[tuple[str, Formula]]:

@@ -2,6 +2,7 @@
 
 import functools
 import operator
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
@@ -31,6 +32,7 @@ from asyncgp.problems.regression.evidence._weighing import Evidence, Rival, fron
 from asyncgp.tables._dataset import Columns, Dataset, find_all, select
 from asyncgp.tables._inputs import Category
 from asyncgp.tables._reading import as_table
+from asyncgp.tables._units import units_in, with_given_units
 
 _LEAST_WEIGHT = 0.002
 
@@ -51,6 +53,8 @@ class TableSearch:
     holdout_by: a column of times, to hold out the latest rows, or of labels, to hold out whole groups. "random" draws
         single rows. By default a time series gives its end, and rows with the same inputs stay on one side.
     test: a second table to judge by, in place of a holdout. Nothing is fitted to its rows.
+    units: by column, as in {"force": "N", "speed": "km/h"}. Other columns have the units that the table states, in
+        headers such as `speed (km/h)`, in a row below them or in the cells. "header" takes them all from there.
     settings: for `Regression` or `Classification`.
     """
 
@@ -71,6 +75,7 @@ class TableSearch:
         holdout: float | None = None,
         holdout_by: str | int | None = None,
         test: Any = None,
+        units: Mapping[Any, Any] | str | None = None,
         **settings: Any,
     ) -> None:
         table = as_table(table, keeps_totals=False)
@@ -90,9 +95,15 @@ class TableSearch:
         self._settings, self._held_out = settings, self._holdout.rows
         self._row_word, self._row_numbers = table.row_word, table.cells.index
         self.notes = [*table.notes, *data.notes, *(self._test.notes if self._test else ())]
+        if units is not None:
+            settings["units"], notes = units_in(table, data, units)
+            self._data = data = attrs.evolve(data, preparation=with_given_units(data.preparation, settings["units"]))
+            self.notes += notes
         self.problem = self._whole = self._problem_on(slice(None))
         if len(self._whole.X) == len(data.X):  # unless rows weigh nothing, the problem's copy can serve for both
             self._data = attrs.evolve(data, X=self._whole.X)
+        if isinstance(self._whole, Regression) and self._whole._units and (obstacle := self._whole._units.obstacle):
+            self.notes.append(f"Some constant must carry a unit: {obstacle}.")
         if self._held_out.any():
             if self._whole._rules:  # their ranges must cover the held-out rows too
                 self._settings["constraints"] = self._whole._rules

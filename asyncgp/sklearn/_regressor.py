@@ -1,7 +1,7 @@
 """The estimator for numbers, and the two functions that SRBench asks for."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import attrs
@@ -18,6 +18,7 @@ from asyncgp.models.uncertainty._assessment import Assessment, ChiSquared, asses
 from asyncgp.models.uncertainty._ranges import ranges_of
 from asyncgp.problems.regression._targets import checked_sigma
 from asyncgp.sklearn._estimator import _SymbolicEstimator
+from asyncgp.tables._units import for_variables, with_given_units
 from asyncgp.trees._inputs import default_names
 
 
@@ -30,12 +31,16 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, _SymbolicEstimator):
     max_time: seconds for the whole fit, shared among the targets. One-off compiling is not counted.
     max_rounds, max_matings: work budgets, for each target. With `max_time=None` and a seed, a fit is repeatable.
     form, constraints, loss, primitives, max_size, max_depth, classic: as for `gp.Regression`. None leaves its default.
+    units, constant_units: likewise. The target's unit goes under y's own name, "y" or "target".
     categories: the names of columns whose numbers are only codes. An array's columns are x0, x1 and so on.
     amounts: the names of columns whose numbers are amounts, although they look like codes or row numbers.
     warm_start: the next fit starts from the formulas on this one's front.
     n_jobs: threads, which change only the speed. None is one, and -1 is one for each core.
     random_state: a whole number is the run's seed. None draws one from numpy's global state.
     """
+
+    units: Mapping[str, Any] | None = None
+    constant_units: bool = True
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Self:
         """If an exception such as Ctrl-C interrupts the search, the estimator keeps the best so far.
@@ -44,6 +49,9 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, _SymbolicEstimator):
         """
         checks = {"multi_output": True, "y_numeric": True}
         data, settings = self._begin_fit(X, y, sample_weight, has_sigma=sigma is not None, **checks)
+        if isinstance(self.units, Mapping):
+            settings["units"] = for_variables(self.units, data.preparation, getattr(y, "name", None))
+            data = attrs.evolve(data, preparation=with_given_units(data.preparation, settings["units"]))
         y = data.outputs["target"]
         targets = y.reshape(len(y), -1).T
         sigmas = np.transpose(sigma) if np.ndim(sigma) == 2 else [sigma] * len(targets)

@@ -81,6 +81,13 @@ def units_in(table: Table, data: Dataset, units: Any) -> tuple[dict[Any, str], l
     return {TARGET: str(own.pop()), **{each: str(found[each]) for each in amounts if each in found}}, notes
 
 
+def for_variables(units: Mapping[str, Any], preparation: Preparation, target: Any) -> dict[Any, Any]:
+    """Without the columns that have not become variables, and with the target's own name understood."""
+    unused = set(preparation.columns) - set(preparation.variables)
+    is_named = target in units and target not in preparation.columns
+    return {TARGET if is_named and name == target else name: unit for name, unit in units.items() if name not in unused}
+
+
 def with_given_units(preparation: Preparation, units: Mapping[Any, Any]) -> Preparation:
     """So that a saved model, its exports and its report say what unit each input is in."""
     inputs = (
