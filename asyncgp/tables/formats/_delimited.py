@@ -1,7 +1,6 @@
 """Tables in text files. The two ends are inspected here, and pandas reads what lies between."""
 
 import csv
-import io
 import itertools
 import warnings
 from collections.abc import Container
@@ -79,7 +78,7 @@ def _parse(
             # A column that turns to words part of the way down is read again cell by cell.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             cells = read_csv(
-                io.BytesIO(text.part(lines).encode()),
+                text.part(lines),
                 sep=r"\s+" if separator == WHITESPACE else separator,
                 decimal="," if decimal == "," != separator else ".",
                 header=None,

@@ -1,6 +1,7 @@
 """A text file's lines. A large file is split or copied only if something needs that."""
 
 import functools
+import io
 import re
 from pathlib import Path
 
@@ -37,6 +38,18 @@ def _first_lines(text: str) -> list[str]:
     return lines
 
 
+class _Stretch(io.TextIOBase):
+    """Part of a text as a file. Copying all of it would take as long as parsing it."""
+
+    def __init__(self, text: str, start: int, end: int) -> None:
+        self._text, self._position, self._end = text, start, end
+
+    def read(self, size: int | None = -1, /) -> str:
+        start = self._position
+        self._position = self._end if size is None or size < 0 else min(self._end, start + size)
+        return self._text[start : self._position]
+
+
 class Text:
     """Comments are blanked, so every line keeps its number."""
 
@@ -65,7 +78,7 @@ class Text:
     def tail(self, lines: int) -> list[str]:
         return self._text[self._end_without_last(min(lines, self.line_count)) + 1 : self._end].split("\n")
 
-    def part(self, lines: range) -> str:
+    def part(self, lines: range) -> io.TextIOBase:
         """Just these lines, which begin in the head."""
         start = sum(len(line) + 1 for line in self.head[: lines.start - 1])
-        return self._text[start : self._end_without_last(self.line_count - lines[-1])] + "\n"
+        return _Stretch(self._text, start, self._end_without_last(self.line_count - lines[-1]) + 1)

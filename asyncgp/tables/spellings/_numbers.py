@@ -20,6 +20,7 @@ _SPELLED = re.compile(
     rf"(?(inner) ?\))(?: ?(?P<unit>{_UNIT}))?(?(inner)|(?(bracket) ?\)|(?P<last_sign>-)?))"
 )
 _ACCOUNTING_ZERO = re.compile(rf"({CURRENCY}) ?[-\u2014]|[-\u2014] ?({CURRENCY})")
+_PLAIN_DECIMAL = re.compile(r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})")
 _BOUND = re.compile(r"([<>]=?|[≤≥]) *(.+)")
 _WITH_POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?")
 _WITH_COMMA = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?")
@@ -70,6 +71,8 @@ def _read_other_form(text: str) -> Reading | None:
 def read_number(text: str) -> Reading | None:
     if len(text) > _LONGEST:
         return None
+    if _PLAIN_DECIMAL.fullmatch(text):  # as most cells are
+        return Reading(float(text), None)
     text = " ".join(text.translate(_TYPOGRAPHY).split())
     if not (parts := _SPELLED.fullmatch(text)):
         return _read_other_form(text)
