@@ -1,5 +1,6 @@
 """Mating actors as trio tasks."""
 
+import contextlib
 from collections.abc import Awaitable, Callable
 
 import trio
@@ -36,8 +37,14 @@ async def run_actors(order: Order, score: Callable[[Brood], Awaitable[bool]], ga
             nursery.cancel_scope.cancel()
             return
 
+    async def quiet_actor() -> None:
+        # One is raised below. Thousands, each kept with its traceback, would set off full garbage collections.
+        with contextlib.suppress(trio.Cancelled):
+            await actor()
+
     async with trio.open_nursery() as nursery:
         for started in range(1, actors + 1):
-            nursery.start_soon(actor)
+            nursery.start_soon(quiet_actor)
             if started % _STARTS_AT_A_TIME == 0:
                 await trio.lowlevel.checkpoint()
+    await trio.lowlevel.checkpoint_if_cancelled()
