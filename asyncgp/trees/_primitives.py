@@ -9,6 +9,7 @@ from typing import Any
 
 import attrs
 
+from asyncgp.trees import _scalars as scalars
 from asyncgp.trees.simd import _vector_math as vector
 from asyncgp.trees.simd._lanes import Lanes
 
@@ -27,7 +28,7 @@ class Operator:
     compute: Callable[..., Lanes] | None  # None for a user's own
     # Takes the sympy module, then the arguments, so that sympy is imported only when asked for.
     symbolic: Callable[..., Any]
-    # On Python floats: a function, or a template to write inline. It may raise where `compute` gives NaN.
+    # On Python floats: a function, or a template to write inline. Where it raises, `compute` is asked, slowly.
     scalar: Callable[..., float] | str
     symbol: str = ""
     binding: int = ATOM
@@ -53,19 +54,19 @@ PRIMITIVES = (
     Operator("add", 2, lambda a, b: a + b, lambda s, a, b: a + b, "({} + {})", "+", SUM),
     Operator("sub", 2, lambda a, b: a - b, lambda s, a, b: a - b, "({} - {})", "-", SUM),
     Operator("mul", 2, lambda a, b: a * b, lambda s, a, b: a * b, "({} * {})", "*", PRODUCT),
-    Operator("div", 2, lambda a, b: a / b, lambda s, a, b: a * s.oo if b == 0 else a / b, "({} / {})", "/", PRODUCT),
+    Operator("div", 2, lambda a, b: a / b, lambda s, a, b: a * s.oo if b == 0 else a / b, scalars.DIVIDE, "/", PRODUCT),
     Operator("neg", 1, lambda a: -a, lambda s, a: -a, "(-{})", "-", SIGN),
     Operator("square", 1, lambda a: a * a, lambda s, a: a**2, "((held := {}) * held)", "**2", POWER),
-    Operator("pow", 2, vector.power, _symbolic_power, math.pow, "**", POWER),
+    Operator("pow", 2, vector.power, _symbolic_power, scalars.power, "**", POWER),
     Operator("abs", 1, abs, lambda s, a: s.Abs(a, evaluate=False), abs),
-    Operator("sqrt", 1, Lanes.sqrt, lambda s, a: s.sqrt(a), math.sqrt),
-    Operator("exp", 1, vector.exp, lambda s, a: s.exp(a), math.exp),
-    Operator("log", 1, vector.log, lambda s, a: -s.oo if a == 0 else s.log(a), math.log),
-    Operator("sin", 1, vector.sin, lambda s, a: s.sin(a), math.sin),
-    Operator("cos", 1, vector.cos, lambda s, a: s.cos(a), math.cos),
+    Operator("sqrt", 1, Lanes.sqrt, lambda s, a: s.sqrt(a), scalars.SQRT),
+    Operator("exp", 1, vector.exp, lambda s, a: s.exp(a), scalars.EXP),
+    Operator("log", 1, vector.log, lambda s, a: -s.oo if a == 0 else s.log(a), scalars.LOG),
+    Operator("sin", 1, vector.sin, lambda s, a: s.sin(a), scalars.periodic("sin")),
+    Operator("cos", 1, vector.cos, lambda s, a: s.cos(a), scalars.periodic("cos")),
     Operator("tanh", 1, vector.tanh, lambda s, a: s.tanh(a), math.tanh),
-    Operator("asin", 1, vector.asin, lambda s, a: s.asin(a), math.asin),
-    Operator("acos", 1, vector.acos, lambda s, a: s.acos(a), math.acos),
+    Operator("asin", 1, vector.asin, lambda s, a: s.asin(a), scalars.angle("asin")),
+    Operator("acos", 1, vector.acos, lambda s, a: s.acos(a), scalars.angle("acos")),
     Operator("atan", 1, vector.atan, lambda s, a: s.atan(a), math.atan),
     Operator(
         "min",
@@ -114,9 +115,9 @@ PRIMITIVES = (
         1,
         lambda a: a.at_least(0.0).sqrt(),
         lambda s, a: _unless(s, _compared(s, a, "<="), 0, s.sqrt(a)),
-        lambda a: 0.0 if a <= 0.0 else math.sqrt(a),
+        lambda a: 0.0 if a < 0.0 else math.sqrt(a),
     ),
-    Operator("tan", 1, lambda a: vector.sin(a) / vector.cos(a), lambda s, a: s.tan(a), math.tan),
+    Operator("tan", 1, lambda a: vector.sin(a) / vector.cos(a), lambda s, a: s.tan(a), scalars.periodic("tan")),
 )
 
 OPCODES = {primitive.name: opcode for opcode, primitive in enumerate(PRIMITIVES)}

@@ -13,6 +13,7 @@ from asyncgp.trees._custom import Primitive
 from asyncgp.trees._inputs import as_columns, as_numbers, as_rows, checked_names, default_names, named_columns
 from asyncgp.trees._lookups import collapsed
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, tree_depth, with_used_columns
+from asyncgp.trees._scalars import NAMES
 from asyncgp.trees._tree import Tree
 from asyncgp.trees._vocabulary import BUILT_IN, Vocabulary
 from asyncgp.trees._walking import Subtree, as_subtree
@@ -28,7 +29,7 @@ _TO_FLOAT = dict.fromkeys({int, bool, *(np.dtype(code).type for code in "?efd" +
 def _scalar_code(vocabulary: Vocabulary, variables: int) -> tuple[list[str], dict[str, Any], str]:
     """A template for each opcode, the names that they use, and the body around the whole expression."""
     templates = []
-    namespace: dict[str, Any] = {"to_float": _TO_FLOAT, "float": float, "type": type}
+    namespace: dict[str, Any] = {"to_float": _TO_FLOAT, "float": float, "type": type, **NAMES}
     for opcode, each in enumerate(vocabulary.operators):
         namespace[f"f{opcode}"] = each.scalar
         call = each.scalar if isinstance(each.scalar, str) else f"f{opcode}({'{}, ' * each.arity})"

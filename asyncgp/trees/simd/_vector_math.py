@@ -95,7 +95,7 @@ def expm1(x: Lanes) -> Lanes:
 @out_of_line
 def tanh(x: Lanes) -> Lanes:
     grown = expm1(x + x)
-    return grown / (grown + 2.0)
+    return (grown / (grown + 2.0)).with_sign_of(x)  # which keeps the sign of a zero
 
 
 def _log_parts(x: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:

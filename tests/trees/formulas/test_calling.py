@@ -105,3 +105,13 @@ def test_a_walk_takes_each_node_before_its_arguments():
     walked = [(node.kind[0], node.label) for node in gp.Formula.parse("sin(x) - 2.5 * y").root.walk()]
     assert walked == [("f", "sub"), ("f", "sin"), ("v", "x"), ("f", "mul"), ("c", 2.5), ("v", "y")]
     assert sum(1 for _ in gp.Formula.parse("sin(" * 3000 + "x" + ")" * 3000).root.walk()) == 3001
+
+
+@pytest.mark.parametrize("name", reference.FUNCTIONS)
+def test_a_call_agrees_with_predict_at_the_edges(name):
+    edges = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0, 0.5, -0.5, 3.0, -3.0, 2.0, 710.0, 1e300, -1e300]
+    variables = reference.VARIABLES[: reference.FUNCTIONS[name][0]]
+    rows = np.array(list(itertools.product(edges, repeat=len(variables))))
+    for text in (call := reference.as_calls((name, *variables)), f"1/{call}"):  # which shows the sign of a zero
+        formula = gp.Formula.parse(text, variables)
+        np.testing.assert_allclose([formula(*row) for row in rows.tolist()], formula.predict(rows), 1e-14, err_msg=text)
