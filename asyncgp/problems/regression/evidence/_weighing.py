@@ -106,6 +106,8 @@ def weigh(front: Sequence[Candidate], others: Sequence[Candidate], refits: int) 
 
 def _agree(one: Candidate, other: Candidate) -> bool:
     """Whether they are one formula in two spellings, to well within the noise."""
+    if one.shape == other.shape:  # as two may become when they are refitted
+        return True
     residuals: Array = (
         one.scatter.scale.residuals(one.predictions)[0] - one.scatter.scale.residuals(other.predictions)[0]
     )

@@ -14,7 +14,7 @@ def best_for(X, y, matings=60_000, seed=1):
 @pytest.mark.parametrize(
     ("given", "printed"),
     [
-        ("x1 + 2*x0 - x1 + x0*x2 + x2*x0", "2*x0 + 2*x0*x2"),
+        ("x1 + 2*x0 - x1 + x0*x2 + x2*x0", "2*x0*(1 + x2)"),
         ("x0 + (-1.5)*x1*x2 + (-7.25)", "x0 - 1.5*x1*x2 - 7.25"),
         ("x0*cos(-x1)", "x0*cos(x1)"),
         ("-x0*(x1*x2 - 1)", "x0*(1 - x1*x2)"),
