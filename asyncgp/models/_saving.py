@@ -124,19 +124,19 @@ def _read_parts(content: dict[str, Any], vocabulary: Vocabulary) -> Parts:
     _check_count(sum(max(_field(entry, "size", int), 0) for entry in entries), MOST_NODES, "nodes")
     front: list[Predictor] = []
     classifier = JointClassifier if "joint" in content and _field(content, "joint", bool) else Classifier
+    nodes = 0
     for entry in entries:
         loss, texts = _field(entry, "loss", float | int | None), _field(entry, "formulas", list, str)
         loss = None if loss is None else float(loss)
         if len(texts) != (len(classes) if len(classes) > 2 else 1):
             raise ValueError(f"an entry of the front has {len(texts)} formulas")
-        trees, nodes = [], 0
+        formulas = []
         for text in texts:
-            trees.append(parse(text, variables, vocabulary)[0])
-            if (nodes := nodes + len(trees[-1])) > entry["size"]:
-                break
-        if nodes != entry["size"]:
+            tree = parse(text, variables, vocabulary)[0]
+            _check_count(nodes := nodes + len(tree), MOST_NODES, "nodes")  # a table of effects has more than its size
+            formulas.append(Formula(tree, variables, None if classes else loss, vocabulary))
+        if sum(each.size for each in formulas) != entry["size"]:
             raise ValueError(f"the formula of size {entry['size']} has another size")
-        formulas = [Formula(tree, variables, None if classes else loss, vocabulary) for tree in trees]
         front.append(classifier(classes, formulas, loss) if classes else formulas[0])
     if not 0 <= (best := _field(content, "best", int)) < len(front):
         raise ValueError(f"'best' is {best}, but the front has {len(front)} entries")

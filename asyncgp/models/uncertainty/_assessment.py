@@ -150,10 +150,10 @@ class _Assessor:
         if not self._problem._fits_constants:
             return NONE_FITTED
         predictions, deviations = formula.predict(self._rows.X), None
+        noise, slopes = np.float64(self._fitted.deviation(predictions, 0)), self._fitted.of(predictions)[1]
         if self._is_uneven:
-            scale = self._new.deviation(predictions, 0) / np.float64(self._fitted.deviation(predictions, 0))
-            deviations = scale / abs(self._new.of(predictions)[1])
-        return sensitivity_of(formula, self._rows.X, self._fitted.of(predictions)[1], deviations, self._rows.template)
+            deviations = self._new.deviation(predictions, 0) / noise / abs(self._new.of(predictions)[1])
+        return sensitivity_of(formula, self._rows.X, slopes, float(noise), deviations, self._rows.template)
 
     def _noise(self) -> Noise:
         residuals = self._new if self._is_uneven else self._fitted

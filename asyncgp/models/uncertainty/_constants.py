@@ -8,6 +8,7 @@ import numpy as np
 from asyncgp._jit._compile import Array
 from asyncgp.fitting._curve import Curve, unit_steps
 from asyncgp.fitting._template import Template
+from asyncgp.problems.regression.additive._building import AdditiveFormula
 from asyncgp.trees._nodes import CONSTANT, VARIABLE
 from asyncgp.trees._primitives import POW
 from asyncgp.trees.formulas._formula import Formula
@@ -40,22 +41,25 @@ def _estimated(tree: Array) -> Array:
 
 
 def sensitivity_of(
-    formula: Formula, X: Array, slopes: Array, deviations: Array | None = None, template: Template | None = None
+    formula: Formula, X: Array, slopes: Array, noise: float, deviations: Array | None, template: Template | None
 ) -> Sensitivity:
-    """`slopes` are those of each row's residual with respect to its prediction.
+    """`slopes` are those of each row's residual with respect to its prediction, and `noise` is their deviation.
 
-    `deviations` are the residuals' own, where they are not all 1 as the fit assumed.
+    `deviations` are the residuals' own, as multiples of that, where they are not all alike as the fit assumed.
     """
     if len(X) > _MOST_ROWS:
         rows = np.random.default_rng(0).choice(len(X), _MOST_ROWS, replace=False)
         X, slopes = X[rows], slopes[rows] * np.sqrt(len(X) / _MOST_ROWS)
         deviations = None if deviations is None else deviations[rows]
-    positions = _estimated(formula._tree)
+    priors = formula._priors() if isinstance(formula, AdditiveFormula) else {}
+    positions = np.array(list(priors)) if priors else _estimated(formula._tree)
     curve = template.curve(formula, X, positions) if template else Curve(formula, X, positions)
     if not len(curve.start):
         return NONE_FITTED
     named = len(set(template.read(formula._tree).owners)) if template else 0
-    jacobian = curve.triangle(curve.start, np.ones(len(X)), slopes)[:, 1:]
+    # Shrinking a constant is like having one more row, which says that it is zero.
+    shrinkage = np.diag(noise / np.array(list(priors.values()))).reshape(-1, len(curve.start))
+    jacobian = np.vstack([curve.triangle(curve.start, np.ones(len(X)), slopes)[:, 1:], shrinkage])
     is_free = np.ones(len(curve.start), bool)
     directions, is_undetermined = unit_steps(jacobian)
     # A round number whose work others can do is part of the form, as in exp(-0.5*(x/c)**2).
@@ -67,7 +71,8 @@ def sensitivity_of(
         return NONE_FITTED
     directions, is_undetermined = unit_steps(jacobian[:, is_free])
     if deviations is not None:  # the sandwich estimate
-        filling = curve.triangle(curve.start, np.ones(len(X)), slopes * deviations)[:, 1:][:, is_free]
+        uneven = curve.triangle(curve.start, np.ones(len(X)), slopes * deviations)[:, 1:]
+        filling = np.vstack([uneven, shrinkage])[:, is_free]
         directions = directions @ np.transpose(np.linalg.qr(filling @ directions, mode="r"))
     is_kept = is_free[curve.owners]
     owners = (np.cumsum(is_free) - 1)[curve.owners[is_kept]]

@@ -16,8 +16,9 @@ from asyncgp.problems.regression.additive._selection import Rows, size_of
 from asyncgp.problems.regression.additive._taming import Tamer
 from asyncgp.problems.regression.additive._terms import Logarithm, Single, Subtree, Term, terms_of
 from asyncgp.problems.regression.additive._writing import written
-from asyncgp.trees._nodes import Node, as_tree, branch
-from asyncgp.trees._primitives import EXP
+from asyncgp.trees._lookups import IFGTZ
+from asyncgp.trees._nodes import CONSTANT, Node, as_tree, branch
+from asyncgp.trees._primitives import ADD, DIV, EXP, MUL, SUB
 from asyncgp.trees.evaluation._evaluate import evaluate
 from asyncgp.trees.formulas._formula import Formula
 from asyncgp.trees.formulas._space import FormulaSpace
@@ -26,6 +27,7 @@ from asyncgp.trees.formulas._space import FormulaSpace
 _ROWS_TO_CHOOSE_ON, _CELLS_TO_CHOOSE_ON = (2500, 8192), 1_000_000
 _CELLS_TO_FIT_ON = 4_000_000
 _MOST_EVOLVED_TERMS = 100
+_WEIGHTS_SPREAD = 5.0  # times a weight: too wide to matter, unless other terms can do its work
 _DOUBT = 0.7  # the standard errors by which a formula must beat the plain additive one
 _HEAD_START = 2.5  # in nats, for the evolved formula, which may be a law, and for the exponential, which stays positive
 
@@ -43,6 +45,24 @@ class AdditiveFormula(Formula):
     """A formula with shrunk weights. Least squares on more rows would undo that, so it keeps its recipe."""
 
     _recipe: Recipe = attrs.field(kw_only=True)
+
+    def _priors(self) -> dict[int, float]:
+        """The positions of its weights and effects, each with how large one might have been. Its knots are form."""
+        tree, priors, waiting = self._tree, dict[int, float](), [0]
+        while self._recipe.is_exponential and tree[waiting[0] - 1]["op"] != EXP:  # past the limits and the function
+            waiting[0] += 1
+        while waiting:
+            root = first = waiting.pop()
+            while tree[first]["op"] in (MUL, DIV):
+                first += 1
+            if tree[root]["op"] in (ADD, SUB):
+                waiting += [root + 1, root + 1 + int(tree[root + 1]["span"])]
+            elif tree[root]["op"] == IFGTZ:
+                effects = range(root + 2, root + int(tree[root]["span"]) - 1, 3)
+                priors |= dict.fromkeys(effects, math.hypot(*tree["value"][effects]) / math.sqrt(len(effects)))
+            elif tree[first]["op"] == CONSTANT:
+                priors[first] = math.inf if first == root else _WEIGHTS_SPREAD * abs(tree[first]["value"])
+        return dict(sorted(priors.items()))
 
 
 class Builder:

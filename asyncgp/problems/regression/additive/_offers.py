@@ -9,11 +9,20 @@ import numpy as np
 from asyncgp._jit._compile import Array
 from asyncgp.problems.regression.additive._inputs import Inputs, bends_of, knots_of
 from asyncgp.problems.regression.additive._ridge import Frame, Ridge
-from asyncgp.problems.regression.additive._terms import Effects, Logarithm, Product, Ramp, Single, Term, rounded
-from asyncgp.trees._nodes import VARIABLE
+from asyncgp.problems.regression.additive._terms import (
+    Effects,
+    Logarithm,
+    Product,
+    Ramp,
+    Single,
+    Term,
+    inputs_of,
+    rounded,
+)
 
 # Bounds on the work. The inputs and the labels that follow the target most closely are kept.
 _MOST_INPUTS, _MOST_LABELS, _MOST_BENT = 150, 400, 40
+_FEW_VALUES = 6
 _STRONG_INPUTS = 8  # each product has one of these
 _SINGLES_SHORTLISTED, _PRODUCTS_SHORTLISTED, _PRODUCTS_OF_A_PAIR = 100, 50, 4
 
@@ -27,10 +36,10 @@ def _highest(scores: Array, count: int) -> list[int]:
 
 
 def _without_tails(column: int, values: Array) -> Ramp:
-    """A tail is long if its few rows reach half as far again as all the others."""
+    """A tail is long if its few rows reach half as far again as all the others. A count of a few has none."""
     tail = max(3, len(values) // 100)
     low, high = np.sort(values)[[tail, -1 - tail]]
-    if not (margin := (high - low) / 20):
+    if not (margin := (high - low) / 20) or len(np.unique(values)) <= _FEW_VALUES:
         return Ramp(column)
     return Ramp(
         column,
@@ -52,11 +61,8 @@ def _strengths(fit: Ridge) -> Array:
     strengths = np.zeros(X.shape[1])
     for term, weights in fit.weights.items():
         spreads = (term.values(X) * weights / fit.deviation).std(axis=0)
-        if isinstance(term, Effects):
-            strengths[list(term.columns)] += spreads
-        else:
-            used = [node.column for node in term.nodes if node.op == VARIABLE]
-            strengths[used] += spreads / max(1, len(used))
+        used = inputs_of(term)
+        strengths[used] += spreads if isinstance(term, Effects) else spreads / max(1, len(used))
     return strengths
 
 

@@ -127,6 +127,10 @@ Single = Ramp | Logarithm | Subtree | Product
 Term = Single | Effects
 
 
+def inputs_of(term: Term) -> list[int]:
+    return [*term.columns] if isinstance(term, Effects) else [each.column for each in term.nodes if each.op == VARIABLE]
+
+
 def _without_weight(nodes: list[Node]) -> list[Node]:
     if nodes[0].op not in (MUL, DIV):
         return constant(1.0) if nodes[0].op == CONSTANT else nodes

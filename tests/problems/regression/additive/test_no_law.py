@@ -118,3 +118,22 @@ def test_a_law_under_much_noise_gets_no_further_terms():
     best = search(gp.Regression(X, X[:, 0] * X[:, 1] + random.normal(0, 3, 400)), 10_000).best
     assert best.used_variables == ("x0", "x1")
     assert best.size <= 7
+
+
+@pytest.mark.filterwarnings("ignore:.*outside the range")
+def test_a_model_is_saved_whole_and_knows_its_errors(tmp_path):
+    (table, _, sales), (new, _, new_sales) = shops(600), shops(2000, seed=5)
+    fit = gp.fit_table(table.assign(sales=sales), "sales", stop=gp.Stop(matings=500), seed=1, threads=1)
+    fit.model.save(tmp_path / "model.json")
+    low, high = (model := gp.Model.load(tmp_path / "model.json")).predict_interval(new)
+    assert model.best == fit.best
+    assert np.mean((low < new_sales) & (new_sales < high)) == pytest.approx(0.95, abs=0.02)
+    assert fit.constants["error"].max() < 0.5
+
+
+@pytest.mark.filterwarnings("ignore:.*unseen")
+def test_an_unseen_label_gets_the_effect_of_the_average_row():
+    table, _, sales = shops(600)
+    table.loc[:400, "town"], sales[:401] = "capital", sales[:401] + 5
+    model = gp.fit_table(table.assign(sales=sales), "sales", stop=gp.Stop(matings=500), seed=1, threads=1).model
+    assert model.predict(table.assign(town="new")).mean() == pytest.approx(sales.mean(), abs=0.2)

@@ -159,4 +159,4 @@ def test_an_exact_law_is_spelt_as_in_a_textbook():
 def test_a_row_without_a_prediction_is_no_outlier():
     y = np.random.default_rng(0).normal(size=100)
     predictions = np.where(np.arange(100) == 7, np.nan, y + 0.01)
-    assert [scatter_of(scale, predictions).nats for scale in scales_for(y, None)] == [np.inf]
+    assert {scatter_of(scale, predictions).nats for scale in scales_for(y, None)} == {np.inf}
