@@ -6,6 +6,7 @@ from typing import Any
 
 import asyncgp as gp
 from asyncgp._support._output import check_outputs
+from asyncgp.cli._form import form_setting
 from asyncgp.cli._messages import tell
 from asyncgp.cli._repeating import repeating_command
 from asyncgp.cli._summary import as_json, as_text
@@ -26,7 +27,7 @@ def _prepare(options: argparse.Namespace) -> gp.TableSearch:
     tell(*table.notes)  # now, since they may explain why a column is not found
     columns: Any = {name: _columns(lists, table) for name, lists in given(options, *_COLUMN_LISTS).items()}
     test = options.test and gp.read_table(options.test, **reading_options(options))
-    search = gp.TableSearch(table, **columns, test=test, **given(options, *options.settings))
+    search = gp.TableSearch(table, **columns, test=test, **given(options, *options.settings), **form_setting(options))
     tell(*search.notes[len(table.notes) :])
     return search
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from asyncgp.cli._class_weights import class_weights
 from asyncgp.cli._constraints import constraints
+from asyncgp.cli._form import named_bounds, named_values
 from asyncgp.cli._table_options import add_reading_options, comma_list
 from asyncgp.cli._units import units
 
@@ -64,6 +65,15 @@ def add_command(commands: Any) -> None:
         ("--amounts", "these hold amounts, although they look like codes"),
     ):
         inputs.add_argument(flag, action="append", metavar="LIST", help=meaning)
+
+    form = parser.add_argument_group("what you know of the formula")
+    form.add_argument("--form", metavar="TEXT", help='constants to fit, or functions to find: "a*x/(K + x)", "x*f(t)"')
+    for flag, read, meaning in (
+        ("--start", named_values, "first guesses for its constants, such as a=200,K=0.1"),
+        ("--bounds", named_bounds, "their limits, such as K=0:,n=1:4"),
+        ("--fixed", named_values, "values that are not to be fitted"),
+    ):
+        form.add_argument(flag, type=read, action="extend", metavar="LIST", help=meaning)
 
     effort = parser.add_argument_group("how long")
     budget = effort.add_mutually_exclusive_group()

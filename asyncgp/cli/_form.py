@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 from asyncgp.cli._table_options import comma_list
 
 T = TypeVar("T")
-FORM_DETAILS = ("start", "bounds", "fixed")
 
 
 def _by_name(text: str, read: Callable[[str], T], example: str) -> list[tuple[str, T]]:
@@ -34,7 +33,7 @@ def named_bounds(text: str) -> list[tuple[str, tuple[float | None, float | None]
 def form_setting(options: argparse.Namespace) -> dict[str, Any]:
     from asyncgp.fitting._form import Form  # --help needs none of it
 
-    details = {name: dict(pairs) for name in FORM_DETAILS if (pairs := getattr(options, name))}
+    details = {name: dict(pairs) for name in ("start", "bounds", "fixed") if (pairs := getattr(options, name))}
     if options.form is None and details:
         raise ValueError(f"--{next(iter(details))} is for the constants of a --form")
     return {} if options.form is None else {"form": Form(options.form, **details)}

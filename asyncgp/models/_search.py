@@ -13,7 +13,9 @@ from asyncgp._support._text import counted, listed
 from asyncgp.engine._results import Result
 from asyncgp.engine.running._blocking import run
 from asyncgp.engine.running._options import Options
+from asyncgp.fitting._form import as_form
 from asyncgp.models._fit import Fit, Outlier
+from asyncgp.models._forms import inputs_of, notes_on
 from asyncgp.models._holdout import Division, choose_held_out, division_by
 from asyncgp.models._judges import CensoredJudge, ClassJudge, IntervalJudge, Judge, NumberJudge, Rows
 from asyncgp.models._model import Model
@@ -45,7 +47,8 @@ class TableSearch:
         A cell such as `<0.01` is a bound.
     weights: a column that says how much each row counts.
     sigma: in its place, a column of each target's known standard deviation.
-    inputs: the columns to predict from; by default all that are usable, less those in `ignore`.
+    inputs: the columns to predict from; by default all that are usable, less those in `ignore`, or those that a
+        `form` names.
     categories: columns whose numbers are only codes.
     amounts: columns whose numbers are amounts, although they look like codes or row numbers.
     classify: the target's numbers are classes. A target of words always is.
@@ -87,6 +90,8 @@ class TableSearch:
             raise ValueError("a test table takes the place of a holdout, so it cannot go with holdout or holdout_by")
         ignore, categories, amounts = (find_all(table, each) for each in (ignore, categories, amounts))
         by = division_by(table, holdout_by, categories, amounts)
+        if settings.get("form") is not None:
+            inputs = inputs_of(as_form(settings["form"]), table, inputs, ignore)
         if isinstance(by, Division) and by.labels and inputs is None:  # a new group's label would tell nothing
             ignore.append(by.column)
         self._data = data = select(table, roles, inputs, ignore, categories, classify, amounts, settings.get("form"))
@@ -202,6 +207,8 @@ class TableSearch:
             notes.append(f"Outliers {fate}: {places}.")
         if self._whole._rules:
             notes += dict.fromkeys(map(Guard(self._whole._rules).assurance, getattr(best, "formulas", [best])))
+        if isinstance(self._whole, Regression) and self._whole._template and not self._whole._groups:
+            notes += notes_on(self._whole._template, best)
         predictive = assessment.predictive if assessment else None
         used = dict.fromkeys(name for each in front for name in each.used_variables)
         amounts = [each.column for each in data.preparation.inputs_behind(used) if not isinstance(each, Category)]

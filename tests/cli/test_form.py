@@ -35,7 +35,7 @@ def test_starts_bounds_and_fixed_values(fit):
     ("arguments", "cause"),
     [
         (("--start", "K=1"), "--start is for the constants of a --form"),
-        (("--form", "a*conc", "--bounds", "a=0"), "such as K=0:"),
+        (("--form", "a*conc", "--bounds", "a=1:0"), "low below its high"),
         (("--form", "a*Conc"), "did you mean 'conc'"),
     ],
 )

@@ -3,7 +3,7 @@
 import math
 
 from asyncgp._jit._compile import Array, Record, as_int, kernel, subroutine
-from asyncgp.problems.regression.forms._genome import RISKS, SURPLUSES, model_at, number_at
+from asyncgp.problems.regression.forms._genome import ACTIVE, RISKS, SURPLUSES, model_at, number_at
 from asyncgp.problems.regression.forms._linearising import pose
 from asyncgp.problems.regression.forms._polishing import cost_and_size, polish
 from asyncgp.problems.regression.forms._workspace import FormWorkspace, has_one_part
@@ -37,6 +37,8 @@ def fit_function(
         scorer.workspace.state.work = 0
         own = fit_on(scorer, index, model, goal)
         workspace.whole.workspace.state.work += scorer.workspace.state.work
+    else:  # its weights would be whatever the cell last held
+        copy_tree(anchor, model)
     if not own.key < math.inf:
         return Rating(math.inf, math.inf, 1, 1.0, 0.0)
     genome[number_at(SURPLUSES + function)].value = own.bulk - own.size
@@ -56,6 +58,7 @@ def refit_function(workspace: FormWorkspace, index: int, genome: Array, function
     surplus, degree = genome[number_at(SURPLUSES + function)], workspace.whole.workspace.state.degree
     free_constants(model)
     copy_tree(model, anchor)
+    genome[number_at(ACTIVE)].value = function
     if workspace.parts[function].facts.is_exact:
         return fit_function(workspace, index, genome, function, anchor, math.inf)
     before, charged = rate(workspace, sample, genome), surplus.value

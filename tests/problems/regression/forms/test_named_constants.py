@@ -105,7 +105,9 @@ def test_a_table_gives_only_the_columns_that_are_named(tmp_path):
     fit = gp.fit_table(table, "y", form="A*exp(-k*t) + b*ID + c")
     assert fit.best.variables == ("t", "ID")
     fit.model.save(tmp_path / "model.json")
-    np.testing.assert_array_equal(gp.Model.load(tmp_path / "model.json").predict_interval(table), fit.model.predict_interval(table))
+    np.testing.assert_array_equal(
+        gp.Model.load(tmp_path / "model.json").predict_interval(table), fit.model.predict_interval(table)
+    )
     for settings, cause in [
         ({"form": "a*y + t"}, "'y' cannot be an input"),
         ({"form": "a*t + spare", "ignore": "spare"}, "'spare', which is not among the inputs"),
@@ -127,7 +129,7 @@ def test_the_estimators_take_a_form():
 
 def test_units_check_a_form():
     units = {"t": "s", "x": "m", "y": "m"}
-    with pytest.raises(ValueError, match="not dimensionally sound"):
+    with pytest.raises(ValueError, match="cannot be dimensionally sound"):
         gp.Regression({"t": T, "x": T}, T, form="a*(x + t)", units=units)
-    with pytest.raises(ValueError, match="constant_units is False"):
+    with pytest.raises(ValueError, match="may carry no units"):
         gp.Regression({"t": T, "x": T}, T, form="x + v*t", units=units, constant_units=False)

@@ -52,7 +52,8 @@ def test_the_front_keeps_the_form_and_has_the_problems_own_loss(loss, of_errors)
         assert each.loss == pytest.approx(np.average(of_errors(errors), weights=X[:, 0]))
         product, c = each.root.arguments
         assert (each.root.label, product.label, c.kind) == ("add", "mul", "constant")
-        assert 1 <= c.label <= 2 and each.size <= 25
+        assert 1 <= c.label <= 2
+        assert each.size <= 25
         for factor, name in zip(product.arguments, "xy", strict=True):
             assert {node.label for node in factor.walk() if node.kind == "variable"} <= {name}
 
