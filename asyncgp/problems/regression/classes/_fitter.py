@@ -91,6 +91,7 @@ class JointFitter:
         self.labels = _as_evidence(is_class, problem._weights[rows])
         self._shifts = _shifts(problem._totals, self.labels)
         self.inputs = Inputs.of(self.X, problem.variables)
+        self.is_positive = problem.X.min(axis=0) > 0  # of each input, on all rows
         self._category_of = {tuple(Ramp(at).nodes): each for each in self.inputs.categories for at in each.columns}
         self._columns: dict[Term, Column | None] = {}
         self.work = 0.0

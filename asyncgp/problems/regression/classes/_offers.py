@@ -21,8 +21,8 @@ from asyncgp.problems.regression.terms._survey import box_around
 from asyncgp.trees._nodes import as_tree
 from asyncgp.trees.evaluation._bounds import segment_bounds
 
-_NATS_FOR_A_KNOT = 1.0  # neighbouring knots say nearly the same, so this is less than the logarithm of their number
-_NATS_FOR_A_PAIR = 0.0
+# Where a hinge bends is free, since neighbouring knots say nearly the same. A threshold can pick out a few rows.
+_NATS_FOR_A_THRESHOLD = 2.5
 _MOST_SWING = 10.0  # in a box around the rows, as a multiple of a term's range on them
 
 
@@ -80,12 +80,11 @@ class Offers:
                 self.prices[guarded] = self.nats_to_spell(as_tree(list(term)))
 
     def _bends(self, columns: list[int]) -> Iterator[tuple[Term, float]]:
-        naming = math.log(max(1, len(columns)))
+        naming = math.log(1 + len(columns))
         for column in columns:
-            values = self._fitter.X[:, column]
-            for bend in bends_of(column, knots_of(values)):
-                yield tuple(bend.nodes), naming + _NATS_FOR_A_KNOT * np.isfinite([bend.low, bend.high]).sum()
-            if values.min() > 0:
+            for bend in bends_of(column, knots_of(self._fitter.X[:, column])):
+                yield tuple(bend.nodes), naming + _NATS_FOR_A_THRESHOLD * math.isfinite(bend.high - bend.low)
+            if self._fitter.is_positive[column]:
                 yield self.guarded(tuple(Logarithm(column).nodes)), naming
 
     def _products(self, columns: list[int]) -> Iterator[tuple[Term, float]]:
@@ -93,7 +92,7 @@ class Offers:
         X, amounts = self._fitter.X, self._fitter.inputs.amounts
         centres = {at: rounded(np.median(X[:, at]), np.ptp(X[:, at]) / 40) for at in columns if at in amounts}
         pairs = list(itertools.combinations([Ramp(at, origin=centres.get(at, 0.0)) for at in columns], 2))
-        return ((tuple(Product(*pair).nodes), math.log(len(pairs)) + _NATS_FOR_A_PAIR) for pair in pairs)
+        return ((tuple(Product(*pair).nodes), math.log(len(pairs))) for pair in pairs)
 
     def add_plain(self, linear: Fitted) -> None:
         """Hinges, thresholds, logarithms and products, of the inputs that count most in the linear model."""
