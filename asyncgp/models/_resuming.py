@@ -1,0 +1,70 @@
+"""Finds again the rows and columns of a run that 0.1.0 saved, which dropped gaps and held out rows at random."""
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from asyncgp.engine.saving._container import read_state
+from asyncgp.engine.saving._files import Place, refusing_damage
+from asyncgp.models._holdout import RANDOM
+from asyncgp.problems._identity import described
+from asyncgp.tables._dataset import find_all
+from asyncgp.tables._inputs import gaps_in
+from asyncgp.tables._table import Table
+from asyncgp.tables.columns._column import Column
+from asyncgp.tables.selecting._choosing import choose_input
+from asyncgp.tables.spellings._cells import NUMBER
+
+if TYPE_CHECKING:
+    from asyncgp.models._search import TableSearch
+
+
+def _as_saved(table: Table, options: Mapping[str, Any], variables: list[str]) -> tuple[Table, dict[str, Any]]:
+    """The table and options that give these variables, on the rows that have them all."""
+    labelled = {name[:at] for name in variables if name not in table.names for at, each in enumerate(name) if each == "="}
+    inputs = [name for name in table.names if name in variables or name in labelled]
+    declared, is_incomplete = find_all(table, options.get("categories", ())), np.zeros(len(table), bool)
+    for name in inputs:
+        if not isinstance(input := choose_input(column := Column(table, name), name in declared, name in labelled), str):
+            is_incomplete |= gaps_in(input.encode(column)[0])
+    # The rows lose only their targets, since their labels and dates had a part in the variables.
+    predicted = [table.find(options[role]) for role in ("target", "lower", "upper") if options.get(role) is not None]
+    table = copy.copy(table)
+    table.cells = table.cells.assign(**{name: table.cells[name].mask(is_incomplete) for name in predicted})
+    amounts = [name for name in inputs if name in variables and Column(table, name).kind == NUMBER]
+    return table, {**options, "inputs": inputs, "amounts": amounts}
+
+
+def resumable(
+    prepare: Callable[..., "TableSearch"], table: Table, options: Mapping[str, Any], checkpoint: Any, resume: bool
+) -> "TableSearch":
+    """The usual search, unless the checkpoint that is to be resumed holds the earlier one."""
+    usual, place = prepare(table, **options), Place.of(checkpoint, resume, False)
+    if place is None or not place.continues or any(options.get(name) is not None for name in ("holdout_by", "test")):
+        return usual
+    with refusing_damage(place.path):
+        saved = read_state(place.path, with_arrays=False)["settings"]["problem"]
+        digest, variables = saved.get("X"), list(map(str, saved.get("variables", ())))
+
+    def is_saved(search: "TableSearch") -> bool:
+        rows = search._data.X[~search._held_out & (search._data.weights > 0)]
+        return bool(described(rows) == digest)
+
+    if is_saved(usual):
+        return usual
+    try:
+        table, earlier = _as_saved(table, options, variables)
+        search = prepare(table, **earlier)
+        if search._held_out.any():
+            search = prepare(table, **earlier | {"holdout_by": RANDOM})
+    except ValueError:  # it is another table's, which the run will say
+        return usual
+    if not is_saved(search):
+        return usual
+    search.notes.append(
+        "The saved run goes on with its own rows and columns: it leaves out every row with a gap, as if it had no "
+        "target, and holds out rows at random."
+    )
+    return search
