@@ -111,10 +111,13 @@ def _whole_groups(codes: Array, division: Division, share: float) -> Holdout:
 def _settings(data: Dataset, within: Array | None) -> tuple[Array, list[Array]]:
     """A number for each row, which is the same where all amounts are, and those amounts. A switch is no amount."""
     settings, amounts = np.zeros(len(data.X), np.intp) if within is None else within, []
-    for name in data.preparation.amounts:
-        codes, values = pd.factorize(column := data.X[:, data.preparation.variables.index(name)])
+    variables = data.preparation.variables
+    for each in (each for each in data.preparation.inputs if isinstance(each, Amount)):
+        codes, values = pd.factorize(column := data.X[:, variables.index(each.column)])
         if len(values) > 2:
-            settings = pd.factorize(settings * len(values) + codes)[0]
+            if each.marks_gaps:  # two gaps need not hide the same value
+                codes = np.where(data.X[:, variables.index(each.marker)], len(values) + np.arange(len(codes)), codes)
+            settings = pd.factorize(settings * (codes.max() + 1) + codes)[0]
             amounts.append(column)
             if settings.max() + 1 == len(settings):
                 break

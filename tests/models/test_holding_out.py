@@ -141,3 +141,9 @@ def test_a_test_table_scores_the_model_and_does_not_change_it(has_classes):
 def test_a_test_target_in_another_unit_is_refused():
     with pytest.raises(ValueError, match="is in 'g', but the rows that are fitted are in 'kg'"):
         gp.TableSearch({"x": X, "y": [f"{each} kg" for each in X]}, "y", test={"x": [1], "y": ["5 g"]})
+
+
+def test_rows_that_share_only_a_gap_are_held_out_like_any_others():
+    is_gap = COUNT % 2 == 0
+    rows = held_out({"age": np.where(is_gap, np.nan, (10 * X).round()), "y": NOISE + 3 * is_gap})[0]
+    assert 0.3 < is_gap[rows].mean() < 0.7
