@@ -12,6 +12,7 @@ from asyncgp.cli._repeating import repeating_command
 from asyncgp.cli._summary import as_json, as_text
 from asyncgp.cli._table_options import comma_list, given, reading_options
 from asyncgp.engine.running._options import USUAL_STOP
+from asyncgp.models._resuming import resumable
 from asyncgp.models._search import fit_so_far
 
 _COLUMN_LISTS = ("inputs", "ignore", "categories", "amounts")
@@ -27,7 +28,8 @@ def _prepare(options: argparse.Namespace) -> gp.TableSearch:
     tell(*table.notes)  # now, since they may explain why a column is not found
     columns: Any = {name: _columns(lists, table) for name, lists in given(options, *_COLUMN_LISTS).items()}
     test = options.test and gp.read_table(options.test, **reading_options(options))
-    search = gp.TableSearch(table, **columns, test=test, **given(options, *options.settings), **form_setting(options))
+    settings = dict(**columns, test=test, **given(options, *options.settings), **form_setting(options))
+    search = resumable(gp.TableSearch, table, settings, options.checkpoint, options.resume)
     tell(*search.notes[len(table.notes) :])
     return search
 

@@ -23,11 +23,14 @@ if TYPE_CHECKING:
 
 def _as_saved(table: Table, options: Mapping[str, Any], variables: list[str]) -> tuple[Table, dict[str, Any]]:
     """The table and options that give these variables, on the rows that have them all."""
-    labelled = {name[:at] for name in variables if name not in table.names for at, each in enumerate(name) if each == "="}
+    indicators = [name for name in variables if name not in table.names]
+    labelled = [name for name in table.names if any(each.startswith(f"{name}=") for each in indicators)]
     inputs = [name for name in table.names if name in variables or name in labelled]
     declared, is_incomplete = find_all(table, options.get("categories", ())), np.zeros(len(table), bool)
     for name in inputs:
-        if not isinstance(input := choose_input(column := Column(table, name), name in declared, name in labelled), str):
+        if not isinstance(
+            input := choose_input(column := Column(table, name), name in declared, name in labelled), str
+        ):
             is_incomplete |= gaps_in(input.encode(column)[0])
     # The rows lose only their targets, since their labels and dates had a part in the variables.
     predicted = [table.find(options[role]) for role in ("target", "lower", "upper") if options.get(role) is not None]
@@ -41,7 +44,7 @@ def resumable(
     prepare: Callable[..., "TableSearch"], table: Table, options: Mapping[str, Any], checkpoint: Any, resume: bool
 ) -> "TableSearch":
     """The usual search, unless the checkpoint that is to be resumed holds the earlier one."""
-    usual, place = prepare(table, **options), Place.of(checkpoint, resume, False)
+    usual, place = prepare(table, **options), Place.of(checkpoint, True, False) if resume else None
     if place is None or not place.continues or any(options.get(name) is not None for name in ("holdout_by", "test")):
         return usual
     with refusing_damage(place.path):

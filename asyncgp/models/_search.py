@@ -19,6 +19,7 @@ from asyncgp.models._forms import inputs_of, notes_on
 from asyncgp.models._holdout import Division, choose_held_out, division_by
 from asyncgp.models._judges import CensoredJudge, ClassJudge, IntervalJudge, Judge, NumberJudge, Rows
 from asyncgp.models._model import Model
+from asyncgp.models._resuming import resumable
 from asyncgp.models._stand_ins import with_fitted_fills
 from asyncgp.models._test_table import HeldOutTable
 from asyncgp.models.uncertainty._assessment import Assessment, assess
@@ -235,7 +236,8 @@ def fit_table(table: Any, target: str | int | None = None, *, plan: Plan | None 
     Ctrl-C raises a KeyboardInterrupt whose `fit` attribute holds the fit so far, or None.
     """
     for_run: Any = {name: options.pop(name) for name in Options.__annotations__ if name in options}
-    search = TableSearch(table, target, **options)
+    table, options = as_table(table, keeps_totals=False), options | {"target": target}
+    search = resumable(TableSearch, table, options, for_run.get("checkpoint"), for_run.get("resume", False))
     try:
         return search.conclude(run(search.problem, plan, **for_run))
     except KeyboardInterrupt as interruption:
