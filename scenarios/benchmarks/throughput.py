@@ -1,10 +1,13 @@
 """Whole-run throughput beside Operon, gplearn and DEAP. Needs the `peers` extra.
 
-python -m scenarios.benchmarks.throughput [operon] [python] [threads] [--seconds 3] [--seeds 3]
+python -m scenarios.benchmarks.throughput [operon] [functions] [python] [threads] [--seconds 3] [--seeds 3]
+
+To hold the kernels to AVX2, set NUMBA_CPU_NAME=x86-64-v3 and NUMBA_CPU_FEATURES to nothing.
 """
 
 import argparse
 import functools
+import itertools
 import os
 import statistics
 import time
@@ -21,11 +24,18 @@ ARITHMETIC = ("add", "sub", "mul", "div")
 FUNCTION_SETS = {"arithmetic": ARITHMETIC, "with functions": (*ARITHMETIC, "exp", "log", "sin", "cos", "sqrt")}
 
 
-def noisy_task(rows: int, primitives: tuple[str, ...], seconds: int, seed: int) -> Task:
+# The trees fill with whichever functions the target holds.
+TARGETS: dict[str, Callable[..., np.ndarray]] = {
+    "mixed": lambda a, b, c, d, e: a * b + np.sin(c) * d / e,
+    "waves": lambda a, b, c, d, e: 3 * np.sin(2 * a) + 2 * np.cos(b * c) + np.sin(d + e),
+    "growths": lambda a, b, c, d, e: 5 * np.exp(-a * b / 8) + 3 * np.log(c + d * e),
+}
+
+
+def noisy_task(rows: int, primitives: tuple[str, ...], seconds: int, seed: int, target: str = "mixed") -> Task:
     random = np.random.default_rng(seed)
     X = random.uniform(1, 5, (rows, 5))
-    law = X[:, 0] * X[:, 1] + np.sin(X[:, 2]) * X[:, 3] / X[:, 4]
-    return Task(X, law + random.normal(size=rows), primitives, seconds, seed)
+    return Task(X, TARGETS[target](*X.T) + random.normal(size=rows), primitives, seconds, seed)
 
 
 def run_asyncgp(
@@ -76,14 +86,23 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
 
-    def tasks(rows: int, primitives: tuple[str, ...] = ARITHMETIC) -> list[Task]:
-        return [noisy_task(rows, primitives, options.seconds, seed) for seed in range(1, options.seeds + 1)]
+    def tasks(rows: int, primitives: tuple[str, ...] = ARITHMETIC, target: str = "mixed") -> list[Task]:
+        return [noisy_task(rows, primitives, options.seconds, seed, target) for seed in range(1, options.seeds + 1)]
 
     if "operon" in options.parts:
         heading("asyncgp / Operon")
         for name, primitives in FUNCTION_SETS.items():
             for rows in (30, 1_000, 10_000, 100_000):
                 compare(f"{rows:,} rows, {name}", tasks(rows, primitives), run_asyncgp, run_operon)
+    if "functions" in options.parts:
+        heading("asyncgp / Operon")
+        for target, rows in itertools.product(TARGETS, (900, 12_000, 90_000)):
+            compare(
+                f"{rows:,} rows, {target}",
+                tasks(rows, FUNCTION_SETS["with functions"], target),
+                run_asyncgp,
+                run_operon,
+            )
     if "python" in options.parts:
         heading("asyncgp / peer")
         compare("gplearn, 30 rows", tasks(30), run_asyncgp, run_gplearn)
