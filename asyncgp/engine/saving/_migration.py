@@ -11,10 +11,10 @@ from asyncgp.engine.lab._birth_log import COLUMNS, BirthLog
 from asyncgp.engine.lab._playback import Playback
 from asyncgp.engine.saving._container import State
 from asyncgp.population._plans import Plan, VirtualRamping
-from asyncgp.trees._nodes import NODE, VARIABLE
-from asyncgp.trees._primitives import TAN
 
 _PAST_EVERY_KEY = 1e4
+# In format 1 a node had sixteen bytes and began with its opcode. These were the opcodes of users' own primitives.
+_NODE, _OWN_OPCODES = [("op", "<u2"), ("rest", "V14")], range(24, 0xFFFE)
 
 
 def _rename(holder: dict[str, Any], **names: str) -> None:
@@ -29,14 +29,14 @@ def released_plan(plan: Plan | None) -> Plan:
 
 
 def _move_own_opcodes(saved: dict[str, Any]) -> None:
-    """In all the trees that this part of a file holds. The user's own primitives began where `tan` now is."""
+    """In all the trees that this part of a file holds. `tan` has taken the first of their opcodes."""
     for name, part in saved.items():
         if isinstance(part, dict):
             _move_own_opcodes(part)
         elif name in ("nodes", "bytes"):
             saved[name] = part.copy()
-            ops = (saved[name].view(NODE) if name == "bytes" else saved[name])["op"]
-            ops += (ops >= TAN) & (ops < VARIABLE)
+            ops = (saved[name].view(_NODE) if name == "bytes" else saved[name])["op"]
+            ops += (ops >= _OWN_OPCODES.start) & (ops < _OWN_OPCODES.stop)
 
 
 def migrated(state: State) -> State:
