@@ -28,9 +28,8 @@ def _as_saved(table: Table, options: Mapping[str, Any], variables: list[str]) ->
     inputs = [name for name in table.names if name in variables or name in labelled]
     declared, is_incomplete = find_all(table, options.get("categories", ())), np.zeros(len(table), bool)
     for name in inputs:
-        if not isinstance(
-            input := choose_input(column := Column(table, name), name in declared, name in labelled), str
-        ):
+        column = Column(table, name)
+        if not isinstance(input := choose_input(column, name in declared, name in labelled), str):
             is_incomplete |= gaps_in(input.encode(column)[0])
     # The rows lose only their targets, since their labels and dates had a part in the variables.
     predicted = [table.find(options[role]) for role in ("target", "lower", "upper") if options.get(role) is not None]

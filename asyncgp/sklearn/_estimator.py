@@ -63,11 +63,6 @@ class _SymbolicEstimator(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    @property
-    def _inputs(self) -> Preparation:
-        """An estimator that 0.1.0 pickled has only numbers."""
-        return vars(self).get("_preparation") or Preparation.of_numbers(self._found[0].best.variables)
-
     def _begin_fit(
         self, X: Any, y: Any, sample_weight: Any, *, has_sigma: bool = False, **checks: Any
     ) -> tuple[Dataset, dict[str, Any]]:
@@ -81,9 +76,10 @@ class _SymbolicEstimator(BaseEstimator):
         if sample_weight is not None:
             weights = _check_sample_weight(sample_weight, rows, dtype=np.float64, ensure_non_negative=True)
         numbers = np.asarray(y, np.float64) if checks.get("y_numeric") else None
-        earlier = self._inputs if is_warm else None
+        earlier: Preparation | None = self._preparation if is_warm else None
         data = select_inputs(table, numbers, self.categories or (), self.amounts or (), self.form, earlier, has_sigma)
-        self._preparation, self.notes_ = data.preparation, data.notes
+        self._preparation: Preparation = data.preparation
+        self.notes_ = data.notes
 
         settings = {name: value for name, value in self.get_params(deep=False).items() if name not in _OWN_PARAMETERS}
         settings["variables"] = data.preparation.variables
@@ -139,7 +135,7 @@ class _SymbolicEstimator(BaseEstimator):
 
     def _model(self, index: int) -> gp.Model:
         best, front, _ = self._found[index]
-        return gp.Model(best, front_with(best, front), "y", self._inputs, vars(self).get("_ranges", {}))
+        return gp.Model(best, front_with(best, front), "y", self._preparation, vars(self).get("_ranges", {}))
 
     def _new_rows(self, X: Any) -> tuple[gp.Table, list[Array]]:
         """The table, and for each target its formula's variables. It warns of cells that were filled."""
