@@ -152,16 +152,16 @@ class Fit:
     @property
     def verdict(self) -> str:
         """Whether the formula earns its place, in a sentence or two."""
+        caution = f" {self._caution}" if self._caution and not self._is_tested else ""
         if self._on_left_out:
             chosen = " The form was chosen on all rows, so new rows may do worse."
             return (
                 "No rows were held out. With each row left out of the fit in turn, the RMS error is "
-                f"{figure(self._on_left_out['rmse'])}.{chosen * self._was_searched}"
+                f"{figure(self._on_left_out['rmse'])}.{chosen * self._was_searched}{caution}"
             )
         if not self._unseen:
             few = f" That takes {FEWEST_ROWS} rows, or --holdout." if len(self._held_out) < FEWEST_ROWS else ""
             return f"No rows were held out, so nothing shows how it does on new ones.{few}"
-        caution = self._caution and f" {self._caution}"
         if self.noise and self.noise.kind == "proportional" and isinstance(self._judge, NumberJudge):
             # Otherwise the few largest targets would decide.
             in_proportion = attrs.evolve(self, judge=self._judge.in_proportion())

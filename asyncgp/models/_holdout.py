@@ -22,6 +22,7 @@ FEWEST_ROWS, USUAL_SHARE = 50, 0.2
 RANDOM = "random"
 _FEWEST_SETTINGS = 8  # of the inputs. Fewer are levels, none of which a search can spare
 _FEW_UNITS = 10
+_SEEN_BEFORE = "The search saw the same inputs in other rows, so nothing shows how it does between them."
 
 
 class Holdout(NamedTuple):
@@ -124,16 +125,20 @@ def _settings(data: Dataset, within: Array | None) -> tuple[Array, list[Array]]:
     return settings, amounts
 
 
+def _has_replicates(settings: Array, amounts: list[Array]) -> bool:
+    return bool(amounts) and 2 * len(np.unique(settings)) <= len(settings)
+
+
 def _at_random(data: Dataset, share: float, within: Array | None, *, keeps_repeats: bool) -> Holdout:
     """The same share of each class, or of each group."""
     every = np.arange(len(data.X))
     strata = within if within is not None else data.outputs["target"] if data.has_classes else np.zeros(len(every))
     units, amounts = _settings(data, within) if keeps_repeats else (every, [])
     count, remark, caution = len(np.unique(units)), "", ""
-    has_replicates = bool(amounts) and 2 * count <= len(every)
+    has_replicates = _has_replicates(units, amounts)
     if not amounts or count < _FEWEST_SETTINGS or count == len(every):
         rows = _drawn(every, strata, share)
-        caution = "The search saw the same inputs in other rows, so nothing shows how it does between them."
+        caution = _SEEN_BEFORE
     else:
         # Without the ends of its one amount, a search would have to extrapolate.
         has_ends = has_replicates and len(amounts) == 1
@@ -176,7 +181,7 @@ def choose_held_out(
     if not share:
         if by is not None:
             raise ValueError("--holdout-by says which rows to hold out, so it cannot go with a holdout of 0")
-        return Holdout(np.zeros(rows, bool))
+        return Holdout(np.zeros(rows, bool), caution=_SEEN_BEFORE * _has_replicates(*_settings(data, within)))
     if isinstance(by, Division):
         values = by.values[data.is_used]
         held = _latest(values, by.time, share) if by.time else _whole_groups(values, by, share)

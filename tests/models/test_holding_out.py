@@ -147,3 +147,9 @@ def test_rows_that_share_only_a_gap_are_held_out_like_any_others():
     is_gap = COUNT % 2 == 0
     rows = held_out({"age": np.where(is_gap, np.nan, (10 * X).round()), "y": NOISE + 3 * is_gap})[0]
     assert 0.3 < is_gap[rows].mean() < 0.7
+
+
+@pytest.mark.parametrize(("rows", "is_warned"), [(COUNT[:36] // 3, True), (COUNT[:36], False)])
+def test_a_small_table_is_warned_of_its_replicates(rows, is_warned):
+    fit = gp.fit_table({"x": X[rows], "y": X[rows] + NOISE[:36]}, "y", stop=STOP, seed=1)
+    assert ("saw the same inputs in other rows" in fit.verdict) == is_warned

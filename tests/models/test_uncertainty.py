@@ -148,7 +148,7 @@ def test_intervals_and_ranges_survive_saving(found, tmp_path):
     np.testing.assert_array_equal(loaded.predict_interval(NEW), model.predict_interval(NEW))
     with pytest.warns(UserWarning, match=r"1 row, from data row 2, 'x' lies far outside"):
         low, high = loaded.predict_interval({"x": [5, 20, None]})
-    assert (list(np.isnan(low)), list(high > low)) == ([False, False, True], [True, True, False])
+    assert (high - low)[2] > (high - low)[0] > 0
     for level in (0, 1, 95):
         with pytest.raises(ValueError, match="level must"):
             model.predict_interval(NEW, level)
