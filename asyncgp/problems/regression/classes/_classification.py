@@ -11,12 +11,11 @@ from asyncgp.population._plans import Scheme, VirtualRamping
 from asyncgp.problems._kind import JointProblem, Kind
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression._targets import Targets
-from asyncgp.problems.regression.additive._space import AnswerSpace
 from asyncgp.problems.regression.classes._classifier import Classifier
 from asyncgp.problems.regression.classes._effort import seconds_to_join
-from asyncgp.problems.regression.classes._seeding import as_a_seed
 from asyncgp.problems.regression.classes._weights import ClassWeight, weights_of_classes
 from asyncgp.problems.regression.terms._kind import TermKind
+from asyncgp.trees.evaluation._between_rows import two_valued
 from asyncgp.trees.formulas._formula import Formula
 
 MOST_CLASSES = 50
@@ -89,10 +88,6 @@ class Classification(JointProblem):
         # Terms from elsewhere might break any of these.
         is_free = not (first._template or first._groups or first._units or first._rules)
         self._is_fitted_jointly = self._fits_constants and "add" in self.primitives and is_free
-        self._formula_space, self._has_tables = first._space, False
-        if self._is_fitted_jointly:
-            self._formula_space = AnswerSpace.around(first._space, may_grow=settings.get("max_size") is None)
-            self._has_tables = settings.get("primitives") is None and settings.get("max_depth") is None
 
     def _formulas_of(self, classifier: Any) -> tuple[Formula, ...]:
         if not isinstance(classifier, Classifier):
@@ -101,17 +96,19 @@ class Classification(JointProblem):
             raise ValueError(f"the classifier must have the classes {self.classes}, not {classifier.classes}")
         return classifier.formulas
 
-    def _trees_of(self, classifier: Any) -> list[Array]:
-        return list(map(self._formula_space.tree_of, self._formulas_of(classifier)))
-
     def _scored(self, classifier: Classifier) -> Classifier:
         """With the log loss of its probabilities on all rows."""
         own = np.take_along_axis(classifier.log_odds(self.X), self._codes[:, np.newaxis], axis=1)[:, 0]
         return attrs.evolve(classifier, loss=float(np.average(np.logaddexp(0, -own), weights=self._weights)))
 
+    def _gets_all_right(self, classifier: Classifier) -> bool:
+        return np.array_equal(classifier.log_odds(self.X).argmax(axis=1), self._codes)
+
+    def _is_a_truth_table(self, classifier: Classifier) -> bool:
+        used = np.isin(self.variables, classifier.used_variables)
+        return bool(two_valued(self.X[:, used]).all()) and self._gets_all_right(classifier)
+
     def _checked(self, solution: Any) -> list[Array]:
-        if self._is_fitted_jointly:
-            return [as_a_seed(tree, self._parts[0]._space) for tree in self._trees_of(solution)]
         return [part._checked(each) for part, each in zip(self._parts, self._formulas_of(solution), strict=True)]
 
     def _joined(self, formulas: Iterable[Formula]) -> Classifier:
@@ -129,7 +126,9 @@ class Classification(JointProblem):
             return best, front
         from asyncgp.problems.regression.classes._joining import joined  # it loads scipy
 
-        return joined(self, best, front)
+        answer = joined(self, best, front)
+        # A line of a truth table is no accident, though it may be only one row.
+        return (best, front) if self._is_a_truth_table(best) and not self._gets_all_right(answer[0]) else answer
 
     def _refitted(self, classifiers: Sequence[Classifier]) -> list[Classifier]:
         """These must be joint ones."""

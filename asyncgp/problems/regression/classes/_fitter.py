@@ -8,6 +8,7 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp.problems.regression.additive._inputs import Inputs
+from asyncgp.problems.regression.additive._space import AnswerSpace
 from asyncgp.problems.regression.additive._terms import Ramp, rounded, terms_of, weighted_sum
 from asyncgp.problems.regression.classes._classifier import Classifier, JointClassifier
 from asyncgp.problems.regression.classes._softmax import Labels, Posterior, fit_softmax
@@ -85,7 +86,8 @@ class JointFitter:
     """
 
     def __init__(self, problem: "Classification", most_rows: int) -> None:
-        self._problem, self.space = problem, problem._formula_space
+        self._problem, self.space = problem, problem._parts[0]._answer_space
+        self._has_tables = isinstance(self.space, AnswerSpace)
         rows = _sample(problem._codes, most_rows)
         self.X, is_class = problem.X[rows], problem._codes[rows, np.newaxis] == np.arange(len(problem.classes))
         self.labels = _as_evidence(is_class, problem._weights[rows])
@@ -113,7 +115,7 @@ class JointFitter:
         return [column.values for column in map(self.column, terms) if column]
 
     def is_in_a_table(self, term: Term) -> bool:
-        return self._problem._has_tables and term in self._category_of
+        return self._has_tables and term in self._category_of
 
     def _parts_of(self, term: Term) -> list[Term]:
         """A table of effects has a weight for each of its indicators."""
@@ -155,7 +157,7 @@ class JointFitter:
                 written[term] = rounded(weight / column.unit, min(_ROUNDING, abs(weight) / 2) / column.unit)
                 offset -= written[term] * column.mean
         tables = []
-        for category in self.inputs.categories if self._problem._has_tables else ():
+        for category in self.inputs.categories if self._has_tables else ():
             if len(own := [term for term in written if self._category_of.get(term) is category]) > 1:
                 tables.append(lookup([term[0].column for term in own], map(written.pop, own), 0.0))
         parts = [*((weight, list(term)) for term, weight in written.items()), *((1.0, each) for each in tables)]

@@ -104,7 +104,7 @@ def joined(
 
 def refitted(problem: "Classification", classifiers: Sequence[Classifier]) -> list[Classifier]:
     """The same terms, with their weights fitted to this problem and shrunk afresh."""
-    trees = list(map(problem._trees_of, classifiers))
+    trees = list(map(problem._checked, classifiers))
     weights = max(sum(len(terms_in(tree)) for tree in own) for own in trees)
     fitter, fitted, done = JointFitter(problem, rows_to_fit(problem, weights)), None, []
     for own in trees:
