@@ -57,8 +57,8 @@ class AdditiveFormula(Formula):
                 first += 1
             if tree[root]["op"] in (ADD, SUB):
                 waiting += [root + 1, root + 1 + int(tree[root + 1]["span"])]
-            elif tree[root]["op"] == IFGTZ:
-                effects = range(root + 2, root + int(tree[root]["span"]) - 1, 3)
+            elif tree[first]["op"] == IFGTZ:
+                effects = range(first + 2, first + int(tree[first]["span"]) - 1, 3)
                 priors |= dict.fromkeys(effects, math.hypot(*tree["value"][effects]) / math.sqrt(len(effects)))
             elif tree[first]["op"] == CONSTANT:
                 priors[first] = math.inf if first == root else _WEIGHTS_SPREAD * abs(tree[first]["value"])

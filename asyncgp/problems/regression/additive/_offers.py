@@ -23,6 +23,7 @@ from asyncgp.problems.regression.additive._terms import (
 # Bounds on the work. The inputs and the labels that follow the target most closely are kept.
 _MOST_INPUTS, _MOST_LABELS, _MOST_BENT = 150, 400, 40
 _FEW_VALUES = 6
+_SLOPE_PENALTIES = (1.0, 10.0, 100.0)
 _STRONG_INPUTS = 8  # each product has one of these
 _SINGLES_SHORTLISTED, _PRODUCTS_SHORTLISTED, _PRODUCTS_OF_A_PAIR = 100, 50, 4
 
@@ -90,15 +91,18 @@ class Offers:
         if is_exponential:
             self.first = [_logarithm_if_skewed(each.column, X[:, each.column]) or self._hold(each) for each in plain]
             bends = list(map(self._hold, bends))
-        self.first += map(Effects, filter(None, kept))
+        self._categories = list(map(Effects, filter(None, kept)))
+        self.first += self._categories
         logarithms = [Logarithm(column) for column in knots if X[:, column].min() > 0]
         self._singles = list(dict.fromkeys([*bends, *logarithms, *evolved]))
         self._single_values = frame.standardised(_columns(self._singles, X))[0].astype(np.float32)
 
         # A factor is zero on many rows, or on the average row, so that a product overlaps little with single terms.
         self._factors = [Ramp(column) for column in closest([*inputs.switches, *labels], _MOST_INPUTS)]
+        self._centred: dict[int, Ramp] = {}
         for column, own in knots.items():
             factors = [Ramp(column, origin=rounded(X[:, column].mean(), np.ptp(X[:, column]) / 50))]
+            self._centred[column] = self._hold(factors[0])
             for knot in own[len(own) > 6 :: 1 + len(own) // 6]:
                 factors += [Ramp(column, high=knot, origin=knot), Ramp(column, low=knot, origin=knot)]
             self._factors += map(self._hold, factors)
@@ -133,6 +137,25 @@ class Offers:
             if first.column != second.column and counts[first.column, second.column] <= _PRODUCTS_OF_A_PAIR:
                 products.append(Product(first, second))
         return products[:_PRODUCTS_SHORTLISTED]
+
+    def slopes(self, fit: Ridge) -> dict[Effects, float]:
+        """Slopes that differ by label, each with about the nats that it would add to the evidence."""
+        X, weights = fit.frame.X, fit.frame.weights[:, np.newaxis]
+        amounts = list(self._centred)
+        factors = [self._centred[amounts[at]] for at in _highest(_strengths(fit)[amounts], _STRONG_INPUTS)]
+        values = _columns(factors, X)
+        units = fit.frame.standardised(values)[1]
+        values /= units
+        pulls, gains = values * np.sqrt(weights) * fit.residuals[:, np.newaxis], {}
+        for category in self._categories:
+            by_label = category.values(X).T
+            spreads = by_label @ (weights * values**2) - (by_label @ (weights * values)) ** 2 / (by_label @ weights)
+            spreads = np.maximum(spreads, by_label @ pulls**2)
+            nats = [(by_label @ pulls) ** 2 / (spreads + each) - np.log1p(spreads / each) for each in _SLOPE_PENALTIES]
+            for factor, unit, gain in zip(factors, units.tolist(), np.sum(nats, axis=1).max(axis=0), strict=True):
+                gains[Effects(category.columns, factor, unit)] = float(gain) / 2
+        taken = {(term.columns, term.factor) for term in fit.pools if isinstance(term, Effects)}
+        return {term: gain for term, gain in gains.items() if (term.columns, term.factor) not in taken}
 
     def shortlist(self, fit: Ridge, has_products: bool) -> tuple[list[Single], Array]:
         """The terms that follow the residuals most closely, and their standardised columns."""

@@ -15,7 +15,7 @@ from asyncgp.trees._nodes import CONSTANT
 _INPUTS, _PICKED = "inputs", "picked"
 _ROUNDS, _PICKS_A_ROUND = 4, 6
 # The nats that a term may explain only because it is the best of so many of its sort.
-_LUCK_OF_A_BEND, _LUCK_OF_A_PRODUCT, _LUCK_OF_A_NODE = 5.0, 9.0, 1.5
+_LUCK_OF_A_BEND, _LUCK_OF_A_PRODUCT, _LUCK_OF_SLOPES, _LUCK_OF_A_NODE = 5.0, 9.0, 4.0, 1.5
 _LUCK_IN_A_CONTEST = 1.25  # times those, when whole formulas are compared
 _PRICE = 1.5e-4  # the share of the squared error that a node must save beyond that, to be worth reading
 _TAILS = 20.0  # the degrees of freedom of Student's t, so that no single row decides a contest
@@ -23,10 +23,14 @@ _TAILS = 20.0  # the degrees of freedom of Student's t, so that no single row de
 
 def size_of(term: Term) -> int:
     """With its weight and its sign. Labels with nearly the same effect will share a node."""
-    return 2 + round(2 * len(term.columns) ** 0.5) if isinstance(term, Effects) else len(term.nodes) + 3
+    if not isinstance(term, Effects):
+        return len(term.nodes) + 3
+    return 2 + round(2 * len(term.columns) ** 0.5) + (1 + len(term.factor.nodes) if term.factor else 0)
 
 
 def _luck(term: Term, pool: Hashable) -> float:
+    if isinstance(term, Effects):
+        return _LUCK_OF_SLOPES * bool(term.factor)
     if isinstance(term, Subtree):
         return _LUCK_OF_A_BEND + _LUCK_OF_A_NODE * sum(1 + (node.op == CONSTANT) for node in term.nodes[1:])
     return (_LUCK_OF_A_PRODUCT if isinstance(term, Product) else _LUCK_OF_A_BEND) * (pool == _PICKED)
@@ -88,6 +92,11 @@ class Rows(NamedTuple):
             charges[best] = np.inf
         return picked
 
+    def _slopes(self, fit: Ridge, offers: Offers) -> list[Term]:
+        """The likeliest, if it earns its place."""
+        gains = {term: gain - self._charge(term, term) for term, gain in offers.slopes(fit).items()}
+        return sorted((term for term in gains if gains[term] > 0), key=gains.__getitem__)[-1:]
+
     def fit_plainly(self, terms: Iterable[Term]) -> Ridge:
         return self.fit(_pools(terms, _INPUTS), {})
 
@@ -95,7 +104,8 @@ class Rows(NamedTuple):
         """Starts from all inputs and these terms. The sizes of those that are left add up to `room` at most."""
         fit = self.fit_plainly([*offers.first, *evolved])
         for earlier_rounds in range(_ROUNDS):
-            picked = self._picks(fit, *offers.shortlist(fit, has_products=earlier_rounds > 0))
+            singles = self._picks(fit, *offers.shortlist(fit, has_products=earlier_rounds > 0))
+            picked = [*singles, *self._slopes(fit, offers)]
             if picked or self.is_exponential:
                 fit = self.step(fit, picked)
                 fit.tune()

@@ -102,7 +102,7 @@ class Subtree:
 class Product:
     """An interaction of two terms."""
 
-    first: Ramp | Subtree
+    first: Ramp
     second: Ramp
 
     def values(self, X: Array) -> Array:
@@ -115,12 +115,18 @@ class Product:
 
 @attrs.frozen
 class Effects:
-    """A category. It has a column of values, and so a weight, for each of these indicators."""
+    """A category. It has a column of values, and so a weight, for each of these indicators.
+
+    With a factor, the weights are each label's own slope along that, for one `unit` of it.
+    """
 
     columns: tuple[int, ...]
+    factor: Ramp | None = None
+    unit: float = 1.0
 
     def values(self, X: Array) -> Array:
-        return X[:, self.columns]
+        factors = self.factor.values(X)[:, np.newaxis] / self.unit if self.factor else 1.0
+        return np.asarray(X[:, self.columns] * factors)
 
 
 Single = Ramp | Logarithm | Subtree | Product

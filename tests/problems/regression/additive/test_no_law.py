@@ -137,3 +137,11 @@ def test_an_unseen_label_gets_the_effect_of_the_average_row():
     table.loc[:400, "town"], sales[:401] = "capital", sales[:401] + 5
     model = gp.fit_table(table.assign(sales=sales), "sales", stop=gp.Stop(matings=500), seed=1, threads=1).model
     assert model.predict(table.assign(town="new")).mean() == pytest.approx(sales.mean(), abs=0.2)
+
+
+def test_each_label_may_have_its_own_slope():
+    table, mean, sales = shops(1500)
+    trends = 0.5 * TOWNS[::-1][table["town"].str[1:].astype(int)] * (table["area"] - 5)
+    best = search(gp.Regression(encoded(table), sales + trends), 500).best
+    assert str(best).count("town{") == 2
+    assert np.mean((best.predict(encoded(table)) - mean - trends) ** 2) < 0.12
