@@ -9,7 +9,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -79,6 +79,11 @@ class Basis(NamedTuple):
         nodes = branch(MUL, self._nodes(*self._monomials[-1]), [Node(VARIABLE, column=hole)])
         zero = float(self.dimensions.zeros[-1])
         return as_tree(branch(SUB, nodes, [Node(CONSTANT, value=zero)]) if zero else nodes)
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        """Equal for two bases that differ only in the order of their groups."""
+        return frozenset(map(tuple, self.groups.tolist())), tuple(self.divisor.tolist()), self.differences
 
     @property
     def has_groups(self) -> bool:
@@ -160,11 +165,14 @@ def _plainest(dimensions: Dimensions, X: Array, differences: Pairs) -> Iterator[
     found = {each: _basis_on(dimensions, each, differences) for each in _choices(exponents)}
     bases = {each: basis for each, basis in found.items() if basis is not None}
     marks = {each: _awkwardness(basis, X) for each, basis in bases.items()}
+    seen = set[Any]()
     while min(marks.values(), default=math.inf) < math.inf:
         best = min(marks, key=marks.__getitem__)
         marks = {each: mark + _FOR_A_SHARED_VARIABLE * len({*each} & {*best}) for each, mark in marks.items()}
         del marks[best]
-        yield bases[best]
+        if bases[best].key not in seen:
+            seen.add(bases[best].key)
+            yield bases[best]
 
 
 def choose_bases(dimensions: Dimensions, X: Array, y: Array, count: int) -> list[Basis]:
@@ -176,5 +184,5 @@ def choose_bases(dimensions: Dimensions, X: Array, y: Array, count: int) -> list
     followed = [_following_the_rows(each, X, y) for each in plain]
     # A power that the rows suggest suits a product, but may spoil a sum. So the second basis goes without.
     offered = [*followed[:1], *plain[1:2], *followed[2:], *plain[:1], *followed[1:2]]
-    distinct = {(np.vstack([each.groups, each.divisor]) + 0.0).tobytes(): each for each in offered}
+    distinct = {each.key: each for each in offered}
     return [each for each in distinct.values() if not each.changes_nothing][:count]

@@ -50,7 +50,7 @@ def check_sound(problem, units, formula):
     unit_of = {id(node): carried.get(position, "") for position, node in enumerate(root.walk())}
     found = _evaluated(root, columns, lambda node: quantity(np.float64(node.label), unit_of[id(node)]))
     assert _is_one(found.u / quantity(1, units["y"]).u), formula
-    return list(carried.values())
+    return [unit for position, unit in carried.items() if formula._tree["value"][position]]
 
 
 def has_dimensions(unit):

@@ -56,10 +56,10 @@ def test_any_balanced_formula_is_sound_and_has_its_values(text):
 
 
 def test_a_refit_leaves_the_exponents_that_the_units_fix():
-    y = X[:, 0] ** 3.2 + 2 * X[:, 1]
-    problem = gp.Regression(X, y, variables=NAMES, units=UNITS | {"y": "m^3"})
-    assert "x**3 " in str(gp.refit(problem, "x**3 + 2.1*t"))
-    assert "x**3.2" in str(gp.refit(problem, "1.1*x**3 + 2.1*t"))
+    y = X[:, 0] ** 2.9 + 2 * X[:, 1]
+    problem = gp.Regression(X, y, variables=NAMES, units=UNITS | {"y": "m^2.7"})
+    assert "x**2.7 " in str(gp.refit(problem, "x**2.7 + 2.1*t"))
+    assert "x**2.9" in str(gp.refit(problem, "1.1*x**2.7 + 2.1*t"))
 
 
 def test_every_basis_has_dimensionless_groups_and_a_divisor_in_the_targets_unit():
