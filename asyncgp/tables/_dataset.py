@@ -144,7 +144,8 @@ class _Selection(Outputs):
         def is_constant(candidate: Candidate) -> bool:
             return all((values[rows] == values[rows.argmax()]).all() for values in candidate.filled.values())
 
-        self.leave_out([name for name, each in self.candidates.items() if is_constant(each)], "constant")
+        undeclared = [name for name in self.candidates if name not in self.amounts]
+        self.leave_out([name for name in undeclared if is_constant(self.candidates[name])], "constant")
 
     def fitted_rows(self) -> NDArray[np.bool_]:
         aside = [gaps for name, gaps in self.aside.items() if name in self.candidates]
@@ -215,7 +216,7 @@ def select(
 ) -> Dataset:
     """`roles` names the target, bounds, weights and sigma. Columns in `inputs` are never left out on suspicion.
 
-    Those in `amounts` or in a `form` are never taken for codes.
+    Those in `amounts` or in a `form` are never taken for codes, and stay if they are constant.
     """
     outputs, ignored = _find_outputs(table, roles), find_all(table, ignore)
     selection = _Selection(table, categories, amounts, form)

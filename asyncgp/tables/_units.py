@@ -13,6 +13,8 @@ from asyncgp.tables._inputs import Amount, Date, Number
 from asyncgp.tables._names import find_name, match_name
 from asyncgp.tables._preparation import Preparation
 from asyncgp.tables._table import Table
+from asyncgp.tables.columns._column import Column
+from asyncgp.tables.spellings._cells import NUMBER
 from asyncgp.tables.spellings._numbers import CLOCK
 
 FROM_THE_TABLE = "header"
@@ -25,8 +27,12 @@ def _parted(text: str) -> tuple[str, str | None]:
     return (match["name"], match[match.lastgroup or 0]) if match else (text, None)
 
 
-def _by_column(units: Mapping[Any, Any], table: Table) -> dict[str, Any]:
-    """A header may be named without its unit."""
+def _by_column(units: Any, table: Table) -> dict[str, Any]:
+    """Those that the user gives. A header may be named without its unit."""
+    if isinstance(units, str) and units == FROM_THE_TABLE:
+        return {}
+    if not isinstance(units, Mapping):
+        raise TypeError(f"units must map columns to units, such as {{'v': 'km/h'}}, or be 'header', not {units!r}")
     bare = [_parted(name)[0] for name in table.names]
 
     def column(key: Any) -> str:
@@ -51,13 +57,24 @@ def _stated(table: Table, column: str, in_cells: str | None) -> str | None:
     return _parted(column)[1]
 
 
+def measured_columns(table: Table, units: Any) -> list[str]:
+    """Numbers with a unit are no codes, and may balance a formula even if they never change, as g does."""
+
+    def has_unit(column: str) -> bool:
+        try:
+            return column in given or bool(unit_of_column(column, _stated(table, column, None)).powers)
+        except ValueError:
+            return False
+
+    given = _by_column(units, table)
+    return [name for name in table.names if has_unit(name) and Column(table, name).kind == NUMBER]
+
+
 def units_in(table: Table, data: Dataset, units: Any) -> tuple[dict[Any, str], list[str]]:
     """What a `Regression` takes as its units, and notes."""
     if data.has_classes:
         raise ValueError("units are for a target of numbers, and this one holds classes")
-    if not isinstance(units, Mapping) and not (isinstance(units, str) and units == FROM_THE_TABLE):
-        raise TypeError(f"units must map columns to units, such as {{'v': 'km/h'}}, or be 'header', not {units!r}")
-    given = _by_column(units, table) if isinstance(units, Mapping) else {}
+    given = _by_column(units, table)
     amounts = {each.column: each for each in data.preparation.inputs if isinstance(each, Amount)}
     targets = [data.roles[role] for role in ("target", "lower", "upper") if role in data.roles]
     in_cells = data.units | {name: each.unit if isinstance(each, Number) else "day" for name, each in amounts.items()}

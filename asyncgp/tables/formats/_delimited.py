@@ -189,4 +189,4 @@ def _read(text: Text, options: ReadingOptions, as_text: bool) -> Grid:
         _check_alignment(cells, text)
     has_hint = text.hinted_separator is not None  # Excel hides that line
     first_row = len(split(text.head[has_hint : lines.start - 1], separator)) + 1
-    return Grid(cells, names, layout.notes, "line", decimal, separator, first_row, has_hint)
+    return Grid(cells, names, layout.notes, "line", decimal, separator, first_row, has_hint, units=layout.units)

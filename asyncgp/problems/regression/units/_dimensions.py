@@ -32,7 +32,8 @@ class Balance(NamedTuple):
     dimensional_constants: int
 
     def needs_more_than(self, other: "Balance") -> bool:
-        return len(self.tree) > len(other.tree) or self.dimensional_constants > other.dimensional_constants
+        """Whether it needs another factor, or a dimensional constant where the other has none."""
+        return len(self.tree) > len(other.tree) or self.dimensional_constants > other.dimensional_constants == 0
 
 
 def unit_of_column(name: str, unit: Any) -> Unit:
@@ -137,7 +138,9 @@ class Dimensions:
 
     def held(self, tree: Array) -> Array:
         """A mask of the constants that the units fix, and that no fit may move."""
-        is_held = (tree["op"] == CONSTANT) & np.isin(abs(tree["value"]), self.zeros[self.zeros != 0])
+        # Of all numbers, only these may stand beside a quantity with a unit and not count as dimensional constants.
+        exempt = [*self.zeros[self.zeros != 0], *[0.0] * (not self.constant_units)]
+        is_held = (tree["op"] == CONSTANT) & np.isin(abs(tree["value"]), exempt)
         powers = np.flatnonzero(tree["op"] == POW)
         exponents = powers + 1 + tree["span"][powers + 1]
         before = self.balance(tree) if len(exponents) else None

@@ -178,9 +178,13 @@ class UnitsKind(TermKind):
 
     def shortened_find(self, find: Find, cost_limit: float) -> Find:
         _, cost, seniority, genome = find
-        if not _bases_of(genome):
+        tree = self._printed(genome)
+        if len(tree) > 1 and not (tree["op"] == VARIABLE).any() and not tree["value"].any():
+            tree = as_tree([Node(CONSTANT)])  # zero has any unit, so sqrt(0) may be the only constant that is sound
+        elif _bases_of(genome):
+            tree = self._shortest(tree.tobytes(), True)
+        else:
             return find
-        tree = self._shortest(self._printed(genome).tobytes(), True)
         if (new_cost := self._cost_of(tree)) > cost_limit >= cost:
             return find  # its population has stopped, since it met the limit
         genome = self.stored([genome])[0]

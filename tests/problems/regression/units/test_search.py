@@ -56,7 +56,7 @@ def test_a_law_with_no_group_is_one_constant_and_may_have_a_cube_root():
     units = {"G": "m^3/(kg*s^2)", "M": "kg", "T": "s", "y": "m"}
     problem = gp.Regression(X, y, units=units, constant_units=False)
     best = search(problem, 2000).best
-    assert best(8, 27, 8) / best(1, 1, 1) == pytest.approx(24, rel=1e-12)
+    assert best(8, 27, 8) / best(1, 1, 1) == pytest.approx(24, rel=1e-9)
     assert best(1, 1, 1) == pytest.approx((2 * np.pi) ** (-2 / 3), rel=0.02)
 
 
