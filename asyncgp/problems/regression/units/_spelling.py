@@ -79,7 +79,9 @@ def _own_dimension(word: str) -> Measure:
     """Money, or a count of things. A word that may be a slip for a known unit is refused."""
     if word not in _CODES and not word.startswith("{"):
         known = [name for name in _registry() if not name.startswith("_")]
-        swapped = (word[:at] + word[at].swapcase() + word[at + 1 :] for at in range(min(1 + word[0].isupper(), len(word))))
+        swapped = (
+            word[:at] + word[at].swapcase() + word[at + 1 :] for at in range(min(1 + word[0].isupper(), len(word)))
+        )
         spellings = (word.lower(), *swapped) if len(word) <= 4 or word.lower() in known else ()
         likely = [each for each in spellings if each != word and _is_known(each)]
         likely += difflib.get_close_matches(word, known, n=1, cutoff=0.9)
