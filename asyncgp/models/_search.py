@@ -35,7 +35,7 @@ from asyncgp.problems.regression.evidence._weighing import Evidence, Rival, fron
 from asyncgp.tables._dataset import Columns, Dataset, find_all, select
 from asyncgp.tables._inputs import Category
 from asyncgp.tables._reading import as_table
-from asyncgp.tables._units import units_in, with_given_units
+from asyncgp.tables._units import measured_columns, units_in, with_given_units
 
 _LEAST_WEIGHT = 0.002
 
@@ -90,6 +90,8 @@ class TableSearch:
         if test is not None and (holdout or holdout_by is not None):
             raise ValueError("a test table takes the place of a holdout, so it cannot go with holdout or holdout_by")
         ignore, categories, amounts = (find_all(table, each) for each in (ignore, categories, amounts))
+        if units is not None:
+            amounts += [name for name in measured_columns(table, units) if name not in categories]
         by = division_by(table, holdout_by, categories, amounts)
         if settings.get("form") is not None:
             inputs = inputs_of(as_form(settings["form"]), table, inputs, ignore)
