@@ -125,7 +125,13 @@ def test_a_resumed_run_on_two_threads_equals_an_unbroken_one(plan, tmp_path):
 def test_a_cluster_gives_what_one_process_gives():
     distributed = pytest.importorskip("distributed")
     problem = falling()[0]
-    options = {"n_workers": 1, "processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    options = {
+        "n_workers": 1,
+        "processes": False,
+        "protocol": "tcp",
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
     with distributed.LocalCluster(**options) as cluster:
         remote = gp.run(problem, stop=gp.Stop(matings=9000), seed=1, scheduler=cluster)
     assert printed(remote) == printed(search(problem, 9000))
