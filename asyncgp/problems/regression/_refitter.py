@@ -50,7 +50,7 @@ class Refitter:
         # The floor is the loss of perfect predictions. Shares are of what lies above it, so an offset changes nothing.
         self._meter, self._floor = Meter.of(self._views), self._views.profile.baseline
         self.profile, targets = self._views.profile, self._views.profile.targets
-        self._aims, self._guard = targets.aim, problem._rules and Guard(problem._rules)
+        self._aims, self._guard = targets.aim, Guard(problem._rules) if problem._rules else None
         self._roots = np.ones(len(problem.X)) if targets.weights is None else np.sqrt(targets.weights)
         self._lower = self._upper = targets.aim
         if targets.lower is not None and targets.upper is not None:

@@ -178,8 +178,8 @@ class Regression(SingleProblem):
     @functools.cached_property
     def _mixer(self) -> Mixer:
         assert self._groups is not None
-        keeps_constraints = Guard(self._rules).allows if self._rules else None
-        leeway = Leeway(self._space, self._template, self._units, keeps_constraints, weighs_noise=self.loss == "auto")
+        guard = Guard(self._rules) if self._rules else None
+        leeway = Leeway(self._space, self._template, self._units, guard, weighs_noise=self.loss == "auto")
         return Mixer(self._task, self._groups, leeway)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -34,7 +34,7 @@ class TableKind(CompiledKind):
         self._inputs, self._space, self._loss = task.inputs, task.space, task.loss
         self._views = Views(task.inputs, task.targets, task.loss, task.distance)
         self.largest_size = int(task.space.max_size)
-        self._guard = task.rules and Guard(task.rules)
+        self._guard = Guard(task.rules) if task.rules else None
 
     def _gate(self, size: int) -> Array:
         """To the constraints, for one worker's trees of up to this size."""

@@ -7,15 +7,24 @@ Tuning and pruning read the same matrix, so they too know what a change would co
 import math
 
 import attrs
+import numpy as np
 
 from asyncgp._jit._bundle import Bundle
 from asyncgp._jit._compile import Array, Record, address_of, kernel, subroutine, view_at
 from asyncgp.problems.regression.terms._model import LOGGED, head_of, term_of
 from asyncgp.problems.regression.terms.solving._columns import step_for
 from asyncgp.problems.regression.terms.solving._least_squares import read_weights
-from asyncgp.problems.regression.terms.solving._workspace import FIRST_COLUMN, FREE, OFFSET, RESPONSE, FitWorkspace
+from asyncgp.problems.regression.terms.solving._workspace import (
+    FIRST_COLUMN,
+    FREE,
+    MOST_COLUMNS,
+    OFFSET,
+    RESPONSE,
+    FitWorkspace,
+)
 from asyncgp.trees._nodes import NODE
 from asyncgp.trees.evaluation._evaluate import run_tree
+from asyncgp.trees.simd._lanes import DOUBLE, aligned_zeros
 
 # A point's variance, as a share of the largest terms in its prediction's. It keeps the matrix clear of rounding.
 _SOFTNESS = 1e-12
@@ -31,13 +40,41 @@ class Anchorer(Bundle):
     values: Array  # by column and point
     gains: Array
     variances: Array  # of the columns' weights, before any point is added
+    # A memo of the values at the points, beside each of the workspace's entries.
+    fingerprints: Array
+    known: Array
+    raw: Array
+
+    @classmethod
+    def of(cls, workspace: FitWorkspace, table: Record, responses: Array) -> "Anchorer":
+        points, entries = responses.shape[1], len(workspace.entries)
+        return cls(
+            workspace,
+            table,
+            responses,
+            values=np.zeros((MOST_COLUMNS, points)),
+            gains=np.zeros(MOST_COLUMNS),
+            variances=np.zeros(MOST_COLUMNS),
+            fingerprints=np.zeros(entries, np.uint64),
+            known=np.zeros((entries, points)),
+            raw=aligned_zeros((points + DOUBLE.lanes,), np.float64),
+        )
 
 
 @subroutine
-def _evaluate(anchorer: Anchorer, model: Array, term: int, values: Array) -> None:
-    run_tree(model[term + 1 :], anchorer.table, anchorer.workspace.evaluator, anchorer.table.blocks, address_of(values))
-    for point in range(anchorer.responses.shape[1] * (term_of(model, term).form == LOGGED)):
-        values[point] = math.log(abs(values[point]))
+def _evaluate(anchorer: Anchorer, model: Array, column: Record, is_slope: bool) -> None:
+    """The column's term at the points. For a slope, that is after the small step in its constant."""
+    workspace, raw = anchorer.workspace, anchorer.raw
+    term = workspace.columns[column.term].term if is_slope else column.term
+    if is_slope:
+        model[column.position].value += step_for(column.before)
+    run_tree(model[term + 1 :], anchorer.table, workspace.evaluator, anchorer.table.blocks, address_of(raw))
+    if is_slope:
+        model[column.position].value = column.before
+    is_logged = term_of(model, term).form == LOGGED
+    for point in range(anchorer.known.shape[1]):
+        anchorer.known[column.entry, point] = math.log(abs(raw[point])) if is_logged else raw[point]
+    anchorer.fingerprints[column.entry] = workspace.entries[column.entry].fingerprint
 
 
 @kernel
@@ -49,14 +86,10 @@ def _fill_rows(anchorer: Anchorer, model: Array, count: int, is_centred: bool) -
         if column.state != FREE:
             continue
         entry, is_slope = workspace.entries[column.entry], index >= workspace.state.columns
-        if is_slope:
-            model[column.position].value += step_for(column.before)
-            _evaluate(anchorer, model, workspace.columns[column.term].term, values)
-            model[column.position].value = column.before
-        else:
-            _evaluate(anchorer, model, column.term, values)
+        if anchorer.fingerprints[column.entry] != entry.fingerprint:
+            _evaluate(anchorer, model, column, is_slope)
         for point in range(points):
-            values[point] = (values[point] - entry.mean * is_centred) * entry.unit
+            values[point] = (anchorer.known[column.entry, point] - entry.mean * is_centred) * entry.unit
             if is_slope:
                 own = workspace.entries[workspace.columns[column.term].entry]
                 values[point] -= anchorer.values[column.term, point] * own.norm
@@ -65,6 +98,16 @@ def _fill_rows(anchorer: Anchorer, model: Array, count: int, is_centred: bool) -
     for point in range(points):
         wanted = anchorer.responses[head_of(model).link, point] - response.mean * is_centred
         anchorer.values[RESPONSE, point], anchorer.values[OFFSET, point] = wanted * response.unit / response.norm, 1.0
+
+
+@kernel
+def _repeats_the_last(anchorer: Anchorer, point: int, count: int) -> bool:
+    """As a point does if it differs only in inputs that no longer matter there."""
+    for index in range(count * (point > 0)):
+        values = anchorer.values[index]
+        if anchorer.workspace.columns[index].state == FREE and values[point] != values[point - 1]:
+            return False
+    return point > 0 and bool(anchorer.values[RESPONSE, point] == anchorer.values[RESPONSE, point - 1])
 
 
 @kernel
@@ -92,6 +135,11 @@ def _add_point(anchorer: Anchorer, point: int, count: int) -> None:
 def anchor(anchorer: Anchorer, model_address: int, length: int, count: int) -> None:
     """For a model whose first `count` columns have just been solved."""
     workspace, model = anchorer.workspace, view_at(model_address, length, NODE)
+    can_be_met = False
+    for response in anchorer.responses[head_of(model).link]:
+        can_be_met |= math.isfinite(response)
+    if not can_be_met:
+        return
     # Slopes have no usable mean. The offset is not read while they are in play, so it can be that of centred columns.
     is_centred = count > workspace.state.columns
     for index in range(count):
@@ -100,5 +148,6 @@ def anchor(anchorer: Anchorer, model_address: int, length: int, count: int) -> N
         anchorer.variances[index] = abs(workspace.matrix[index, index])
     _fill_rows(anchorer, model, count, is_centred)
     for point in range(anchorer.responses.shape[1]):
-        _add_point(anchorer, point, count)
+        if not _repeats_the_last(anchorer, point, count):
+            _add_point(anchorer, point, count)
     read_weights(workspace, count)

@@ -50,7 +50,7 @@ class Trend(Constraint):
 
     def __init__(self, input: str, *, over: Ranges | tuple[float, float] | None = None) -> None:
         _check_name(None, None, input)
-        self.__attrs_init__(input, over if isinstance(over, Mapping | None) else {input: over})  # type: ignore[attr-defined]
+        self.__attrs_init__(input, over if isinstance(over, Mapping | None) else {input: over})
         if input in self.over and self.over[input][0] == self.over[input][1]:
             raise ValueError(f"{self} says nothing, because the range of {input!r} has no width")
 
@@ -83,12 +83,20 @@ class Concave(Trend):
     order, sign = 2, -1
 
 
+def _low_limit(limit: float | None) -> float | None:
+    return None if limit == -math.inf else limit
+
+
+def _high_limit(limit: float | None) -> float | None:
+    return None if limit == math.inf else limit
+
+
 @attrs.frozen(repr=False)
 class Within(Constraint):
     """The prediction lies between these limits, either of which may be None. `over` is a dict of ranges by input."""
 
-    low: float | None = attrs.field(default=None, converter=lambda low: None if low == -math.inf else low)
-    high: float | None = attrs.field(default=None, converter=lambda high: None if high == math.inf else high)
+    low: float | None = attrs.field(default=None, converter=_low_limit)
+    high: float | None = attrs.field(default=None, converter=_high_limit)
     over: Ranges = attrs.field(default=None, converter=_ranges, kw_only=True, hash=False)
 
     def __attrs_post_init__(self) -> None:

@@ -46,5 +46,8 @@ def keeps(gate: Array, tree: Array) -> bool:
 
 @kernel
 def admits(gate: Array, tree: Array) -> bool:
-    """The same, but its fitted constants may first be moved, in place, to meet a `Through` exactly."""
+    """The same, but its fitted constants may first be moved, in place, to meet a `Through` exactly.
+
+    One whose `type` is not 0 stays, and so does one that stands in two places.
+    """
     return not is_guarded(gate) or ask(gate, ADMIT, tree) != BROKEN

@@ -17,7 +17,7 @@ from asyncgp.problems.regression.constraints._probing import COARSE, FINE, ancho
 from asyncgp.problems.regression.constraints._proving import CLAIM, Prover
 from asyncgp.problems.regression.constraints._rules import Rules
 from asyncgp.problems.regression.terms.links import LINKS
-from asyncgp.problems.regression.terms.solving._workspace import MOST_COLUMNS, FitWorkspace
+from asyncgp.problems.regression.terms.solving._workspace import FitWorkspace
 from asyncgp.trees._lookups import IFGTZ
 from asyncgp.trees._nodes import NODE, VARIABLE, Node, as_tree, branch, fold
 from asyncgp.trees.evaluation._evaluate import Workspace, evaluate, in_columns, table_of
@@ -26,7 +26,6 @@ from asyncgp.trees.simd._lanes import DOUBLE, aligned_zeros
 
 _ROUTINE = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 4)
 _USUAL_ROOM = 256
-_LOOSENESS = 1e5  # of the quick checks, which come before constants are mended
 
 
 def _keep_alive(holder: Array, *held: Any) -> None:
@@ -70,8 +69,8 @@ class Guard:
 
     def __init__(self, rules: Rules) -> None:
         self.rules, self._cells = rules, list[Array]()
-        coarse, self.design = design_for(rules, COARSE, _LOOSENESS), design_for(rules, FINE)
-        self._probes = [Probes(self._table(each.points), each.checks) for each in (coarse, self.design)]
+        coarse, self.design = design_for(rules, COARSE, is_quick=True), design_for(rules, FINE)
+        self._coarse, self._fine = (Probes(self._table(each.points), each.checks) for each in (coarse, self.design))
         self._anchors, self._anchor_values = anchors_of(rules)
         self._anchor_table = self._table(self._anchors)
         self._lock, self._room = threading.Lock(), _USUAL_ROOM
@@ -96,11 +95,14 @@ class Guard:
             min((each.count for each in rules.constraints if isinstance(each, kind)), default=2**62)
             for kind in (MaxInputs, MaxConstants)
         )
+        claims, regions = _claims_of(rules)
         return Judge(
             new_record(FACTS, most_inputs=most_inputs, most_constants=most_constants, tolerance=rules.tolerance),
             _bans_of(rules),
-            *_claims_of(rules),
-            *self._probes,
+            claims=claims,
+            regions=regions,
+            coarse=self._coarse,
+            fine=self._fine,
             anchors=self._anchor_table,
             anchor_values=self._anchor_values,
             whole=whole,
@@ -135,8 +137,7 @@ class Guard:
         cells = in_columns(np.transpose(derived) if derived else self._anchors, DOUBLE)
         with np.errstate(all="ignore"):
             responses = np.array([link.inverse(self._anchor_values) for link in LINKS])
-        values, scratch = aligned_zeros((MOST_COLUMNS, cells.shape[1]), np.float64), np.zeros((2, MOST_COLUMNS))
-        anchorer = Anchorer(workspace, table_of(cells, count, DOUBLE), responses, values, *scratch)
+        anchorer = Anchorer.of(workspace, table_of(cells, count, DOUBLE), responses)
         workspace.state["anchoring"], workspace.state["anchorer"] = (
             routine_on(anchor, anchorer).address,
             anchorer._address,

@@ -196,7 +196,10 @@ def _mend(judge: Judge, tree: Array) -> None:
 def _list_fitted(judge: Judge, tree: Array) -> None:
     judge.facts.movable = 0
     for position in range(len(tree)):
-        if tree[position].op == CONSTANT and not is_simple(tree[position].value) and judge.facts.movable < MOST_MOVABLE:
+        node, places = tree[position], 0
+        for other in tree[: len(tree) * (node.op == CONSTANT and node.type == 0 and not is_simple(node.value))]:
+            places += other.op == CONSTANT and abs(other.value) == abs(node.value)
+        if places == 1 and judge.facts.movable < MOST_MOVABLE:
             judge.movable[judge.facts.movable] = position
             judge.facts.movable += 1
 
@@ -218,7 +221,7 @@ def _verdict(judge: Judge, tree: Array) -> int:
 
 def answer(judge: Judge, gate_address: int, tree_address: int, size: int) -> None:
     gate, tree = view_at(gate_address, 1, GATE)[0], view_at(tree_address, size, NODE)
-    if gate.question == ADMIT:
+    if gate.question == ADMIT and len(judge.anchor_values):
         _list_fitted(judge, tree)
     if (gate.question == ADMIT or gate.question == MEND) and len(judge.anchor_values):
         _mend(judge, tree)

@@ -9,8 +9,8 @@ from asyncgp.problems.regression.constraints._declaring import Through
 from asyncgp.problems.regression.constraints._judging import PROBE
 from asyncgp.problems.regression.constraints._rules import Claim, Rules
 
-# For each claim: a block of the evaluator's for every child, and many for a formula that intervals cannot decide.
-COARSE, FINE = 32, 2048
+# For each claim: a few for every child, and many for a formula that intervals cannot decide.
+COARSE, FINE = 16, 2048
 # For a `Through` that leaves inputs free. Each can rule out one term that does not vanish there.
 _ANCHORS = 5
 _SHORT_STEPS = {1: 1e-5, 2: 1e-3}  # as shares of the range; any shorter, and rounding would show
@@ -62,11 +62,14 @@ def _stencil(claim: Claim, points: Array) -> tuple[list[Array], Array]:
     return stencil, steps
 
 
-def design_for(rules: Rules, count: int, looseness: float = 1.0) -> Design:
-    """With `count` probes for each limit of each claim. Each is in the target's units, as if it spanned the range.
+def _looseness(rules: Rules, claim: Claim) -> float:
+    """How many times the tolerance a quick check allows, since it comes before constants are mended."""
+    is_one_point = isinstance(claim.source, Through) and not np.ptp(claim.region, axis=1).any()
+    return 1.0 if claim.order else 1e11 if is_one_point and not rules.is_anchored else 1e5
 
-    A value, though not a difference, may miss by `looseness` times the tolerance.
-    """
+
+def design_for(rules: Rules, count: int, is_quick: bool = False) -> Design:
+    """With `count` probes for each limit of each claim. Each is in the target's units, as if it spanned the range."""
     blocks: dict[bytes, tuple[int, Array]] = {}  # claims over one region share their points
     checks, is_equality = [np.zeros(0, PROBE)], []
     for claim in rules.claims:
@@ -78,7 +81,7 @@ def design_for(rules: Rules, count: int, looseness: float = 1.0) -> Design:
             own["points"] = np.resize(starts, 3) + np.arange(count)[:, np.newaxis]
             own["weights"][:, : len(starts)] = sign * np.outer(steps**-claim.order, _DIFFERENCES[claim.order])
             own["limit"], own["slack"] = least, rules.tolerance * abs(own["weights"]).sum(axis=1)
-            own["slack"] *= 1.0 if claim.order else looseness
+            own["slack"] *= _looseness(rules, claim) if is_quick else 1.0
     points = [np.zeros((0, len(rules.variables))), *(each for _, each in blocks.values())]
     return Design(np.concatenate(points), np.concatenate(checks), np.array(is_equality, bool))
 

@@ -35,8 +35,8 @@ class Prover(Bundle):
     @classmethod
     def of(cls, is_switch: Array, sources: Array, room: int) -> "Prover":
         used = min(len(sources), room)
-        scratch = (len(sources), 2), (MOST_BOXES + 1, used, 2), MOST_BOXES, (used, 2), (room, 6)
-        return cls(np.array(is_switch), np.array(sources), *map(np.zeros, scratch))
+        shapes = [(len(sources), 2), (MOST_BOXES + 1, used, 2), (MOST_BOXES,), (used, 2), (room, 6)]
+        return cls(np.array(is_switch), np.array(sources), *(np.zeros(shape) for shape in shapes))
 
 
 @subroutine

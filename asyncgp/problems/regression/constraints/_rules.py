@@ -111,6 +111,7 @@ class Rules:
     sources: Array  # by input: the first of its category's indicators, or else itself
     usual: Array  # by input: the range over which a constraint holds if it names none
     tolerance: float  # by which a value may miss, for rounding's sake
+    is_anchored: bool = True  # the search's fits pass through any given points; otherwise they need only come near
     whole: Array | None = None
     inputs: tuple[Array, ...] | None = None
 

@@ -3,7 +3,7 @@
 import math
 
 from asyncgp._jit._compile import Array, Record, kernel, subroutine
-from asyncgp.problems.regression.constraints._gate import keeps
+from asyncgp.problems.regression.constraints._gate import admits
 from asyncgp.problems.regression.forms._fitting import rate, refit
 from asyncgp.problems.regression.forms._genome import NAMED, copy_form, model_at, number_at
 from asyncgp.problems.regression.forms._polishing import polish
@@ -27,7 +27,7 @@ from asyncgp.problems.regression.terms._finishing import (
 )
 from asyncgp.problems.regression.terms._model import SEED, appraise, notes_of, printed_at
 from asyncgp.problems.regression.terms._settings import FINAL, MAIN, SCREENING
-from asyncgp.trees._nodes import copy_tree
+from asyncgp.trees._nodes import CONSTANT, copy_tree
 from asyncgp.trees.simplifying._digits import to_digits
 from asyncgp.trees.simplifying._products import NO_ROOM
 from asyncgp.trees.simplifying._tidying import tidy
@@ -71,6 +71,21 @@ def _write_rounded(workspace: FormWorkspace, genome: Array, cost: float) -> bool
     return is_written and is_allowed(workspace.whole.constraints, workspace.tree[: workspace.tree[0].span])
 
 
+@kernel
+def _admits(workspace: FormWorkspace) -> bool:
+    """The formula in hand. Only its bodies' constants may be mended: the form's own are fixed, or have bounds."""
+    tree = workspace.tree[: workspace.tree[0].span]
+    for node in tree:
+        node.type = 1
+        for body in workspace.bodies:
+            for own in body[: body[0].span * (node.op == CONSTANT)]:
+                node.type *= not (own.op == CONSTANT and abs(own.value) == abs(node.value))
+    is_admitted = admits(workspace.whole.constraints.gate, tree)
+    for node in tree:
+        node.type = 0
+    return is_admitted
+
+
 @subroutine
 def finish_form(workspace: FormWorkspace, genome: Array, child: Record) -> None:
     """Refits a copy on many rows. If it beats the front there, prints it and takes its cost on all rows."""
@@ -91,7 +106,7 @@ def finish_form(workspace: FormWorkspace, genome: Array, child: Record) -> None:
         cautious < above(cost_to_beat(whole, head, fit.size), doubt) and _write_rounded(workspace, trial, fit.cost)
     ):
         return
-    if not (keeps(whole.constraints.gate, workspace.tree) and is_sound(workspace, workspace.tree)):
+    if not (_admits(workspace) and is_sound(workspace, workspace.tree)):
         child.key, child.tried_at = child.key + charge_for(whole.constraints, 0.0, is_main), 0
     elif print_if_better(whole, head, child, workspace.tree):
         appraise(head[printed_at(len(head)) :], fit.risk)

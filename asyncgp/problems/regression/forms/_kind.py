@@ -81,7 +81,8 @@ class FormKind(TermKind):
         if "add" in own or "sub" in own:  # a constant's sign turns one into the other
             own += ["add", "sub"]
         whole = attrs.evolve(plain, primitives=(*space.primitives, *own))
-        super().__init__(task._replace(space=whole), settings, weighs_noise=False)
+        rules = attrs.evolve(task.rules, is_anchored=False) if task.rules else None
+        super().__init__(task._replace(space=whole, rules=rules), settings, weighs_noise=False)
         self._layout, self._model_room = Layout.of(template, self._length), front_at(self._length)
         self._starts = Starts(template, task.inputs, self._views.profile.targets)
         self._parts = []

@@ -1,12 +1,13 @@
 """What a problem's other settings leave open to a mixed model: its form, its units, its constraints and its limits."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp.fitting._template import Template
+from asyncgp.problems.regression.constraints._guard import Guard
 from asyncgp.problems.regression.groups._curves import usual_curves
 from asyncgp.problems.regression.groups._patterns import Pattern
 from asyncgp.problems.regression.groups._typical import Typical
@@ -25,7 +26,7 @@ class Leeway:
     space: FormulaSpace
     template: Template | None
     units: Dimensions | None
-    keeps_constraints: Callable[[Array], bool] | None
+    guard: Guard | None
     weighs_noise: bool
 
     @property
@@ -43,7 +44,7 @@ class Leeway:
         return bool(np.isfinite(tree["value"]).all()) and self._is_within_limits(tree)
 
     def allows(self, tree: Array) -> bool:
-        return self._is_within_limits(tree) and (self.keeps_constraints is None or self.keeps_constraints(tree))
+        return self._is_within_limits(tree) and (self.guard is None or self.guard.allows(tree))
 
     def pattern_of(self, tree: Array, adds_offset: bool) -> Pattern:
         adds_offset &= "add" in self.space.primitives
@@ -55,7 +56,7 @@ class Leeway:
         """Masks of the inputs that a setting may name, and of those that an unknown function takes."""
         columns, functions = np.arange(len(self.space.variables)), self.template.functions if self.template else ()
         taken = [at for each in functions for tree in each.arguments for at in tree["column"][tree["op"] == VARIABLE]]
-        is_named = any(each is not None for each in (self.template, self.units, self.keeps_constraints))
+        is_named = any(each is not None for each in (self.template, self.units, self.guard))
         return np.full(len(columns), is_named), np.isin(columns, taken)
 
     def curves(self, typical: Typical, is_trait: Array, found: Array) -> Iterator[Array]:

@@ -93,6 +93,10 @@ class Mixer:
 
     def _on_all_rows(self, fit: GroupFit, effort: Effort) -> GroupFit | None:
         whole = fit if fit.rows is self._whole else self._again(fit, self._whole, effort)
+        if whole and self._leeway.guard and not whole.is_allowed:
+            from asyncgp.problems.regression.groups._constraining import within_constraints  # it loads scipy
+
+            whole = within_constraints(self._leeway.guard, whole)
         return whole if whole and whole.nats < math.inf and whole.is_allowed else None
 
     def _unchanged(self, tree: Array) -> GroupFit | None:
@@ -135,7 +139,9 @@ class Mixer:
         """A result's `best`, `front` and `evidence`, from the search's formulas. Its own choice comes first."""
         with one_blas_thread():
             fits = sorted(self._screened(trees), key=_nats)
-            closer = [self._again(each, self._sample, THOROUGH) for each in _leaders(fits, _FINALISTS)]
+            # The likeliest may break a constraint by only a little.
+            leaders = dict.fromkeys([*_leaders(fits, _FINALISTS), *fits[:1]])
+            closer = [self._again(each, self._sample, THOROUGH) for each in leaders]
             finalists = [self._on_all_rows(each, THOROUGH) for each in closer if each]
             others = [self._on_all_rows(each, QUICK) for each in _corners(fits)]
             ranked = sorted(filter(None, [*finalists, *others]), key=_nats)
