@@ -7,9 +7,10 @@ import numpy as np
 
 from asyncgp._jit._compile import Array, address_of, as_int, call, kernel, record_type
 
-# The questions: a quick grade; moving constants onto the points that it must pass through; that, and then the proof.
-GRADE, MEND, PROVE, ADMIT = range(4)
-# The answers to the last two. SAMPLED is where interval arithmetic could not decide, and probes found nothing wrong.
+# The questions: a quick grade; moving its fitted constants, or listed ones, so that it passes through the given
+# points; and the proof.
+GRADE, MEND_FITTED, MEND_LISTED, PROVE = range(4)
+# The answers to the last. SAMPLED is where interval arithmetic could not decide, and probes found nothing wrong.
 BROKEN, SAMPLED, PROVEN = range(3)
 
 GATE = record_type(routine=np.int64, judge=np.int64, question=np.int64, answer=np.float64)
@@ -45,9 +46,14 @@ def keeps(gate: Array, tree: Array) -> bool:
 
 
 @kernel
-def admits(gate: Array, tree: Array) -> bool:
-    """The same, but its fitted constants may first be moved, in place, to meet a `Through` exactly.
+def mend(gate: Array, tree: Array) -> None:
+    """Moves fitted constants to meet each `Through` exactly. One stays if its `type` is not 0, or it stands twice."""
+    if is_guarded(gate):
+        ask(gate, MEND_FITTED, tree)
 
-    One whose `type` is not 0 stays, and so does one that stands in two places.
-    """
-    return not is_guarded(gate) or ask(gate, ADMIT, tree) != BROKEN
+
+@kernel
+def admits(gate: Array, tree: Array) -> bool:
+    """Mends it in place, and says whether it then keeps every constraint."""
+    mend(gate, tree)
+    return keeps(gate, tree)

@@ -11,7 +11,7 @@ import numpy as np
 from asyncgp._jit._compile import Array, Record, new_record, routine_on
 from asyncgp.problems.regression.constraints._anchoring import Anchorer, anchor
 from asyncgp.problems.regression.constraints._declaring import Constraint, MaxConstants, MaxInputs, NotInside
-from asyncgp.problems.regression.constraints._gate import BROKEN, MEND, PROVE, PROVEN, SAMPLED, open_gate
+from asyncgp.problems.regression.constraints._gate import BROKEN, MEND_LISTED, PROVE, PROVEN, SAMPLED, open_gate
 from asyncgp.problems.regression.constraints._judging import FACTS, HOLE, MOST_MOVABLE, Judge, Probes, answer
 from asyncgp.problems.regression.constraints._probing import COARSE, FINE, anchors_of, design_for
 from asyncgp.problems.regression.constraints._proving import CLAIM, Prover
@@ -167,7 +167,7 @@ class Guard:
 
     def mended(self, tree: Array, movable: Array) -> Array:
         """With as few as possible of the constants at those positions moved, to pass through the given points."""
-        self._ask(MEND, tree := tree.copy(), movable)
+        self._ask(MEND_LISTED, tree := tree.copy(), movable)
         return tree
 
     def verdicts(self, tree: Array) -> list[tuple[Constraint, int]]:

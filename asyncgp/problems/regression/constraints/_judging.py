@@ -8,7 +8,7 @@ import numpy as np
 
 from asyncgp._jit._bundle import Bundle
 from asyncgp._jit._compile import Array, Record, address_of, as_int, kernel, record_type, subroutine, view_at
-from asyncgp.problems.regression.constraints._gate import ADMIT, BROKEN, GATE, GRADE, MEND, PROVEN, SAMPLED
+from asyncgp.problems.regression.constraints._gate import BROKEN, GATE, GRADE, MEND_FITTED, PROVE, PROVEN, SAMPLED
 from asyncgp.problems.regression.constraints._proving import Prover, prove
 from asyncgp.trees._nodes import CONSTANT, MAX_COLUMNS, NODE, VARIABLE, copy_nodes, measure_spans
 from asyncgp.trees.evaluation._evaluate import Workspace, run_tree
@@ -205,6 +205,12 @@ def _list_fitted(judge: Judge, tree: Array) -> None:
 
 
 @kernel
+def _grade(judge: Judge, tree: Array) -> float:
+    excess = _excess(judge, tree)
+    return min(1.0, excess / (excess + 4.0) + _share_failed(judge, judge.coarse, tree))
+
+
+@kernel
 def _verdict(judge: Judge, tree: Array) -> int:
     if _excess(judge, tree) or _share_failed(judge, judge.coarse, tree):
         return BROKEN
@@ -221,13 +227,10 @@ def _verdict(judge: Judge, tree: Array) -> int:
 
 def answer(judge: Judge, gate_address: int, tree_address: int, size: int) -> None:
     gate, tree = view_at(gate_address, 1, GATE)[0], view_at(tree_address, size, NODE)
-    if gate.question == ADMIT and len(judge.anchor_values):
-        _list_fitted(judge, tree)
-    if (gate.question == ADMIT or gate.question == MEND) and len(judge.anchor_values):
+    if gate.question == GRADE or gate.question == PROVE:
+        whole = judge.expanded[: _expand(judge, tree)]
+        gate.answer = _grade(judge, whole) if gate.question == GRADE else _verdict(judge, whole)
+    elif len(judge.anchor_values):
+        if gate.question == MEND_FITTED:
+            _list_fitted(judge, tree)
         _mend(judge, tree)
-    whole = judge.expanded[: _expand(judge, tree)]
-    if gate.question == GRADE:
-        excess = _excess(judge, whole)
-        gate.answer = min(1.0, excess / (excess + 4.0) + _share_failed(judge, judge.coarse, whole))
-    elif gate.question != MEND:
-        gate.answer = _verdict(judge, whole)

@@ -8,7 +8,7 @@ import numpy as np
 from asyncgp._jit._bundle import Bundle
 from asyncgp._jit._compile import Array, Record, as_int, kernel, record_type, subroutine
 from asyncgp.problems.regression._measuring import cost_of_tree
-from asyncgp.problems.regression.constraints._gate import admits
+from asyncgp.problems.regression.constraints._gate import admits, mend
 from asyncgp.problems.regression.terms._assembly import Assembler, assemble
 from asyncgp.problems.regression.terms._constraints import Constraints, charge_for, is_allowed
 from asyncgp.problems.regression.terms._model import (
@@ -108,6 +108,7 @@ def _write_rounded(finisher: Finisher, tree: Array, out: Array) -> None:
     while enough - too_few > 1:
         digits = (too_few + enough) // 2
         round_constants(tree, digits, out)
+        mend(finisher.constraints.gate, out)
         too_few, enough = (
             (too_few, digits) if cost_on(finisher.workspace, sample.subset, out) <= limit else (digits, enough)
         )
