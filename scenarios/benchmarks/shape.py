@@ -15,11 +15,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.stats import gmean
 
 import asyncgp as gp
 
 Ranges = dict[str, tuple[float, float]]
 ROWS, NOISE, TEST_POINTS = 100, 0.05, 20_000
+ERROR_LIMITS = (1e-3, 1e3)  # so that neither an exact law nor a pole decides a geometric mean
 TRENDS = {"+": (gp.Increasing, 1, 1), "-": (gp.Decreasing, 1, -1), "u": (gp.Convex, 2, 1), "n": (gp.Concave, 2, -1)}
 
 
@@ -143,21 +145,22 @@ def main() -> None:
     laws = [*list(published_laws(options.folder))[half], *OWN_LAWS[half]]
     attempt(OWN_LAWS[0], 0, 5000, is_constrained=True)  # compiles
 
-    print("law            median error  constrained  ratio  speed    broken  constrained")
+    print(f"{'':14} {'typical error':>17} {'':6} {'worst error':>17} {'':6} {'formulas that break':>19}")
+    print("law             without     with  ratio  without     with  speed   without      with")
     ratios = []
     for law in (each for each in laws if each.name in (options.only or [each.name])):
         pairs = [[attempt(law, seed, options.matings, each) for each in (False, True)] for seed in range(options.seeds)]
-        arms = list(zip(*pairs, strict=True))
-        errors, speeds = (
-            [np.median([getattr(each, name) for each in arm]) for arm in arms] for name in ("error", "speed")
-        )
-        broken = [f"{sum(each.broken for each in arm)}/{sum(each.formulas for each in arm)}" for arm in arms]
-        ratios.append((errors[1] / errors[0], speeds[1] / speeds[0]))
-        figures = f"{errors[0]:12.3g} {errors[1]:12.3g} {ratios[-1][0]:6.2f} {ratios[-1][1]:6.2f}"
-        print(f"{law.name:14} {figures} {broken[0]:>9} {broken[1]:>12}", flush=True)
+        errors = np.clip([[each.error for each in pair] for pair in pairs], *ERROR_LIMITS)
+        typical, speeds = gmean(errors), gmean([[each.speed for each in pair] for pair in pairs])
+        ratios.append((typical[1] / typical[0], speeds[1] / speeds[0]))
+        cells = [f"{each:8.3g}" for each in typical] + [f"{ratios[-1][0]:6.2f}"]
+        cells += [f"{each:8.3g}" for each in errors.max(axis=0)] + [f"{ratios[-1][1]:6.2f}"]
+        for arm in zip(*pairs, strict=True):
+            cells.append(f"{sum(each.broken for each in arm)}/{sum(each.formulas for each in arm)}".rjust(9))
+        print(f"{law.name:14}", *cells, flush=True)
         for each in (each for pair in pairs for each in pair if options.formulas):
             print(f"    {each.error:9.3g}  {each.best}")
-    print(f"{'median':40} {' '.join(f'{each:6.2f}' for each in np.median(ratios, axis=0))}")
+    print("{:32} {:6.2f} {:24.2f}".format("geometric mean", *gmean(ratios)))
 
 
 if __name__ == "__main__":
