@@ -119,8 +119,8 @@ class ContenderArchive(Archive):
             return None
         (found,) = kind.candidates_on_front([entry.genome])
         for digits in range(1, 16) if (usual := found.in_usual_spelling) is not found else ():
-            formula = kind.present(attrs.evolve(usual, tree=kind.present(usual).rounded(digits)._tree))
-            if cast(float, formula.loss) <= kind.loss_of(kind.exact_cost):
+            formula = kind.present(rounded := attrs.evolve(usual, tree=kind.present(usual).rounded(digits)._tree))
+            if cast(float, formula.loss) <= kind.loss_of(kind.exact_cost) and rounded.keeps_constraints:
                 return formula if len(str(formula)) <= len(str(self._solution(entry))) else None
         return None
 
