@@ -92,7 +92,7 @@ def add_command(commands: Any) -> None:
 
     search = parser.add_argument_group("the search")
     setting(search, "--primitives", type=comma_list, metavar="LIST", help="such as add,sub,mul,div,sqrt")
-    setting(search, "--max-size", type=int, metavar="N", help="most nodes in a formula (default: 120)")
+    setting(search, "--max-size", type=int, metavar="N", help="most nodes in a formula (default: 120 or more)")
     setting(
         search,
         "--units",

@@ -15,6 +15,7 @@ from asyncgp.models._judges import Judge, NumberJudge, Scores
 from asyncgp.models._model import Model, typeset
 from asyncgp.models.uncertainty._assessment import CONSTANTS_COLUMNS, Assessment, ChiSquared
 from asyncgp.models.uncertainty._groups import GroupAssessment, outline
+from asyncgp.problems.regression.additive._building import AdditiveFormula
 from asyncgp.problems.regression.classes._classifier import Classifier, Predictor
 from asyncgp.problems.regression.evidence._noise import Noise
 from asyncgp.problems.regression.evidence._weighing import Rival
@@ -162,7 +163,10 @@ class Fit:
         if not self._unseen:
             few = f" That takes {FEWEST_ROWS} rows, or --holdout." if len(self._held_out) < FEWEST_ROWS else ""
             return f"No rows were held out, so nothing shows how it does on new ones.{few}"
-        if self.noise and self.noise.kind == "proportional" and isinstance(self._judge, NumberJudge):
+        is_proportional = (
+            self.noise and self.noise.kind == "proportional" and not isinstance(self.best, AdditiveFormula)
+        )
+        if is_proportional and isinstance(self._judge, NumberJudge):
             # Otherwise the few largest targets would decide.
             in_proportion = attrs.evolve(self, judge=self._judge.in_proportion())
             return f"{in_proportion._verdict_on_held_out()} That measures each error against its value.{caution}"

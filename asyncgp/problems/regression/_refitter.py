@@ -13,7 +13,7 @@ from asyncgp.fitting._least_squares import fit_constants
 from asyncgp.problems.regression._measuring import Meter, measure_tree
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression._views import Views
-from asyncgp.problems.regression.additive._building import AdditiveFormula, Builder
+from asyncgp.problems.regression.additive._building import AdditiveFormula, Builder, TamedFormula
 from asyncgp.problems.regression.constraints._guard import Guard
 from asyncgp.problems.regression.constraints._refitting import refit_within
 from asyncgp.problems.regression.evidence._candidates import Candidate, Data
@@ -152,13 +152,22 @@ class Refitter:
         tree = refit_to_noise(Candidate(self._data, formula._tree)).tree
         return self._problem._scored(self._problem._space.present(tree))
 
+    def _built_again(self, formula: AdditiveFormula | TamedFormula) -> Formula:
+        """Least squares would undo the shrinkage, and move the guards."""
+        builder = Builder(self._problem.X, self._problem._targets, self._problem._answer_space)
+        if isinstance(formula, AdditiveFormula):
+            return builder.fitted(formula._recipe)
+        if not cast(float, (bare := self.refit(formula._bare)).loss) < np.inf:
+            return self._problem._scored(formula)
+        return builder.tamed(bare) or bare
+
     @np.errstate(all="ignore")
     def refit(self, formula: Formula | str) -> Formula:
         """Its loss is infinite if no constants were found with which it keeps the constraints."""
         if not self._problem._fits_constants:
             return self._problem._scored(formula)
-        if isinstance(formula, AdditiveFormula) and self._effort is FROM_A_SEARCH:
-            return Builder(self._problem.X, self._problem._targets, self._problem._answer_space).fitted(formula._recipe)
+        if isinstance(formula, AdditiveFormula | TamedFormula) and self._effort is FROM_A_SEARCH:
+            return self._built_again(formula)
         given = self._problem._space.present(self._problem._checked(formula))
         if not self._problem._needs_search:
             return self._fitted(given, np.zeros(0, int))

@@ -62,4 +62,4 @@ def summary(runs: list[dict[str, Any]]) -> str:
         lines.append(_share("Tables within 0.02 of LightGBM, or above", ours - scores["lightgbm"] + 0.02))
     if settings := [each for each in OPERONS if each in scores]:
         lines.append(_share("Tables within 0.005 of Operon, or above", ours - scores[settings].max(axis=1) + 0.005))
-    return "\n".join(lines)
+    return "\n".join(line for line in lines if not line.endswith(" of 0"))

@@ -29,7 +29,8 @@ _CELLS_TO_FIT_ON = 4_000_000
 _MOST_EVOLVED_TERMS = 100
 _WEIGHTS_SPREAD = 5.0  # times a weight: too wide to matter, unless other terms can do its work
 _DOUBT = 0.7  # the standard errors by which a formula must beat the plain additive one
-_HEAD_START = 2.5  # in nats, for the evolved formula, which may be a law, and for the exponential, which stays positive
+# Head starts, in nats. The evolved formula may be a law, and effects on a skewed amount multiply as a rule.
+_FOR_THE_EVOLVED, _FOR_A_SKEWED_TARGET = 2.5, 2.0
 
 
 class Recipe(NamedTuple):
@@ -63,6 +64,13 @@ class AdditiveFormula(Formula):
             elif tree[first]["op"] == CONSTANT:
                 priors[first] = math.inf if first == root else _WEIGHTS_SPREAD * abs(tree[first]["value"])
         return dict(sorted(priors.items()))
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class TamedFormula(Formula):
+    """An evolved formula with guards. It keeps the bare one, since more rows call for other guards."""
+
+    _bare: Formula = attrs.field(kw_only=True)
 
 
 class Builder:
@@ -115,13 +123,15 @@ class Builder:
         inputs, own = Inputs.of(rows.X, self._space.variables), terms_of(best._tree)
         others = [term for each in reversed(front) for term in terms_of(each._tree) if isinstance(term, Subtree)]
         offers = Offers(rows.frame(), inputs, list(dict.fromkeys([*own, *others]))[:_MOST_EVOLVED_TERMS], False)
+        evolved = rows.fit_plainly(own)
         # Each is its rows, its fit and its head start.
-        rivals = [(rows, rows.select(offers, (), room), 0.0), (rows, evolved := rows.fit_plainly(own), _HEAD_START)]
+        rivals = [(rows, rows.select(offers, (), room), 0.0), (rows, evolved, _FOR_THE_EVOLVED)]
         if set(own) - set(offers.first):
             rivals.append((rows, rows.select(offers, own, room), 0.0))
-        if self._y.min() >= 0:
+        if 0 <= self._y.min() < 0.7 * self._y.max():  # over a narrower range an exponential is all but straight
             rows = rows._replace(is_exponential=True)
-            rivals.append((rows, rows.select(Offers(rows.frame(), inputs, (), True), (), room - 3), _HEAD_START))
+            start = _FOR_A_SKEWED_TARGET * float(rows.y.mean() > np.quantile(rows.y, 0.53))
+            rivals.append((rows, rows.select(Offers(rows.frame(), inputs, (), True), (), room - 3), start))
         nats = np.array([rows.nats(fit) for rows, fit, _ in rivals])
         doubts = _DOUBT * (nats - nats[0]).std(axis=1) * math.sqrt(self._rows_seen)
         totals = nats.sum(axis=1) + doubts - [start for _, _, start in rivals]
@@ -137,4 +147,5 @@ class Builder:
     def tamed(self, formula: Formula) -> Formula | None:
         """The same on these rows. None if it needs no guards, or has no room for them."""
         tree = as_tree(self._tamer.tamed(list(map(Node._make, formula._tree.tolist()))))
-        return self._space.present(tree, formula.loss) if formula.size < len(tree) <= self._space.max_size else None
+        tamed = TamedFormula(tree, formula.variables, formula.loss, formula._vocabulary, bare=formula)
+        return tamed if formula.size < tamed.size <= self._space.max_size else None

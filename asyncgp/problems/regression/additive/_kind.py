@@ -11,7 +11,7 @@ from asyncgp.problems.regression._table_kind import Task
 from asyncgp.problems.regression.additive._building import Builder
 from asyncgp.problems.regression.additive._inputs import Inputs
 from asyncgp.problems.regression.additive._space import AnswerSpace
-from asyncgp.problems.regression.evidence._weighing import front_through
+from asyncgp.problems.regression.evidence._weighing import LAWS_SIZE, front_through
 from asyncgp.problems.regression.terms._archive import ContenderArchive
 from asyncgp.problems.regression.terms._kind import TermKind
 from asyncgp.problems.regression.terms._settings import FINAL, SearchSettings
@@ -45,10 +45,7 @@ class AdditiveKind(TermKind):
         if not self._is_challenged or not (spread := np.ptp(targets.aim)):
             return None
         share_left = np.var((best.predict(X) - targets.aim) / spread) / np.var(targets.aim / spread)
-        is_law |= bool(
-            best.size <= self._settings.samples[FINAL].laws_size
-            and share_left < self._settings.samples[FINAL].laws_share
-        )
+        is_law |= bool(best.size <= LAWS_SIZE and share_left < self._settings.samples[FINAL].laws_share)
         if is_law and not Inputs.of(X, self._answers.variables).categories:
             return None
         builder = Builder(X, targets, self._answers)

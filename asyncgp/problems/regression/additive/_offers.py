@@ -20,8 +20,7 @@ from asyncgp.problems.regression.additive._terms import (
     rounded,
 )
 
-# Bounds on the work. The inputs and the labels that follow the target most closely are kept.
-_MOST_INPUTS, _MOST_LABELS, _MOST_BENT = 150, 400, 40
+_MOST_INPUTS, _MOST_LABELS, _MOST_BENT = 200, 500, 40  # bounds on the work
 _FEW_VALUES = 6
 _SLOPE_PENALTIES = (1.0, 10.0, 100.0)
 _STRONG_INPUTS = 8  # each product has one of these
@@ -81,20 +80,28 @@ class Offers:
         def closest(columns: list[int], count: int) -> list[int]:
             return sorted(columns[at] for at in _highest(relevance[columns], count))
 
-        labels = closest([column for each in inputs.categories for column in each.columns], _MOST_LABELS)
+        # What a fit starts with pays no charge for luck, so it must be chosen without a look at the target.
+        labels = [column for each in inputs.categories for column in each.columns]
+        labels = [labels[at] for at in _highest(X[:, labels].sum(axis=0), _MOST_LABELS)]
+        numbers = sorted([*inputs.amounts, *inputs.switches])
         kept = (tuple(sorted(set(each.columns) & set(labels))) for each in inputs.categories)
         knots = {column: knots_of(X[:, column]) for column in closest(inputs.amounts, _MOST_BENT)}
         self._held = {column: _without_tails(column, X[:, column]) for column in inputs.amounts}
-        plain = [Ramp(column) for column in closest([*inputs.amounts, *inputs.switches], _MOST_INPUTS)]
         bends = [bend for column, own in knots.items() for bend in bends_of(column, own)]
-        self.first: list[Term] = [*plain]
-        if is_exponential:
-            self.first = [_logarithm_if_skewed(each.column, X[:, each.column]) or self._hold(each) for each in plain]
-            bends = list(map(self._hold, bends))
+        bends = list(map(self._hold, bends)) if is_exponential else bends
+
+        def plain(column: int) -> Single:
+            if not is_exponential:
+                return Ramp(column)
+            return _logarithm_if_skewed(column, X[:, column]) or self._hold(Ramp(column))
+
         self._categories = list(map(Effects, filter(None, kept)))
-        self.first += self._categories
+        self.first: list[Term] = [*map(plain, numbers[:: 1 + len(numbers) // _MOST_INPUTS]), *self._categories]
         logarithms = [Logarithm(column) for column in knots if X[:, column].min() > 0]
-        self._singles = list(dict.fromkeys([*bends, *logarithms, *evolved]))
+        # A strong input that is picked leaves the pool of the weak ones, whose penalty is too harsh for it.
+        self._singles = list(
+            dict.fromkeys([*map(plain, closest(numbers, _MOST_INPUTS)), *bends, *logarithms, *evolved])
+        )
         self._single_values = frame.standardised(_columns(self._singles, X))[0].astype(np.float32)
 
         # A factor is zero on many rows, or on the average row, so that a product overlaps little with single terms.
@@ -160,5 +167,5 @@ class Offers:
     def shortlist(self, fit: Ridge, has_products: bool) -> tuple[list[Single], Array]:
         """The terms that follow the residuals most closely, and their standardised columns."""
         likely = [*self._likely_singles(fit), *(self._likely_products(fit) if has_products else ())]
-        terms = [term for term in dict.fromkeys(likely) if term not in fit.pools]
+        terms = list(dict.fromkeys(likely))
         return terms, fit.frame.standardised(_columns(terms, fit.frame.X))[0]

@@ -16,6 +16,7 @@ _FIRST_PENALTY, _LEAST_PENALTY = 4.0, 1e-6
 _DOUBT, _USUAL_PENALTY = 0.5, 20.0
 _CHANCE = 0.1  # the nats that a degree of freedom must explain. A weak term is shrunk, so it does little harm
 _FLAT = 1e-12
+_LEAST_VARIANCE = 1e-8  # where the response's range is 1. Less would be bought with terms that mend the shrinkage
 
 
 class Frame(NamedTuple):
@@ -69,7 +70,7 @@ class Ridge:
         self._freedoms = 1 - self._diagonal * np.diag(self.covariance)
         self._residuals = self._response - self.design @ self._slopes
         freedom = max(1.0, len(self._residuals) - 1 - self._freedoms.sum())
-        self._variance = max(float(self._residuals @ self._residuals) / freedom, 1e-300)
+        self._variance = max(float(self._residuals @ self._residuals) / freedom, _LEAST_VARIANCE)
 
     def tune(self) -> None:
         members: dict[Hashable, list[int]] = {}

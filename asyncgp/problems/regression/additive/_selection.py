@@ -18,6 +18,7 @@ _ROUNDS, _PICKS_A_ROUND = 4, 6
 _LUCK_OF_A_BEND, _LUCK_OF_A_PRODUCT, _LUCK_OF_SLOPES, _LUCK_OF_A_NODE = 5.0, 9.0, 4.0, 1.5
 _LUCK_IN_A_CONTEST = 1.25  # times those, when whole formulas are compared
 _PRICE = 1.5e-4  # the share of the squared error that a node must save beyond that, to be worth reading
+_FLOOR = 1e-3  # of the variance that a round began with, so that an exact fit picks nothing more
 _TAILS = 20.0  # the degrees of freedom of Student's t, so that no single row decides a contest
 
 
@@ -78,7 +79,7 @@ class Rows(NamedTuple):
         rests = columns - fit.design @ (fit.covariance @ (fit.design.T @ columns))
         charges = np.array([self._charge(term, _PICKED) for term in terms])
         for _ in range(min(_PICKS_A_ROUND, len(terms))):
-            squares, total = rests**2, residuals @ residuals
+            squares, total = rests**2, residuals @ residuals + _FLOOR * rows
             lengths = np.einsum("rc,rc->c", rests, columns) + 1e-4 * rows
             shares = np.minimum((residuals @ columns) ** 2 / lengths / total, 0.999)
             unevenness = residuals**2 @ squares / (total / rows * squares.sum(axis=0) + 1e-300)

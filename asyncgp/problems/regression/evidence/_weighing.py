@@ -17,7 +17,7 @@ from asyncgp.trees.formulas._formula import Formula
 
 # Beyond these a formula is a stand-in and no law. Its errors are then misfit, which says nothing of the noise.
 # With many inputs, a loose fit is easier to come by.
-_LAWS_SIZE, _LAWS_PRECISION, _FEW_INPUTS = 45, 1.0, 3
+LAWS_SIZE, _LAWS_PRECISION, _FEW_INPUTS = 45, 1.0, 3
 _NATS_WORTH_A_REFIT = 12.0  # behind the leader
 _WORK_OF_REFITS = 100_000  # rows times constants squared, which comes to about a tenth of a second
 _NATS_FOR_THE_FRONT = 0.1  # so that a refit which changes only digits does not displace a formula there
@@ -73,7 +73,7 @@ def noise_of(candidate: Candidate, scatter: Scatter) -> Noise:
 def weigh(front: Sequence[Candidate], others: Sequence[Candidate], refits: int) -> list[tuple[Candidate, float]]:
     """The best of these and then its rivals, with their weights. Empty if the best looks like no law."""
 
-    printable = [each for each in front if len(each.tree) <= _LAWS_SIZE and _is_fit_to_print(each)]
+    printable = [each for each in front if len(each.tree) <= LAWS_SIZE and _is_fit_to_print(each)]
 
     def rough_nats(candidate: Candidate) -> float:
         return nats_of(candidate) - _NATS_FOR_THE_FRONT * (candidate in printable)
@@ -83,7 +83,7 @@ def weigh(front: Sequence[Candidate], others: Sequence[Candidate], refits: int) 
         by_shape.setdefault(each.shape, each)
     # A contender's constants may have been fitted to a few of the rows.
     limit = nats_of(leader := next(iter(by_shape.values()))) + _NATS_WORTH_A_REFIT + leader.data.rows / 4
-    shortlist = [each for each in by_shape.values() if nats_of(each) < limit and len(each.tree) <= _LAWS_SIZE][:refits]
+    shortlist = [each for each in by_shape.values() if nats_of(each) < limit and len(each.tree) <= LAWS_SIZE][:refits]
     work_before = np.cumsum([0, *(each.data.rows * each.constants**2 for each in shortlist)])
     shortlist = shortlist[: np.count_nonzero(work_before[:-1] < _WORK_OF_REFITS)]
     ranked = [min([_refitted(each), *[each] * (each in printable)], key=rough_nats) for each in shortlist]
@@ -92,7 +92,7 @@ def weigh(front: Sequence[Candidate], others: Sequence[Candidate], refits: int) 
     nats = np.array(list(map(rough_nats, ranked)))
     best = ranked[first := most_probable(ranked, nats)]
     least_precision = _LAWS_PRECISION * (1 if best.data.inputs.shape[1] <= _FEW_INPUTS else 2)
-    if len(best.tree) > _LAWS_SIZE or not best.scatter.precision > least_precision:
+    if len(best.tree) > LAWS_SIZE or not best.scatter.precision > least_precision:
         return []
     chosen, odds = [best], [1.0]
     for index in np.argsort(nats, kind="stable").tolist():

@@ -145,3 +145,21 @@ def test_each_label_may_have_its_own_slope():
     best = search(gp.Regression(encoded(table), sales + trends), 500).best
     assert str(best).count("town{") == 2
     assert np.mean((best.predict(encoded(table)) - mean - trends) ** 2) < 0.12
+
+
+def test_a_few_strong_inputs_among_many_are_not_shrunk_with_the_rest():
+    random = np.random.default_rng(0)
+    X, new, town = random.normal(size=(400, 500)), random.normal(size=(2000, 500)), random.integers(10, size=400)
+    table = encoded(pd.DataFrame(X).add_prefix("x").assign(town=town.astype(str)))
+    best = search(gp.Regression(table, X[:, 1:4].sum(axis=1) + TOWNS[town] + random.normal(size=400)), 500).best
+    predictions = best.predict(np.c_[new, np.zeros((2000, 10))])
+    assert np.var(predictions - new[:, 1:4].sum(axis=1)) < 0.1
+
+
+def test_an_evolved_formula_keeps_its_guard_through_the_refit():
+    random = np.random.default_rng(0)
+    dose = random.uniform(0, 4, 300)
+    table = {"dose": dose, "age": random.normal(size=300), "effect": np.log(dose) + random.normal(size=300)}
+    best = gp.fit_table(table, "effect", stop=gp.Stop(matings=3000), seed=1, threads=1).best
+    assert "log(max(dose" in str(best)
+    assert np.log(dose.min()) - 2 < best(0, 0) < 0
