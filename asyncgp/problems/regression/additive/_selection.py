@@ -93,7 +93,7 @@ class Rows(NamedTuple):
             charges[best] = np.inf
         return picked
 
-    def _slopes(self, fit: Ridge, offers: Offers) -> list[Term]:
+    def _slopes(self, fit: Ridge, offers: Offers) -> list[Effects]:
         """The likeliest, if it earns its place."""
         gains = {term: gain - self._charge(term, term) for term, gain in offers.slopes(fit).items()}
         return sorted((term for term in gains if gains[term] > 0), key=gains.__getitem__)[-1:]
@@ -106,7 +106,7 @@ class Rows(NamedTuple):
         fit = self.fit_plainly([*offers.first, *evolved])
         for earlier_rounds in range(_ROUNDS):
             singles = self._picks(fit, *offers.shortlist(fit, has_products=earlier_rounds > 0))
-            picked = [*singles, *self._slopes(fit, offers)]
+            picked: list[Term] = [*singles, *self._slopes(fit, offers)]
             if picked or self.is_exponential:
                 fit = self.step(fit, picked)
                 fit.tune()

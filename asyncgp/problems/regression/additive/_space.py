@@ -1,5 +1,7 @@
 """The formulas that a search may answer with, which are more than it may breed."""
 
+from typing import Any
+
 import attrs
 
 from asyncgp._jit._compile import Array
@@ -16,8 +18,10 @@ class AnswerSpace(FormulaSpace):
     @classmethod
     def around(cls, bred: FormulaSpace, may_grow: bool) -> "AnswerSpace":
         more = _NODES_AN_INPUT * max(0, len(bred.variables) - _FEW_INPUTS)
-        settings = {field.name: getattr(bred, field.name) for field in attrs.fields(FormulaSpace)}
-        return cls(**settings | ({"max_size": min(bred.max_size + more, _MOST_NODES)} if may_grow else {}))
+        settings: dict[str, Any] = {field.name: getattr(bred, field.name) for field in attrs.fields(FormulaSpace)}
+        if may_grow:
+            settings["max_size"] = min(bred.max_size + more, _MOST_NODES)
+        return cls(**settings)
 
     def check_primitives(self, tree: Array, formula: object) -> None:
         super().check_primitives(collapsed(tree, self.variables)[0], formula)

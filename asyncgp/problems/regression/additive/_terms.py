@@ -87,7 +87,7 @@ class Logarithm:
 class Subtree:
     """Any expression, such as a term that has evolved."""
 
-    _nodes: tuple[Node, ...] = attrs.field(converter=tuple)
+    _nodes: tuple[Node, ...] = attrs.field(converter=tuple[Node, ...])
     vocabulary: Vocabulary = attrs.field(default=BUILT_IN, eq=False)
 
     def values(self, X: Array) -> Array:
