@@ -19,14 +19,19 @@ from asyncgp.trees.formulas._parsing import parse
 
 _WEIGHTS = ("a", "b", "c")
 _NAMES = ("u", *_WEIGHTS, "rate", "decay", "size", "centre", "width", "exponent")
+# The laws of first-order kinetics and their like, which a scientist would keep until the data refutes them.
+_PLAIN = (
+    *("a*u + b", "a*u**exponent", "a*exp(rate*u)", "a*(1 - exp(decay*u))", "a*u/(size + u)"),
+    *("a/(1 + exp((centre - u)/width))", "a/(1 + exp((u - centre)/width))", "a*exp(-((u - centre)/width)**2)"),
+    *("a*(exp(rate*u) - exp(decay*u))", "a*exp(decay*u) + b*exp(rate*u)"),
+)
 # Any of them gains an offset if the rows call for one.
 _CURVES = (
-    *("a*u + b", "a*u**2 + b*u + c", "a*u**exponent", "a*log(u) + b", "a*log(u/size + 1)", "a/(u + size)"),
-    *("a*exp(rate*u)", "a*exp(rate*u) + b", "a*(1 - exp(decay*u))", "a*(1 - exp(decay*(u - centre)))"),
-    *("a*u/(size + u)", "a/(1 + (size/u)**exponent)", "a/(1 + (u/size)**exponent)", "a*exp(-size/u)"),
-    *("a/(1 + exp((centre - u)/width))", "a/(1 + exp((u - centre)/width))", "a*exp(-exp((centre - u)/width))"),
-    *("a*(1 - exp(-(u/size)**exponent))", "a*exp(-((u - centre)/width)**2)", "a/(1 + ((u - centre)/width)**2)"),
-    *("a*u*exp(decay*u)", "a*(exp(rate*u) - exp(decay*u))", "a*exp(decay*u) + b*exp(rate*u)"),
+    *_PLAIN,
+    *("a*u**2 + b*u + c", "a*log(u) + b", "a*log(u/size + 1)", "a/(u + size)", "a*exp(-size/u)", "a*u*exp(decay*u)"),
+    *("a*exp(rate*u) + b", "a*(1 - exp(decay*(u - centre)))", "a*(1 - exp(-(u/size)**exponent))"),
+    *("a/(1 + (size/u)**exponent)", "a/(1 + (u/size)**exponent)", "a*exp(-exp((centre - u)/width))"),
+    "a/(1 + ((u - centre)/width)**2)",
 )
 _DRAWS, _MOST_ROWS = 128, 200
 _NATS_FOR_AN_OFFSET = 2.0
@@ -38,9 +43,26 @@ def _trees() -> list[Array]:
 
 
 @functools.cache
-def _shapes() -> set[str]:
+def _shapes() -> list[tuple[str, int]]:
+    """Each curve's, with its number of constants."""
     odd = dict(enumerate(map(constant, 0.37 + np.arange(len(_NAMES) - 1)), 1))
-    return {shape_of(substituted(tree, odd), BUILT_IN.operators).spelt() for tree in _trees()}
+    filled = (substituted(tree, odd) for tree in _trees())
+    return [(shape_of(each, BUILT_IN.operators).spelt(), len(set(each["value"]) - {0, 1})) for each in filled]
+
+
+def _curve_in(shape: Shape, is_trait: Array) -> Shape | None:
+    """The shape without any one trait that it is in proportion to, if what is left has a single input."""
+    if len(shape.terms) == 1 and not shape.has_offset:
+        rest = tuple(each for each in shape.terms[0] if each[:2] != ("input", 1.0) or not is_trait[each.column])
+        if len(rest) == len(shape.terms[0]) - 1 > 0:
+            shape = rest[0].arguments[0] if [each[:2] for each in rest] == [("sum", 1.0)] else Shape((rest,), False)
+    columns = list(set(shape.columns()))
+    return shape if len(columns) == 1 and not is_trait[columns].any() else None
+
+
+def is_plain_curve(shape: Shape, constants: int, is_trait: Array) -> bool:
+    curve = _curve_in(shape, is_trait)
+    return curve is not None and (curve.spelt(), constants) in _shapes()[: len(_PLAIN)]
 
 
 def nats_as_a_usual_curve(shape: Shape, is_trait: Array) -> float:
@@ -48,17 +70,13 @@ def nats_as_a_usual_curve(shape: Shape, is_trait: Array) -> float:
 
     So the curves, taken together, are as probable beforehand as all other forms. Any other shape gets infinity.
     """
-    nats = math.log(len(_shapes()) * max(1, np.count_nonzero(~is_trait)))
-    if len(shape.terms) == 1 and is_trait.any():
-        rest = tuple(each for each in shape.terms[0] if each[:2] != ("input", 1.0) or not is_trait[each.column])
-        if len(rest) == len(shape.terms[0]) - 1 > 0 and not shape.has_offset:
-            is_sum = len(rest) == 1 and rest[0][:2] == ("sum", 1.0)
-            shape, nats = rest[0].arguments[0] if is_sum else Shape((rest,), False), nats + math.log(is_trait.sum())
-    if len(columns := list(set(shape.columns()))) != 1 or is_trait[columns].any():
+    if (curve := _curve_in(shape, is_trait)) is None:
         return math.inf
-    if shape.spelt() in _shapes():
+    usual = {spelt for spelt, _ in _shapes()}
+    nats = math.log(len(usual) * np.count_nonzero(~is_trait) * (1 if curve is shape else is_trait.sum()))
+    if curve.spelt() in usual:
         return nats
-    return nats + _NATS_FOR_AN_OFFSET if shape._replace(has_offset=False).spelt() in _shapes() else math.inf
+    return nats + _NATS_FOR_AN_OFFSET if curve._replace(has_offset=False).spelt() in usual else math.inf
 
 
 def _draws(u: Array) -> Array:

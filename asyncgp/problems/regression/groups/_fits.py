@@ -13,7 +13,7 @@ from asyncgp.fitting._mixed import Effects, GroupCurve, MixedProblem, Posterior
 from asyncgp.problems.regression.evidence._candidates import Candidate, Data
 from asyncgp.problems.regression.evidence._choosing import nats_under
 from asyncgp.problems.regression.evidence._noise import Scale, Scatter
-from asyncgp.problems.regression.groups._curves import nats_as_a_usual_curve
+from asyncgp.problems.regression.groups._curves import is_plain_curve, nats_as_a_usual_curve
 from asyncgp.problems.regression.groups._patterns import Pattern
 
 _NATS_TO_NAME = 1.0  # a constant as one that varies
@@ -116,7 +116,9 @@ class GroupFit:
         """
         posterior, counts = self.posterior, np.bincount(self.rows.settings)
         rows, settings = len(self.rows.y), len(counts)
-        if 2 * settings > rows:
+        # Far below its target, a prediction's residual on an uneven scale no longer follows that target.
+        is_in_range = self.errors.scale.kind == "even" or (posterior.predictions / self.rows.y > 0.1).all()
+        if 2 * settings > rows or not is_in_range:
             return 0.0
         between = (np.bincount(self.rows.settings, posterior.errors) ** 2 / counts).sum() / posterior.variance / rows
         if not settings / rows < between < 1:
@@ -148,6 +150,16 @@ class GroupFit:
     def is_allowed(self) -> bool:
         constants = np.unique(np.vstack([self.effects.shared, self.effects.own]), axis=0)
         return all(self.rows.allows(self.tree_with(each)) for each in constants)
+
+    @functools.cached_property
+    def is_plain(self) -> bool:
+        return is_plain_curve(self.candidate.shape, int(self.effects.is_free.sum()), self.rows.is_trait)
+
+    @functools.cached_property
+    def row_nats(self) -> Array:
+        """Each row's part in the likelihood, by the error that the other rows leave it, less a constant for all."""
+        shares = self.posterior.leverages(self.rows.counts)
+        return np.asarray(self.posterior.errors**2 / np.maximum(1 - shares, 0.05) / self.posterior.variance / 2)
 
     def effects_on(self, rows: Rows) -> Effects:
         """A start for other rows. A group that is new there begins with the shared values."""

@@ -35,6 +35,7 @@ _SAMPLE_ROWS, _SAMPLE_GROUPS = 600, 20  # on which every candidate is tried
 # Work is counted, so that a result never depends on the clock. A hundred million is about a second.
 _WORK_FOR_ONE, _WORK_FOR_THE_SEARCHS, _WORK_FOR_A_FINALIST = 6e6, 3e7, 2e7
 _NATS_WORTH_A_CLOSER_LOOK, _FINALISTS, _MOST_ON_THE_FRONT = 10.0, 4, 8
+_DEVIATIONS_TO_REFUTE = 1.96
 _PARENTS, _GENERATIONS = 3, 3
 _LEAST_WEIGHT, _OPTIMA = 0.002, 2
 
@@ -49,11 +50,11 @@ class Mixer:
     @functools.cached_property
     def _typical(self) -> Typical:
         X, targets = self._task.inputs, self._task.targets
-        with one_blas_thread():
-            return typical_rows(X, targets.aim, targets.weights, self._groups.codes, *self._leeway.inputs_in_use())
+        return typical_rows(X, targets.aim, targets.weights, self._groups.codes, *self._leeway.inputs_in_use())
 
     def task_to_search(self) -> Task:
-        X, y, weights = self._typical
+        with one_blas_thread():
+            X, y, weights = self._typical
         return self._task._replace(inputs=X, targets=Targets(y, weights=weights))
 
     def _rows(self, positions: Array) -> Rows:
@@ -128,7 +129,8 @@ class Mixer:
                 add(tree, adds_offset=False)
         traits, parents = self._whole.is_trait & (np.ptp(self._sample.X, axis=0) > 0), set[GroupFit]()
         for generation in range(0 if self._leeway.template else _GENERATIONS):
-            for parent in [each for each in _leaders(fits, 1 if generation else _PARENTS) if each not in parents]:
+            leaders = _leaders(fits, 1) if generation else [*_leaders(fits, _PARENTS), *_plainest(fits)]
+            for parent in [each for each in dict.fromkeys(leaders) if each not in parents]:
                 parents.add(parent)
                 for tree in filter(self._leeway.allows, variants_of(parent, traits)):
                     add(tree)
@@ -140,16 +142,17 @@ class Mixer:
         with one_blas_thread():
             fits = sorted(self._screened(trees), key=_nats)
             # The likeliest may break a constraint by only a little.
-            leaders = dict.fromkeys([*_leaders(fits, _FINALISTS), *fits[:1]])
+            leaders = dict.fromkeys([*_leaders(fits, _FINALISTS), *fits[:1], *_plainest(fits)])
             closer = [self._again(each, self._sample, THOROUGH) for each in leaders]
             finalists = [self._on_all_rows(each, THOROUGH) for each in closer if each]
-            others = [self._on_all_rows(each, QUICK) for each in _corners(fits)]
+            others = [self._on_all_rows(each, QUICK) for each in dict.fromkeys([*_corners(fits), *_plainest(fits)])]
             ranked = sorted(filter(None, [*finalists, *others]), key=_nats)
             if not ranked or all(each.candidate.is_wild for each in ranked):
                 ranked += filter(None, map(self._unchanged, trees[:1]))
             if not ranked:
                 return {"best": None, "front": [], "evidence": None}
             first = most_probable([each.candidate for each in ranked], np.array(list(map(_nats, ranked))))
+            first = ranked.index(_unless_refuted(next(iter(_plainest(ranked)), None), ranked[first]))
             shown = {each: self._presented(each) for each in ranked}
             best = shown[ranked[first]]
             rivals = weighed_against(best, shown.values())
@@ -216,6 +219,23 @@ def _leaders(fits: Sequence[GroupFit], count: int) -> list[GroupFit]:
         if each.is_allowed and not any(_agree(each, other) for other in leaders):
             leaders.append(each)
     return leaders or ranked[:count]
+
+
+def _plainest(fits: Sequence[GroupFit]) -> list[GroupFit]:
+    """The most probable of the plain curves, if there is one."""
+    return sorted((each for each in fits if each.is_plain and not each.candidate.is_wild), key=_nats)[:1]
+
+
+def _unless_refuted(plain: GroupFit | None, leader: GroupFit) -> GroupFit:
+    """A plain curve stands against a form with no fewer constants, unless that gains more than chance would give it.
+
+    Measured curves are never quite right, so the chance is judged from the rows, by Vuong's test (1989).
+    """
+    if plain is None or leader.is_plain or plain.effects.is_free.sum() > leader.effects.is_free.sum():
+        return leader
+    chance = math.sqrt(len(plain.rows.y)) * np.std(plain.row_nats - leader.row_nats)
+    print("      vuong", round(plain.nats-leader.nats,1), round(chance,1))
+    return leader if plain.nats - leader.nats > _DEVIATIONS_TO_REFUTE * chance else plain
 
 
 def _corners(fits: Sequence[GroupFit]) -> list[GroupFit]:
