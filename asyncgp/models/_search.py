@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import attrs
 import numpy as np
@@ -32,6 +32,8 @@ from asyncgp.problems.regression.classes._classifier import Predictor
 from asyncgp.problems.regression.constraints._guard import Guard
 from asyncgp.problems.regression.evidence._noise import Noise
 from asyncgp.problems.regression.evidence._weighing import Evidence, Rival, front_through
+from asyncgp.problems.regression.groups._presenting import GroupFormula
+from asyncgp.problems.regression.groups._weighing import weighed_against
 from asyncgp.tables._dataset import Columns, Dataset, find_all, select
 from asyncgp.tables._inputs import Category
 from asyncgp.tables._reading import as_table
@@ -48,6 +50,7 @@ class TableSearch:
         A cell such as `<0.01` is a bound.
     weights: a column that says how much each row counts.
     sigma: in its place, a column of each target's known standard deviation.
+    groups: a column of labels. One form is found for all, and those of its constants that need to differ by group.
     inputs: the columns to predict from; by default all that are usable, less those in `ignore`, or those that a
         `form` names.
     categories: columns whose numbers are only codes.
@@ -71,6 +74,7 @@ class TableSearch:
         upper: str | int | None = None,
         weights: str | int | None = None,
         sigma: str | int | None = None,
+        groups: str | int | None = None,
         inputs: Columns | None = None,
         ignore: Columns = (),
         categories: Columns = (),
@@ -97,9 +101,16 @@ class TableSearch:
             inputs = inputs_of(as_form(settings["form"]), table, inputs, ignore)
         if isinstance(by, Division) and by.labels and inputs is None:  # a new group's label would tell nothing
             ignore.append(by.column)
-        self._data = data = select(table, roles, inputs, ignore, categories, classify, amounts, settings.get("form"))
+        if not isinstance(groups, str | int | None):
+            raise TypeError(
+                f"groups must name a column of the table, by name or position, not be a {type(groups).__name__}"
+            )
+        groups, form = None if groups is None else table.find(groups), settings.get("form")
+        self._data = data = select(table, roles, inputs, ignore, categories, classify, amounts, form, groups)
+        if groups and data.has_classes:
+            raise ValueError("groups need a target of numbers; to classify, make their column one of the categories")
         self._test = None if test is None else HeldOutTable(test, data)
-        self._holdout = choose_held_out(data, 0 if self._test else holdout, by)
+        self._holdout = choose_held_out(data, 0 if self._test else holdout, by, data.groups and data.groups.codes)
         self._settings, self._held_out = settings, self._holdout.rows
         self._row_word, self._row_numbers = table.row_word, table.cells.index
         self.notes = [*table.notes, *data.notes, *(self._test.notes if self._test else ())]
@@ -108,7 +119,7 @@ class TableSearch:
             self._data = data = attrs.evolve(data, preparation=with_given_units(data.preparation, settings["units"]))
             self.notes += notes
         self.problem = self._whole = self._problem_on(slice(None))
-        if len(self._whole.X) == len(data.X):  # unless rows weigh nothing, the problem's copy can serve for both
+        if self._whole.X.shape == data.X.shape:  # unless rows weigh nothing, the problem's copy can serve for both
             self._data = attrs.evolve(data, X=self._whole.X)
         if isinstance(self._whole, Regression) and self._whole._units and (obstacle := self._whole._units.obstacle):
             self.notes.append(f"Some constant must carry a unit: {obstacle}.")
@@ -124,7 +135,7 @@ class TableSearch:
         if self._settings.get("class_weight") is not None and not data.has_classes:
             raise ValueError("class_weight is for a target of classes; if its numbers are classes, also give classify")
         pose = Classification if data.has_classes else Regression
-        return pose(data.X[rows], variables=data.preparation.variables, **outputs, **self._settings)
+        return pose(**data.for_problem(rows), **outputs, **self._settings)
 
     def _judge(self, data: Dataset) -> Judge:
         if isinstance(self.problem, Classification):
@@ -137,6 +148,8 @@ class TableSearch:
 
     def _refitted(self, front: list[Any], best: Any, noise: Noise | None) -> dict[Predictor, Predictor]:
         whole = self._whole
+        if isinstance(whole, Regression) and whole._groups:
+            return {each: whole._mixer.refit(each, is_thorough=each is best) for each in front}
         if isinstance(whole, Regression):
             refitter = Refitter(whole, FROM_A_SEARCH)
             refitted: dict[Any, Any] = {each: refitter.refit(each) for each in front}
@@ -153,6 +166,9 @@ class TableSearch:
         """Refitted and weighed again, if there are rows that the search did not see. None outweighs the best."""
         if not (self._held_out.any() and evidence.rivals and isinstance(self._whole, Regression)):
             return list(evidence.rivals)
+        if self._whole._groups:
+            finite = [each.formula for each in evidence.rivals if np.isfinite(each.formula.predict(self._data.X)).all()]
+            return weighed_against(best, map(self._whole._mixer.refit, finite))
         refitter = Refitter(self._whole, FROM_A_SEARCH)
         finite = [each.formula for each in evidence.rivals if np.isfinite(each.formula.predict(self._whole.X)).all()]
         own = refitter.nats(best)
@@ -182,6 +198,11 @@ class TableSearch:
         """Scores the front on the held-out rows, and then fits its constants to all rows."""
         if result.best is None:
             raise ValueError("no formula tried was finite on every row; allow more time or other primitives")
+        if self._data.groups and not isinstance(result.best, GroupFormula):  # pickled, or taken while its run went on
+            mixer = cast(Regression, self.problem)._mixer
+            result = attrs.evolve(
+                result, **mixer.conclude([mixer.shared(each)._tree for each in (result.best, *result.front)])
+            )
         data, judge, notes = self._data, self._judge(self._data), list(self.notes)
         found, evidence = Model.of(result), result.evidence
         best, front, unseen = found.best, found.front, {}
@@ -209,7 +230,8 @@ class TableSearch:
             fate = "are left out of the fit" if evidence else "have little say in the fit"
             notes.append(f"Outliers {fate}: {places}.")
         if self._whole._rules:
-            notes += dict.fromkeys(map(Guard(self._whole._rules).assurance, getattr(best, "formulas", [best])))
+            formulas = [cast(Regression, self._whole)._mixer.shared(best)] if isinstance(best, GroupFormula) else [best]
+            notes += dict.fromkeys(map(Guard(self._whole._rules).assurance, getattr(best, "formulas", formulas)))
         if isinstance(self._whole, Regression) and self._whole._template and not self._whole._groups:
             notes += notes_on(self._whole._template, best)
         predictive = assessment.predictive if assessment else None

@@ -2,6 +2,7 @@
 
 from asyncgp.report._curve import plot_curve, plot_rivals
 from asyncgp.report._effects import plot_effect, plot_effects
+from asyncgp.report._groups import plot_groups
 from asyncgp.report._page import page, write_page
 from asyncgp.report._predictions import plot_predictions, plot_residuals
 from asyncgp.report._search import plot_convergence, plot_front
@@ -14,6 +15,7 @@ __all__ = [
     "plot_effect",
     "plot_effects",
     "plot_front",
+    "plot_groups",
     "plot_niches",
     "plot_predictions",
     "plot_residuals",

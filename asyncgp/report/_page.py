@@ -18,6 +18,7 @@ from asyncgp.models._model import typeset
 from asyncgp.problems.regression.classes._classifier import JointClassifier
 from asyncgp.report._curve import plot_curve, plot_rivals, slice_of
 from asyncgp.report._effects import draw_effect, effects_of
+from asyncgp.report._groups import amount_of, caption_for_groups, plot_groups
 from asyncgp.report._predictions import plot_predictions, plot_residuals
 from asyncgp.report._search import plot_convergence, plot_front
 
@@ -51,7 +52,7 @@ def _section(title: str, *parts: Markup) -> Markup:
 
 def _answer(fit: Fit) -> Markup:
     meanings = fit.model._preparation.meanings
-    remarks = [f"{name} is {meanings[name]}." for name in fit.best.used_variables if meanings[name]]
+    remarks = [f"{name} is {meanings[name]}." for name in fit._shown.used_variables if meanings.get(name)]
     remarks += fit.model.filling
     if classes := fit.model.classes:
         two = f"The probability of {classes[1]}, against {classes[0]}, is 1/(1 + exp(\u2212log-odds))."
@@ -59,21 +60,26 @@ def _answer(fit: Fit) -> Markup:
         if isinstance(fit.best, JointClassifier):
             more = "Each class's probability is its exp(score), divided by the sum of those of all classes."
         remarks.append(two if len(classes) == 2 else more)
-    remarks.append("Constants are shortened here, and are in full under \u201cUse it\u201d.")
-    formula = element("div", typeset(fit.best, fit.model.target), class_="answer scrolls")
+    in_a_table = f"One form serves every {fit._group_column}. Its constants are in the table below."
+    shortened = "Constants are shortened here, and are in full under \u201cUse it\u201d."
+    remarks.append(in_a_table if fit._group_column else shortened)
+    formula = element("div", typeset(fit._shown, fit.model.target), class_="answer scrolls")
     return element("section", formula, element("p", " ".join(remarks), class_="aside"))
 
 
 def _curve(fit: Fit) -> list[Markup]:
     if fit.noise is None:
         return []
+    if fit._group_column:
+        figure = _figure(plot_groups(fit), "The data and the formula", caption_for_groups(fit))
+        return [element("div", figure, class_="wide")]
     along = "" if slice_of(fit) else "The formula has several inputs, so each row stands at its prediction. "
     caption = f"{along}Dots are measurements. The band should hold 95% of new ones."
     return [element("div", _figure(plot_curve(fit), "The data and the formula", caption), class_="wide")]
 
 
 def _constants(fit: Fit) -> list[Markup]:
-    parts = [element("p", fit._noise_in_words())] * bool(fit._noise_in_words())
+    parts = [element("p", text) for text in (fit._variation_in_words(), fit._noise_in_words()) if text]
     if fit.named_formula and len(fit.constants):
         header, *rows = fit._constants_table()
         named = element("div", typeset(fit.named_formula, fit.model.target), class_="named scrolls")
@@ -137,7 +143,7 @@ def _evidence(fit: Fit) -> Markup:
 
 
 def _effects(fit: Fit) -> list[Markup]:
-    if fit.noise and slice_of(fit):  # the curve has shown them
+    if fit.noise and (slice_of(fit) or amount_of(fit)):  # the curve has shown them
         return []
     effects = effects_of(fit)
     shown, used = effects[:_MOST_INPUTS], [effect.input.column for effect in effects]

@@ -24,7 +24,7 @@ from asyncgp.tables._preparation import Preparation
 
 # Every other parameter goes to the problem under its own name, unless it is None.
 _ABOUT_THE_RUN = ("max_time", "max_rounds", "max_matings", "warm_start", "n_jobs", "random_state")
-_OWN_PARAMETERS = (*_ABOUT_THE_RUN, "categories", "amounts")
+_OWN_PARAMETERS = (*_ABOUT_THE_RUN, "categories", "amounts", "groups")
 
 
 class _Found(NamedTuple):
@@ -64,20 +64,30 @@ class _SymbolicEstimator(BaseEstimator):
         return tags
 
     def _begin_fit(
-        self, X: Any, y: Any, sample_weight: Any, *, has_sigma: bool = False, **checks: Any
+        self, X: Any, y: Any, sample_weight: Any, *, has_sigma: bool = False, groups: Any = None, **checks: Any
     ) -> tuple[Dataset, dict[str, Any]]:
         """The rows to fit, and the keywords for a problem. With `y_numeric` among the checks, y holds no classes."""
         if self.__sklearn_is_fitted__() and not self.warm_start:
             del self._found
         is_warm = self.__sklearn_is_fitted__()
-        table = checked_table(self, X, reset=not is_warm)
+        column = getattr(self, "groups", None)
+        if column is not None and groups is not None:
+            raise ValueError(f"the groups are the column {column!r}, so fit cannot be given their labels too")
+        if not isinstance(column, str | None):
+            raise TypeError("the parameter groups must name a column of X; give a label for each row to fit(groups=)")
+        name = getattr(groups, "name", None)
+        self._labels_name = None if groups is None else name if isinstance(name, str) else "group"
+        table = checked_table(self, X, self._labels_name, groups, reset=not is_warm)
+        column = self._labels_name if column is None else table.find(column)
         rows, y = check_X_y(np.zeros((len(table), 1)), y, estimator=self, **checks)
         weights = None
         if sample_weight is not None:
             weights = _check_sample_weight(sample_weight, rows, dtype=np.float64, ensure_non_negative=True)
         numbers = np.asarray(y, np.float64) if checks.get("y_numeric") else None
         earlier: Preparation | None = self._preparation if is_warm else None
-        data = select_inputs(table, numbers, self.categories or (), self.amounts or (), self.form, earlier, has_sigma)
+        data = select_inputs(
+            table, numbers, self.categories or (), self.amounts or (), self.form, earlier, has_sigma, column
+        )
         self._preparation: Preparation = data.preparation
         self.notes_ = data.notes
 
@@ -137,10 +147,12 @@ class _SymbolicEstimator(BaseEstimator):
         best, front, _ = self._found[index]
         return gp.Model(best, front_with(best, front), "y", self._preparation, vars(self).get("_ranges", {}))
 
-    def _new_rows(self, X: Any) -> tuple[gp.Table, list[Array]]:
+    def _new_rows(self, X: Any, groups: Any = None) -> tuple[gp.Table, list[Array]]:
         """The table, and for each target its formula's variables. It warns of cells that were filled."""
         check_is_fitted(self)
-        table = checked_table(self, X, reset=False)
+        if (name := vars(self).get("_labels_name")) is None and groups is not None:
+            raise ValueError("fit was given no groups, so new rows cannot be given any")
+        table = checked_table(self, X, name, groups, reset=False)
         rows, notes = zip(*(self._model(index)._rows(table) for index in range(len(self._found))), strict=True)
         if message := " ".join(dict.fromkeys(note for own in notes for note in own)):
             warnings.warn(message, stacklevel=3)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 import asyncgp as gp
@@ -32,6 +33,7 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, _SymbolicEstimator):
     max_rounds, max_matings: work budgets, for each target. With `max_time=None` and a seed, a fit is repeatable.
     form, constraints, loss, primitives, max_size, max_depth, classic: as for `gp.Regression`. None leaves its default.
     units, constant_units: likewise. The target's unit goes under y's own name, "y" or "target".
+    groups: the name of a column of X whose labels have constants of their own. Or give the labels to `fit`.
     categories: the names of columns whose numbers are only codes. An array's columns are x0, x1 and so on.
     amounts: the names of columns whose numbers are amounts, although they look like codes or row numbers.
     warm_start: the next fit starts from the formulas on this one's front.
@@ -39,16 +41,18 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, _SymbolicEstimator):
     random_state: a whole number is the run's seed. None draws one from numpy's global state.
     """
 
+    groups: str | None = None
     units: Mapping[str, Any] | None = None
     constant_units: bool = True
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None, groups: Any = None) -> Self:
         """If an exception such as Ctrl-C interrupts the search, the estimator keeps the best so far.
 
         sigma: in place of weights, the targets' known standard deviations: one for all, for each row, or like y.
+        groups: a label for each row. One form is found for all, and those of its constants that need to differ by group.
         """
         checks = {"multi_output": True, "y_numeric": True}
-        data, settings = self._begin_fit(X, y, sample_weight, has_sigma=sigma is not None, **checks)
+        data, settings = self._begin_fit(X, y, sample_weight, has_sigma=sigma is not None, groups=groups, **checks)
         if isinstance(self.units, Mapping):
             settings["units"] = for_variables(self.units, data.preparation, getattr(y, "name", None))
             data = attrs.evolve(data, preparation=with_given_units(data.preparation, settings["units"]))
@@ -58,11 +62,10 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, _SymbolicEstimator):
         if len(sigmas) != len(targets):
             raise ValueError(f"sigma must have a column for each of the {len(targets)} target(s), not {len(sigmas)}")
         sigmas = [None if own is None else checked_sigma(own, len(data.is_used))[data.is_used] for own in sigmas]
-        problems = [
-            gp.Regression(data.X, each, sigma=own, **settings) for each, own in zip(targets, sigmas, strict=True)
-        ]
+        settings |= data.for_problem()
+        problems = [gp.Regression(y=each, sigma=own, **settings) for each, own in zip(targets, sigmas, strict=True)]
         means = np.average(targets, axis=1, weights=settings.get("weights"))
-        guesses = [gp.Formula.parse(repr(mean), problems[0].variables) for mean in means.tolist()]
+        guesses = [gp.Formula.parse(repr(mean), data.preparation.variables) for mean in means.tolist()]
         self._ranges = ranges_of(problems[0].X, problems[0].variables, data.preparation.amounts)
         self._assessments: list[Assessment] = []
         self._search(problems, guesses, is_single=y.ndim == 1)
@@ -78,14 +81,19 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, _SymbolicEstimator):
         model, assessments = super()._model(index), vars(self).get("_assessments")
         return attrs.evolve(model, predictive=assessments[index].predictive) if assessments else model
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, groups: Any = None) -> Array:
         """The formula's value on each row, which is NaN or infinite where the formula is undefined.
 
         It warns of a row that lies far outside the range that was fitted, and of gaps that the fit did not foresee.
+        After a fit with `groups`, a row whose label is unseen or not given gets the shared constants.
         """
-        rows = self._new_rows(X)[1]
+        rows = self._new_rows(X, groups)[1]
         outputs = np.column_stack([found.best.predict(own) for found, own in zip(self._found, rows, strict=True)])
         return outputs[:, 0] if self._is_single else outputs
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> float:
+        """R^2 of `predict`."""
+        return float(r2_score(y, self.predict(X, groups), sample_weight=sample_weight))
 
     def _assessed(self) -> list[Assessment]:
         check_is_fitted(self)
@@ -99,9 +107,9 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, _SymbolicEstimator):
         shown = list(map(show, self._assessed()))
         return shown[0] if self._is_single else shown
 
-    def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Array, Array]:
+    def predict_interval(self, X: Any, level: float = 0.95, groups: Any = None) -> tuple[Array, Array]:
         """The low and the high bound between which this share of new targets should fall, each shaped as `predict`."""
-        table = self._new_rows(X)[0]
+        table = self._new_rows(X, groups)[0]
         bounds = np.array([self._model(at)._interval(table, level)[:2] for at in range(len(self._assessed()))])
         low, high = bounds[0] if self._is_single else bounds.transpose(1, 2, 0)
         return low, high

@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 
 from asyncgp._support._text import counted, listed, quoted
 from asyncgp.problems.regression._targets import precisions
-from asyncgp.tables._inputs import Amount, Category, Number
+from asyncgp.problems.regression.groups._labels import MOST_GROUPS, Groups
+from asyncgp.tables._inputs import Amount, Category, Grouping, Number
 from asyncgp.tables._limits import check_shape
 from asyncgp.tables._preparation import Preparation
 from asyncgp.tables._table import Table
 from asyncgp.tables.columns._column import Column
 from asyncgp.tables.selecting._choosing import (
     choose_input,
+    may_have_label_na,
     suspect_marker,
 )
 from asyncgp.tables.selecting._codes import is_code, is_row_number
@@ -59,6 +61,23 @@ class Dataset:
         return self.outputs.get("weights", np.ones(len(self.X)))
 
     @property
+    def groups(self) -> Groups | None:
+        if not isinstance(last := self.preparation.inputs[-1], Grouping):
+            return None
+        return Groups(last.column, last.labels, last.codes(self.X[:, -last.width :]))
+
+    def for_problem(self, rows: Any = slice(None)) -> dict[str, Any]:
+        """The keywords for its inputs. A problem takes groups as labels, and makes their indicators itself."""
+        if (groups := self.groups) is None:
+            return {"X": self.X[rows], "variables": self.preparation.variables}
+        inputs = slice(-len(groups.labels))
+        return {
+            "X": self.X[rows, inputs],
+            "variables": self.preparation.variables[inputs],
+            "groups": groups.of_rows(rows),
+        }
+
+    @property
     def has_classes(self) -> bool:
         return "target" in self.outputs and self.outputs["target"].dtype.kind != "f"
 
@@ -79,6 +98,18 @@ class _Selection(Outputs):
         values, _, unit = column.numbers()
         target = self.outputs.get("target")
         return not unit and is_code(column.name, values, None if target is None or target.dtype.kind != "f" else target)
+
+    def read_groups(self, name: str | None) -> dict[str, Candidate]:
+        """The last of the inputs, which is never left out. A row with no label is."""
+        if name is None:
+            return {}
+        column = Column(self.table, name)
+        codes, labels = column.categories(keeps_na=may_have_label_na(column))
+        if not 2 <= len(labels) <= MOST_GROUPS:
+            raise ValueError(f"there must be from 2 to {MOST_GROUPS:,} groups, but {name!r} has {len(labels):,}")
+        check_shape(len(self.table), len(labels))
+        self.gaps[name] = codes < 0
+        return {name: Candidate.of(Grouping(name, self.table.addresses[name], tuple(labels), fill=0.0), column)}
 
     def add_input(self, column: Column, *, is_chosen: bool) -> None:
         is_category, is_amount = column.name in self.categories, column.name in self.amounts
@@ -213,6 +244,7 @@ def select(
     classify: bool = False,
     amounts: Columns = (),
     form: Any = None,
+    groups: str | None = None,
 ) -> Dataset:
     """`roles` names the target, bounds, weights and sigma. Columns in `inputs` are never left out on suspicion.
 
@@ -224,7 +256,11 @@ def select(
         raise ValueError("--classify needs a --target")
     selection.add_outputs(outputs, is_classes=classify or outputs.get("target") in selection.categories)
 
-    offered = [name for name in table.names if name not in outputs.values()]
+    if groups in outputs.values():
+        raise ValueError(f"{groups!r} cannot hold the groups, since it is the target, a bound, the weights or sigma")
+    grouping = selection.read_groups(groups)
+
+    offered = [name for name in table.names if name not in (*outputs.values(), groups)]
     chosen = offered if inputs is None else find_all(table, inputs)
     if clash := [name for name in chosen if name in outputs.values()]:
         raise ValueError(f"{clash[0]!r} cannot be an input, since it is the target, a bound, the weights or sigma")
@@ -236,6 +272,7 @@ def select(
     selection.choose_inputs(on_suspicion=inputs is None, has_sigma="sigma" in outputs)
     if inputs is None:
         selection.leave_out_constants(selection.fitted_rows())
+    selection.candidates |= grouping
     return _gather(selection, outputs)
 
 
@@ -247,6 +284,7 @@ def select_inputs(
     form: Any = None,
     earlier: Preparation | None = None,
     has_sigma: bool = False,
+    groups: str | None = None,
 ) -> Dataset:
     """For a table whose targets are given apart from it: as `numbers`, or else as classes.
 
@@ -257,12 +295,15 @@ def select_inputs(
         selection.outputs["target"] = np.zeros(len(table), bool)
     elif numbers.size == len(table):
         selection.outputs["target"] = numbers.ravel()
+    grouping = selection.read_groups(groups)
     if earlier is None:
-        for name in table.names:
+        for name in (name for name in table.names if name != groups):
             selection.add_input(Column(table, name), is_chosen=False)
     else:
-        selection.candidates = {each.column: Candidate.of(each, Column(table, each.column)) for each in earlier.inputs}
+        inputs = (each for each in earlier.inputs if not isinstance(each, Grouping))
+        selection.candidates = {each.column: Candidate.of(each, Column(table, each.column)) for each in inputs}
     selection.choose_inputs(on_suspicion=earlier is None, has_sigma=has_sigma)
+    selection.candidates |= grouping
     return _gather(selection, {})
 
 

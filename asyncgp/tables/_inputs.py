@@ -302,5 +302,9 @@ class Grouping(Category):
     def width(self) -> int:
         return len(self.labels)
 
+    @property
+    def explanation(self) -> list[str]:
+        return [f"Column {self.column!r} holds {len(self.labels):,} groups, whose constants may differ."]
+
 
 INPUT_KINDS: dict[str, type[Input]] = {each.kind: each for each in (Number, Date, Category, Grouping)}

@@ -140,7 +140,7 @@ class GroupFit:
         nats = self.nats_for_errors + self.rows.nats_to_vary * self.effects.varies.sum()
         if 0 < len(self.pattern.names) == len(self.pattern.start):  # the user chose the form
             return float(nats)
-        if self.candidate.freedom > self.rows.settings.max() > 1 and self.effects.is_free.sum() > 2:
+        if self.candidate.freedom > self.rows.settings.max() > 1 and self.constants > 2:
             return math.inf  # it could pass through every setting
         share = math.sqrt(self.posterior.variance)
         scatter = Scatter(nats, -math.log(share), self.errors.scale, share * self.errors.scale.spread, NO_ROWS)
@@ -151,9 +151,13 @@ class GroupFit:
         constants = np.unique(np.vstack([self.effects.shared, self.effects.own]), axis=0)
         return all(self.rows.allows(self.tree_with(each)) for each in constants)
 
+    @property
+    def constants(self) -> int:
+        return int(self.effects.is_free.sum())
+
     @functools.cached_property
     def is_plain(self) -> bool:
-        return is_plain_curve(self.candidate.shape, int(self.effects.is_free.sum()), self.rows.is_trait)
+        return is_plain_curve(self.candidate.shape, self.constants, self.rows.is_trait)
 
     @functools.cached_property
     def row_nats(self) -> Array:

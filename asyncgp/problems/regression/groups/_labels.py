@@ -18,8 +18,10 @@ def _is_missing(label: Any) -> bool:
     return not isinstance(label, str) and str(label) in ("None", "nan", "<NA>", "NaT")
 
 
-def _texts(labels: Any, rows: int) -> list[str | None]:
+def texts_of(labels: Any, rows: int) -> list[str | None]:
     """1 and 1.0 are one label, since a gap turns a column of whole numbers into floats."""
+    if labels is None:
+        return [None] * rows
     if isinstance(labels, str):
         raise TypeError(f"groups must hold a label for each row, not {shortened(labels)!r}; fit_table takes a column")
     values = np.asarray(labels, object)
@@ -44,7 +46,7 @@ class Groups:
         """Labels keep the order in which they first appear. A pandas Series lends its name."""
         if isinstance(given, Groups):
             return given
-        texts = _texts(given, rows)
+        texts = texts_of(given, rows)
         if None in texts:
             raise ValueError(f"groups has no label in row {texts.index(None)} (counting from 0), but each needs one")
         positions = {label: at for at, label in enumerate(dict.fromkeys(map(str, texts)))}
@@ -88,8 +90,7 @@ class Groups:
             raise ValueError(f"X must have the columns {quoted(variables)}, but it has {quoted(columns)}")
         rows = checked_inputs(X, variables)[0]
         positions: dict[str | None, int] = {label: at for at, label in enumerate(self.labels)}
-        texts = [None] * len(rows) if labels is None else _texts(labels, len(rows))
-        return self.beside(rows, np.array([positions.get(each, -1) for each in texts]))
+        return self.beside(rows, np.array([positions.get(each, -1) for each in texts_of(labels, len(rows))]))
 
     def beside(self, X: Array, codes: Array) -> Array:
         """The inputs, and then the indicators."""

@@ -152,7 +152,7 @@ class Mixer:
             if not ranked:
                 return {"best": None, "front": [], "evidence": None}
             first = most_probable([each.candidate for each in ranked], np.array(list(map(_nats, ranked))))
-            first = ranked.index(_unless_refuted(next(iter(_plainest(ranked)), None), ranked[first]))
+            first = ranked.index(_unless_refuted(_plainest(ranked), ranked[first]))
             shown = {each: self._presented(each) for each in ranked}
             best = shown[ranked[first]]
             rivals = weighed_against(best, shown.values())
@@ -222,20 +222,27 @@ def _leaders(fits: Sequence[GroupFit], count: int) -> list[GroupFit]:
 
 
 def _plainest(fits: Sequence[GroupFit]) -> list[GroupFit]:
-    """The most probable of the plain curves, if there is one."""
-    return sorted((each for each in fits if each.is_plain and not each.candidate.is_wild), key=_nats)[:1]
+    """The most probable of the plain curves with each number of constants, if the leader is not far ahead."""
+    found: dict[int, GroupFit] = {}
+    for each in (ranked := sorted(fits, key=_nats)):
+        if each.is_plain and each.nats < ranked[0].nats + len(each.rows.y) / 2 and not each.candidate.is_wild:
+            found.setdefault(each.constants, each)
+    return [each for count, each in found.items() if count <= ranked[0].constants]
 
 
-def _unless_refuted(plain: GroupFit | None, leader: GroupFit) -> GroupFit:
+def _unless_refuted(plain: Sequence[GroupFit], leader: GroupFit) -> GroupFit:
     """A plain curve stands against a form with no fewer constants, unless that gains more than chance would give it.
 
-    Measured curves are never quite right, so the chance is judged from the rows, by Vuong's test (1989).
+    Measured curves are never quite right, so the chance is judged from the rows, by Vuong's test (1989). Of those that
+    stand, Akaike's criterion picks the one that should predict best.
     """
-    if plain is None or leader.is_plain or plain.effects.is_free.sum() > leader.effects.is_free.sum():
-        return leader
-    chance = math.sqrt(len(plain.rows.y)) * np.std(plain.row_nats - leader.row_nats)
-    print("      vuong", round(plain.nats-leader.nats,1), round(chance,1))
-    return leader if plain.nats - leader.nats > _DEVIATIONS_TO_REFUTE * chance else plain
+
+    def stands(fit: GroupFit) -> bool:
+        chance = math.sqrt(len(fit.rows.y)) * np.std(fit.row_nats - leader.row_nats)
+        return bool(fit.constants <= leader.constants and fit.nats - leader.nats < _DEVIATIONS_TO_REFUTE * chance)
+
+    standing = () if leader.is_plain else filter(stands, plain)
+    return min(standing, key=lambda fit: fit.nats_for_errors + fit.constants + fit.effects.varies.sum(), default=leader)
 
 
 def _corners(fits: Sequence[GroupFit]) -> list[GroupFit]:
