@@ -43,6 +43,7 @@ def add_command(commands: Any) -> None:
     setting(targets, "--weights", metavar="COLUMN", help="how much each row counts")
     setting(targets, "--class-weight", type=class_weights, metavar="HOW", help="balanced, or such as yes=5,no=1")
     setting(targets, "--sigma", metavar="COLUMN", help="each target's known standard deviation")
+    setting(targets, "--groups", metavar="COLUMN", help="labels whose rows share a form, but may differ in constants")
     setting(targets, "--relax", type=float, metavar="SHARE", help="accept this share of its range either way")
     setting(targets, "--lower", metavar="COLUMN", help="instead of a target, a lower bound for each row")
     setting(targets, "--upper", metavar="COLUMN", help="an upper bound; an empty cell is no bound")

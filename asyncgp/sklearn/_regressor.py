@@ -49,7 +49,7 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, _SymbolicEstimator):
         """If an exception such as Ctrl-C interrupts the search, the estimator keeps the best so far.
 
         sigma: in place of weights, the targets' known standard deviations: one for all, for each row, or like y.
-        groups: a label for each row. One form is found for all, and those of its constants that need to differ by group.
+        groups: a label for each row. All share one form, whose constants differ by group where they need to.
         """
         checks = {"multi_output": True, "y_numeric": True}
         data, settings = self._begin_fit(X, y, sample_weight, has_sigma=sigma is not None, groups=groups, **checks)

@@ -14,7 +14,8 @@ from asyncgp.problems.regression.evidence._candidates import Candidate, Data
 from asyncgp.problems.regression.evidence._choosing import nats_under
 from asyncgp.problems.regression.evidence._noise import Scale, Scatter
 from asyncgp.problems.regression.groups._curves import is_plain_curve, nats_as_a_usual_curve
-from asyncgp.problems.regression.groups._patterns import Pattern
+from asyncgp.problems.regression.groups._patterns import Pattern, without_minus
+from asyncgp.trees._nodes import as_tree, fold
 
 _NATS_TO_NAME = 1.0  # a constant as one that varies
 NO_ROWS = np.zeros(0, int)
@@ -28,7 +29,7 @@ class Rows(NamedTuple):
     y: Array
     groups: Array  # the codes of those that have rows here
     counts: Array
-    settings: Array  # for each row: a number that it shares with those that have the same inputs
+    settings: int  # how many different rows of inputs there are
     is_trait: Array  # for each input: whether it is the same throughout each group
     scales: list[Scale]  # the kinds of noise that may be chosen
     has_outliers: bool  # whether any may be left out
@@ -98,7 +99,7 @@ class GroupFit:
 
     def tree_with(self, values: Array) -> Array:
         tree, signs = self.spelt
-        return self.pattern.filled(tree, signs * values)
+        return as_tree(fold(self.pattern.filled(tree, signs * values), without_minus))
 
     @functools.cached_property
     def candidate(self) -> Candidate:
@@ -108,31 +109,17 @@ class GroupFit:
         )
 
     @property
-    def _saved_by_common_errors(self) -> float:
-        """Groups that are measured on the same days, or at the same dilutions, may have errors in common.
-
-        Many groups would otherwise prove any wiggle that passes through those few settings. So the errors may have a
-        part for each setting, as in a one-way analysis of variance.
-        """
-        posterior, counts = self.posterior, np.bincount(self.rows.settings)
-        rows, settings = len(self.rows.y), len(counts)
-        # Far below its target, a prediction's residual on an uneven scale no longer follows that target.
-        is_in_range = self.errors.scale.kind == "even" or (posterior.predictions / self.rows.y > 0.1).all()
-        if 2 * settings > rows or not is_in_range:
-            return 0.0
-        between = (np.bincount(self.rows.settings, posterior.errors) ** 2 / counts).sum() / posterior.variance / rows
-        if not settings / rows < between < 1:
-            return 0.0
-        nats = settings * math.log(between * rows / settings)
-        nats += (rows - settings) * math.log((1 - between) * rows / (rows - settings))
-        return max(0.0, -nats / 2 - _NATS_TO_NAME)
+    def _fits_any_settings(self) -> bool:
+        """Groups are often measured on the same few days or dilutions, and then share any error that those have."""
+        waves = sum(factor.kind == "wave" for factor in self.candidate.shape.factors())
+        return self.constants > 2 and self.candidate.freedom * (2 if waves else 1) >= self.rows.settings > 2
 
     @functools.cached_property
     def nats_for_errors(self) -> float:
         """And for the groups' departures, which are integrated out."""
         scale, _, for_outliers = self.errors
         for_the_scale = len(self.rows.y) * math.log(scale.spread) + scale.nats
-        return float(self.posterior.nats + for_the_scale + for_outliers - self._saved_by_common_errors)
+        return float(self.posterior.nats + for_the_scale + for_outliers)
 
     @functools.cached_property
     def nats(self) -> float:
@@ -140,8 +127,8 @@ class GroupFit:
         nats = self.nats_for_errors + self.rows.nats_to_vary * self.effects.varies.sum()
         if 0 < len(self.pattern.names) == len(self.pattern.start):  # the user chose the form
             return float(nats)
-        if self.candidate.freedom > self.rows.settings.max() > 1 and self.constants > 2:
-            return math.inf  # it could pass through every setting
+        if self._fits_any_settings:
+            return math.inf
         share = math.sqrt(self.posterior.variance)
         scatter = Scatter(nats, -math.log(share), self.errors.scale, share * self.errors.scale.spread, NO_ROWS)
         return float(nats_under(self.candidate, scatter))

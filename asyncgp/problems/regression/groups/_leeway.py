@@ -50,7 +50,8 @@ class Leeway:
         adds_offset &= "add" in self.space.primitives
         if self.template:
             return Pattern.of_form(self.template, tree, adds_offset)
-        return Pattern.of(tree, len(self.space.variables), adds_offset, self.units)
+        pattern = Pattern.of(tree, len(self.space.variables), adds_offset, self.units)
+        return attrs.evolve(pattern, has_neg="neg" in self.space.primitives)
 
     def inputs_in_use(self) -> tuple[Array, Array]:
         """Masks of the inputs that a setting may name, and of those that an unknown function takes."""

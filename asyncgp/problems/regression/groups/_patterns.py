@@ -10,7 +10,7 @@ from asyncgp.fitting._template import Template
 from asyncgp.problems.regression.units._dimensions import Dimensions
 from asyncgp.trees._lookups import IFGTZ, lookup
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, as_tree, branch, fold
-from asyncgp.trees._primitives import ADD, DIV, MUL, NEG, POW, SQRT, SQUARE, SUB
+from asyncgp.trees._primitives import ADD, DIV, EXP, MUL, NEG, POW, SQRT, SQUARE, SUB
 from asyncgp.trees.simplifying._digits import is_simple
 
 Nodes = list[Node]
@@ -96,7 +96,7 @@ def _closed(node: Node, below: list[Nodes]) -> Nodes:
     return branch(node.op, *below) if below else [node]
 
 
-def _without_minus(node: Node, below: list[Nodes]) -> Nodes:
+def without_minus(node: Node, below: list[Nodes]) -> Nodes:
     """Minus a number is a negative number."""
     if node.op == NEG and below[0][0].op == CONSTANT:
         return [below[0][0]._replace(value=-below[0][0].value)]
@@ -124,6 +124,7 @@ class Pattern:
     upper: Array
     names: tuple[str, ...] = ()  # of the first constants, if a user's form gave them
     units: Dimensions | None = None
+    has_neg: bool = False  # among the primitives
 
     @classmethod
     def of(cls, tree: Array, inputs: int, adds_offset: bool, units: Dimensions | None = None) -> "Pattern":
@@ -182,19 +183,27 @@ class Pattern:
         is_round = np.array([is_simple(each) for each in self.start.tolist()], bool)
         return np.asarray(self.may_hold & (np.isin(self.start, (-1, 0, 1)) | (is_round & self.is_exponent)))
 
+    def _negative_at(self, tree: Array, position: int, values: Array) -> int | None:
+        """The constant that begins the product there, if it is negative and its sign is ours to move."""
+        while tree["op"][position] in (MUL, DIV):
+            position += 1
+        index = int(tree["column"][position]) - self.inputs
+        is_ours = tree["op"][position] == VARIABLE and index >= len(self.names)
+        return index if is_ours and values[index] < 0 and np.count_nonzero(tree == tree[position]) == 1 else None
+
     def spelt(self, values: Array, is_free: Array) -> tuple[Array, Array]:
         """The tree with its held constants put in, and for each constant the sign that it is shown with."""
         held = {self.inputs + at: _held(values[at]) for at in np.flatnonzero(~is_free).tolist()}
         tree, signs = as_tree(fold(substituted(self.tree, held), _closed)), np.ones(len(values))
         tree["type"], tree["column"][tree["op"] == CONSTANT] = 0, 0
         for position in np.flatnonzero(np.isin(tree["op"], (ADD, SUB))).tolist():
-            first = position + 1 + int(tree["span"][position + 1])
-            while tree["op"][first] in (MUL, DIV):
-                first += 1
-            index = int(tree["column"][first]) - self.inputs
-            is_ours = tree["op"][first] == VARIABLE and index >= len(self.names)
-            if is_ours and values[index] < 0 and np.count_nonzero(tree == tree[first]) == 1:
+            if (index := self._negative_at(tree, position + 1 + int(tree["span"][position + 1]), values)) is not None:
                 tree["op"][position], signs[index] = ADD + SUB - tree["op"][position], -1.0
+        # A decay is written exp(-k*t).
+        for position in np.flatnonzero(tree["op"] == EXP)[::-1].tolist() if self.has_neg else ():
+            if (index := self._negative_at(tree, position + 1, values)) is not None:
+                variable, signs[index] = [Node(VARIABLE, column=self.inputs + index)], -1.0
+                tree = substituted(tree, {self.inputs + index: branch(NEG, variable)})
         return self._balanced(tree, signs * values), signs
 
     def _balanced(self, tree: Array, values: Array) -> Array:
@@ -230,7 +239,7 @@ class Pattern:
             return [node._replace(column=1 + index) if node.op == CONSTANT else node for node in nodes]
 
         tree = substituted(tree, {self.inputs + index: shown(index) for index in range(len(varies))})
-        tree = as_tree(fold(tree, _without_minus))
+        tree = as_tree(fold(tree, without_minus))
         owners = np.where(tree["op"] == CONSTANT, tree["column"].astype(int) - 1, -1)
         tree["column"][tree["op"] == CONSTANT] = 0
         return tree, owners
@@ -242,6 +251,6 @@ def shared_tree(tree: Array, inputs: int) -> Array:
     def otherwise(node: Node, below: list[Nodes]) -> Nodes:
         if node.op == IFGTZ and below[0][0].op == VARIABLE and below[0][0].column >= inputs:
             return below[2]
-        return _without_minus(node, below)
+        return without_minus(node, below)
 
     return as_tree(fold(tree, otherwise))

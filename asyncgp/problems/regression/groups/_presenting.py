@@ -34,8 +34,11 @@ def _shortened(fit: GroupFit, values: Array) -> Array:
     for digits in range(3, 16):
         shorter = _to_digits(values, digits)
         # A fitted constant that looked like part of the form would be taken for exact.
-        is_odd = np.array([is_simple(each) for each in shorter[-1].tolist()], bool) & fit.effects.is_free
-        shorter = np.where(is_odd, _to_digits(values, digits + 3), shorter).clip(pattern.lower, pattern.upper)
+        is_odd = (
+            np.array([is_simple(each) or each.is_integer() for each in shorter[-1].tolist()], bool)
+            & fit.effects.is_free
+        )
+        shorter = np.where(is_odd, _to_digits(values, digits + 2), shorter).clip(pattern.lower, pattern.upper)
         moved = problem.residuals(problem.curve(shorter[np.newaxis, :-1])[0])[0] - errors
         if moved @ moved <= limit and all(rows.allows(fit.tree_with(each)) for each in np.unique(shorter, axis=0)):
             return shorter

@@ -67,7 +67,7 @@ class Mixer:
         groups, counts = np.unique(codes[positions], return_counts=True)
         data = Data(X, profile, task.space, 0.0, False)
         is_trait = traits_among(task.inputs, codes)
-        settings = np.unique(X[:, ~is_trait | is_trait.all()], axis=0, return_inverse=True)[1].ravel()
+        settings = len(np.unique(X[:, ~is_trait | (is_trait.all() or is_trait.sum() * 10 < len(groups))], axis=0))
         return Rows(
             positions, X, y, groups, counts, settings, is_trait, scales, leeway.weighs_noise, data, leeway.allows
         )
@@ -233,8 +233,7 @@ def _plainest(fits: Sequence[GroupFit]) -> list[GroupFit]:
 def _unless_refuted(plain: Sequence[GroupFit], leader: GroupFit) -> GroupFit:
     """A plain curve stands against a form with no fewer constants, unless that gains more than chance would give it.
 
-    Measured curves are never quite right, so the chance is judged from the rows, by Vuong's test (1989). Of those that
-    stand, Akaike's criterion picks the one that should predict best.
+    Measured curves are never quite right, so the chance is judged from the rows, by Vuong's test (1989).
     """
 
     def stands(fit: GroupFit) -> bool:
@@ -242,7 +241,7 @@ def _unless_refuted(plain: Sequence[GroupFit], leader: GroupFit) -> GroupFit:
         return bool(fit.constants <= leader.constants and fit.nats - leader.nats < _DEVIATIONS_TO_REFUTE * chance)
 
     standing = () if leader.is_plain else filter(stands, plain)
-    return min(standing, key=lambda fit: fit.nats_for_errors + fit.constants + fit.effects.varies.sum(), default=leader)
+    return min(standing, key=_nats, default=leader)
 
 
 def _corners(fits: Sequence[GroupFit]) -> list[GroupFit]:
