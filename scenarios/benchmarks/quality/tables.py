@@ -29,7 +29,7 @@ class Table(NamedTuple):
 
 
 def read_table(path: Path) -> Table:
-    frame = pd.read_csv(path, float_precision="round_trip")
+    frame = pd.read_csv(path)
     y = frame.pop("target").to_numpy(float)
     return Table(path.stem, tuple(frame.columns), np.ascontiguousarray(frame.to_numpy(float)), y)
 
