@@ -20,7 +20,7 @@ from asyncgp.problems.regression.terms.links import LINKS
 from asyncgp.problems.regression.terms.solving._workspace import FitWorkspace
 from asyncgp.trees._lookups import IFGTZ
 from asyncgp.trees._nodes import NODE, VARIABLE, Node, as_tree, branch, fold
-from asyncgp.trees.evaluation._evaluate import Workspace, evaluate, in_columns, table_of
+from asyncgp.trees.evaluation._evaluate import Workspace, in_columns, table_of
 from asyncgp.trees.formulas._formula import Formula
 from asyncgp.trees.simd._lanes import DOUBLE, aligned_zeros
 
@@ -71,8 +71,8 @@ class Guard:
         self.rules, self._cells = rules, list[Array]()
         coarse, self.design = design_for(rules, COARSE, is_quick=True), design_for(rules, FINE)
         self._coarse, self._fine = (Probes(self._table(each.points), each.checks) for each in (coarse, self.design))
-        self._anchors, self._anchor_values = anchors_of(rules)
-        self._anchor_table = self._table(self._anchors)
+        anchors, self._anchor_values = anchors_of(rules)
+        self._anchor_table = self._table(anchors)
         self._lock, self._room = threading.Lock(), _USUAL_ROOM
         self._judge = self._new_judge(self._room)
         self._address = routine_on(answer, self._judge).address
@@ -130,19 +130,14 @@ class Guard:
 
     def anchor(self, workspace: FitWorkspace, gate: Array) -> None:
         """Makes that workspace's least squares pass through the given points, for as long as `gate` lives."""
-        rules, count = self.rules, len(self._anchor_values)
-        if not count or rules.whole is not None:
+        if not len(self._anchor_values) or self.rules.whole is not None:
             return
-        derived = [evaluate(each, self._anchors, vocabulary=rules.vocabulary) for each in rules.inputs or ()]
-        cells = in_columns(np.transpose(derived) if derived else self._anchors, DOUBLE)
         with np.errstate(all="ignore"):
             responses = np.array([link.inverse(self._anchor_values) for link in LINKS])
-        anchorer = Anchorer.of(workspace, table_of(cells, count, DOUBLE), responses)
-        workspace.state["anchoring"], workspace.state["anchorer"] = (
-            routine_on(anchor, anchorer).address,
-            anchorer._address,
-        )
-        _keep_alive(gate, anchorer, cells)
+        anchorer = Anchorer.of(workspace, self._anchor_table, responses)
+        workspace.state["anchoring"] = routine_on(anchor, anchorer).address
+        workspace.state["anchorer"] = anchorer._address
+        _keep_alive(gate, anchorer)
 
     def _ask(self, question: int, tree: Array, movable: Any = ()) -> float:
         if (tree["column"][tree["op"] == VARIABLE] >= len(self.rules.inputs or self.rules.variables)).any():

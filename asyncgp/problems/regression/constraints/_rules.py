@@ -141,13 +141,13 @@ class Rules:
         tolerance = _TOLERANCE * (float(abs(targets).max()) or 1.0)
         return cls(given, claims, tuple(variables), vocabulary, is_switch, sources, usual, tolerance)
 
-    def behind(self, whole: Array | None = None, inputs: Sequence[Array] | None = None) -> "Rules":
-        """For a search whose trees are only part of the formula, or have other variables.
+    def behind(self, whole: Array, inputs: Sequence[Array]) -> "Rules":
+        """For a search whose trees are only part of the formula, and have other variables.
 
         whole: the formula, in which the variable `HOLE` stands for the search's tree.
         inputs: each of that tree's variables, as a tree of the problem's own.
         """
-        return attrs.evolve(self, whole=whole, inputs=None if inputs is None else tuple(inputs))
+        return attrs.evolve(self, whole=whole, inputs=tuple(inputs))
 
     def only(self, constraint: Constraint) -> "Rules":
         claims = tuple(each for each in self.claims if each.source is constraint)

@@ -136,6 +136,19 @@ def test_each_group_keeps_them(form):
     assert result.best.loss < 0.1 * y.var()
 
 
+def test_each_group_of_a_table_passes_through_a_point():
+    table = {"x": X, "lot": ["a", "b", "c"] * 20, "y": 2 + (X - 1) * (1 + np.arange(60) % 3) + 0.1 * NOISE}
+    fit = gp.fit_table(table, "y", groups="lot", form="a + b*x", constraints=[gp.Through({"x": 1}, 2.1)])
+    assert fit.model.predict({"x": [1] * 3, "lot": ["a", "b", "c"]}) == pytest.approx([2.1] * 3, abs=1e-10)
+    assert fit.best.loss < 0.02
+    assert "proven to keep Through" in " ".join(fit.notes)
+
+
+def test_an_exact_law_that_keeps_them_is_found():
+    best = gp.run(gp.Regression({"x": X}, 7.3 * X / (1.9 + X), constraints=SATURATING), **RUN).best
+    assert best(GRID) == pytest.approx(7.3 * GRID / (1.9 + GRID), rel=1e-9)
+
+
 def test_they_are_about_the_log_odds_of_two_classes():
     labels, rising = np.where(HUMP + 0.5 * NOISE > 5, "yes", "no"), [gp.Increasing("x0", over=(0.5, 6))]
     estimator = SymbolicClassifier(constraints=rising, max_time=None, max_matings=4000, random_state=0)
