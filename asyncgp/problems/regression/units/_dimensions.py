@@ -2,6 +2,7 @@
 
 import functools
 import math
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
@@ -25,10 +26,9 @@ TARGET = None  # a key for the target's unit that no input can have as its name
 
 
 class Balance(NamedTuple):
-    """A tree that is dimensionally sound, and the unit of each of its nodes."""
+    """A tree that is dimensionally sound, and how many of its constants have dimensions."""
 
     tree: Array
-    carried: Array
     dimensional_constants: int
 
     def needs_more_than(self, other: "Balance") -> bool:
@@ -122,9 +122,9 @@ class Dimensions:
         return Balancer.of(self.rows, len(self._names), np.unique([0.0, *self.zeros]), room)
 
     def balance(self, tree: Array) -> Balance:
-        balancer = self.balancer(len(tree))
+        balancer = _scratch(self, max(256, 1 << len(tree).bit_length()), threading.get_ident())
         size = balance_tree(balancer, np.array(tree))
-        return Balance(balancer.tree[:size], balancer.carried[:size], int(balancer.state.dimensional_constants))
+        return Balance(balancer.tree[:size].copy(), int(balancer.state.dimensional_constants))
 
     def balanced(self, tree: Array) -> Array | None:
         """With a factor of 1 wherever a unit needs a constant to carry it. None if constants may carry none."""
@@ -164,6 +164,12 @@ class Dimensions:
         """In the user's own words. Words that cancel, as in N*s^2/(kg*m), leave a pure number."""
         meaning, powers = np.split(np.where(abs(row) > 1e-7, row, 0.0), [len(self._names) + 1])
         return Unit(tuple(each for each in zip(self._words, powers.tolist(), strict=True) if each[1] and meaning.any()))
+
+
+@functools.lru_cache(maxsize=16)
+def _scratch(dimensions: Dimensions, room: int, thread: int) -> Balancer:
+    """Making one takes far longer than balancing a tree."""
+    return dimensions.balancer(room)
 
 
 def _lacks(wanted: float, given: Array) -> bool:

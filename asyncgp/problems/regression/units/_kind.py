@@ -38,7 +38,7 @@ from asyncgp.trees.simplifying._digits import is_simple
 T = TypeVar("T")
 _NO_FORMULA = as_tree([Node(CONSTANT, value=math.nan)])
 _MOST_SEEN = 1024
-_LAWS_SIZE = 64  # a larger formula is not worth the time that shortening takes
+_LAWS_SIZE = 56  # a larger formula is not worth the time that shortening takes
 
 
 class _Search(NamedTuple):
