@@ -20,6 +20,7 @@ from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, as_tree, branch
 from asyncgp.trees._primitives import ADD, DIV, MUL, POW, SUB
 
 _MOST_CHOICES, _MOST_ROWS = 150, 1024  # of repeating variables that are compared, and of rows that they are tried on
+_MOST_INPUTS, _MOST_GROUPS = 256, 3000  # in a table that has bases, and in all the choices together
 _LARGEST_DENOMINATOR = 12
 # These count as much as so many exponents of 1.
 _FOR_A_POLE, _FOR_A_SHARED_VARIABLE, _FOR_LOST_ROWS = 6.0, 1.5, 40.0
@@ -103,14 +104,15 @@ def _choices(exponents: Array) -> Iterator[tuple[int, ...]]:
     """Sets of repeating variables: all that there are, or a fixed sample of them."""
     columns = np.flatnonzero(exponents.any(axis=1)).tolist()
     rank = int(np.linalg.matrix_rank(exponents)) if columns else 0
-    if math.comb(len(columns), rank) <= _MOST_CHOICES:
+    most = min(_MOST_CHOICES, _MOST_GROUPS // len(exponents))
+    if math.comb(len(columns), rank) <= most:
         every = itertools.combinations(columns, rank)
         yield from (each for each in every if not rank or np.linalg.matrix_rank(exponents[list(each)]) == rank)
         return
     random, like = np.random.default_rng(0), dict[bytes, list[int]]()
     for column in columns:
         like.setdefault(exponents[column].tobytes(), []).append(column)
-    for _ in range(_MOST_CHOICES):
+    for _ in range(most):
         chosen: list[int] = []
         for column in random.permutation([random.choice(each) for each in like.values()]).tolist():
             if len(chosen) < rank and np.linalg.matrix_rank(exponents[[*chosen, column]]) > len(chosen):
@@ -177,6 +179,8 @@ def _plainest(dimensions: Dimensions, X: Array, differences: Pairs) -> Iterator[
 
 def choose_bases(dimensions: Dimensions, X: Array, y: Array, count: int) -> list[Basis]:
     """Up to `count`, the likeliest first. There are none if the inputs cannot give the target's unit."""
+    if X.shape[1] > _MOST_INPUTS:
+        return []
     X, y = (each[:: 1 + len(each) // _MOST_ROWS] for each in (X, y))
     differences = pairs_that_act_as_differences(dimensions, X, y)
     reduced = list(itertools.islice(_plainest(dimensions, X, differences), count - 1)) if differences else []

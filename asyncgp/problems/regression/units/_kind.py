@@ -65,7 +65,7 @@ class UnitsKind(TermKind):
         super().__init__(task, settings, weighs_noise)
         self._units = units = cast(Dimensions, cast(ModelSpace, task.space).units)
         hole = as_tree([Node(VARIABLE, column=HOLE)])
-        self._searches = [_Search(TermKind(task, settings, False), Substitution.of(hole, [hole]), 1.0)]
+        self._searches = [_Search(cast(TermKind, super()), Substitution.of(hole, [hole]), 1.0)]
         for basis in choose_bases(units, task.inputs, task.targets.aim, BASES - 1):
             if restated := task_in(basis, task):
                 self._searches.append(self._search_in(basis, *restated, settings))
@@ -73,7 +73,8 @@ class UnitsKind(TermKind):
         self._founders = np.array(range(not units.constant_units and len(self._searches) > 1, len(self._searches)))
         # The lengths of these cycles share no factor with those of the islands' strategies.
         self._island_bases = [each for at in guided for each in (at, 0)] if units.constant_units else [*guided, 0]
-        self.most_work = max(each.kind.most_work for each in self._searches) + self.largest_size * self._views.rows
+        self.most_work = max([self.most_work, *(each.kind.most_work for each in self._searches[1:])])
+        self.most_work += self.largest_size * self._views.rows
         self._shortest = functools.lru_cache(1024)(self._shortest_of)
 
     def _search_in(self, basis: Basis, task: Task, ratio: float, settings: SearchSettings) -> _Search:

@@ -1,6 +1,7 @@
 """A task restated in a basis, with weights that keep its loss the user's."""
 
-from typing import cast
+from collections.abc import Collection
+from typing import Any, cast
 
 import attrs
 import numpy as np
@@ -19,10 +20,16 @@ def _degree(task: Task, basis: Basis) -> float | None:
     return task.loss.degree if task.loss.scales else None
 
 
+def _can_be_written(basis: Basis, primitives: Collection[Any]) -> bool:
+    exponents = np.vstack([basis.groups, basis.divisor])
+    step = 0.5 if "sqrt" in primitives else 1.0
+    return ("pow" in primitives or not (exponents % step).any()) and ("div" in primitives or exponents.min() >= 0)
+
+
 @np.errstate(all="ignore")
 def task_in(basis: Basis, task: Task) -> tuple[Task, float] | None:
-    """Also the ratio of its mean loss to the user's. None if the loss or the rows do not allow it."""
-    if (degree := _degree(task, basis)) is None:
+    """Also the ratio of its mean loss to the user's. None if the loss, the primitives or the rows do not allow it."""
+    if (degree := _degree(task, basis)) is None or not _can_be_written(basis, task.space.primitives):
         return None
     groups, divisor, is_usable = basis.values(task.inputs)
     groups, divisor, given = np.ascontiguousarray(groups[is_usable]), divisor[is_usable], task.targets

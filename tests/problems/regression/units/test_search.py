@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 import asyncgp as gp
+from asyncgp.problems.regression.terms._model import records_at
+from asyncgp.problems.regression.units._dispatching import TAG
 from tests.problems.regression.units.reference import check_sound, has_dimensions
 
 FALL = {"h": "m", "v": "km/h", "t": "s", "g": "m/s^2", "y": "m"}
@@ -154,3 +156,22 @@ def test_units_go_with_an_unknown_function(constant_units):
     for formula in result.front:
         carried = check_sound(problem, units, formula)
         assert constant_units or not carried
+
+
+@pytest.mark.parametrize("primitives", [["add", "mul"], ["add", "mul", "div"], ["sub", "mul", "div", "sqrt"]])
+def test_formulas_from_groups_keep_to_the_primitives(primitives):
+    X, units = table("Lgh"), {"L": "m", "g": "m/s^2", "h": "m", "y": "s"}
+    problem = gp.Regression(X, 6.3 * np.sqrt(X["L"] / X["g"]), units=units, primitives=primitives)
+    result = search(problem, 3000)
+    assert (result.best.loss < 1e-12) == ("sqrt" in primitives)
+    for formula in result.front:
+        check_sound(problem, units, formula)
+        assert {node.label for node in formula.root.walk() if node.kind == "function"} <= set(primitives)
+
+
+def test_a_saved_model_of_an_unknown_basis_is_refused():
+    kind = falling()[0]._kind()
+    kind.check_genomes(genomes := kind.unpack(kind.pack(kind.stored(kind.first_guesses()))))
+    records_at(genomes, 0, TAG)["basis"] = 9
+    with pytest.raises(ValueError, match="basis"):
+        kind.check_genomes(genomes)
