@@ -153,7 +153,9 @@ class _Assessor:
         noise, slopes = np.float64(self._fitted.deviation(predictions, 0)), self._fitted.of(predictions)[1]
         if self._is_uneven:
             deviations = self._new.deviation(predictions, 0) / noise / abs(self._new.of(predictions)[1])
-        return sensitivity_of(formula, self._rows.X, slopes, float(noise), deviations, self._rows.template)
+        return sensitivity_of(
+            formula, self._rows.X, slopes, float(noise), deviations, self._rows.template, self._problem._units
+        )
 
     def _noise(self) -> Noise:
         residuals = self._new if self._is_uneven else self._fitted

@@ -9,6 +9,7 @@ from asyncgp._jit._compile import Array
 from asyncgp.fitting._curve import Curve, unit_steps
 from asyncgp.fitting._template import Template
 from asyncgp.problems.regression.additive._building import AdditiveFormula
+from asyncgp.problems.regression.units._dimensions import Dimensions
 from asyncgp.trees._nodes import CONSTANT, VARIABLE
 from asyncgp.trees._primitives import POW
 from asyncgp.trees.formulas._formula import Formula
@@ -31,17 +32,23 @@ class Sensitivity(NamedTuple):
 NONE_FITTED = Sensitivity(np.zeros(0, int), np.zeros((0, 0)), np.zeros(0, bool))
 
 
-def _estimated(tree: Array) -> Array:
+def _estimated(tree: Array, units: Dimensions | None) -> Array:
     """A 1 and a simple exponent belong to the form. A coefficient of 2 is an estimate that happens to be round."""
     powers = np.flatnonzero(tree["op"] == POW)
     exponents = powers + 1 + tree["span"][powers + 1]
     is_estimated = (tree["op"] == CONSTANT) & (abs(tree["value"]) != 1)
     is_estimated[exponents] &= np.array([not is_simple(each) for each in tree["value"][exponents].tolist()], bool)
-    return np.flatnonzero(is_estimated)
+    return np.flatnonzero(is_estimated & ~units.held(tree) if units else is_estimated)
 
 
 def sensitivity_of(
-    formula: Formula, X: Array, slopes: Array, noise: float, deviations: Array | None, template: Template | None
+    formula: Formula,
+    X: Array,
+    slopes: Array,
+    noise: float,
+    deviations: Array | None,
+    template: Template | None,
+    units: Dimensions | None,
 ) -> Sensitivity:
     """`slopes` are those of each row's residual with respect to its prediction, and `noise` is their deviation.
 
@@ -52,7 +59,7 @@ def sensitivity_of(
         X, slopes = X[rows], slopes[rows] * np.sqrt(len(X) / _MOST_ROWS)
         deviations = None if deviations is None else deviations[rows]
     priors = formula._priors() if isinstance(formula, AdditiveFormula) else {}
-    positions = np.array(list(priors)) if priors else _estimated(formula._tree)
+    positions = np.array(list(priors)) if priors else _estimated(formula._tree, units)
     curve = template.curve(formula, X, positions) if template else Curve(formula, X, positions)
     if not len(curve.start):
         return NONE_FITTED

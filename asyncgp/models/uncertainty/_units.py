@@ -16,18 +16,7 @@ def with_units(constants: pd.DataFrame, named: Formula, units: Dimensions) -> pd
     if inferred is None:  # such as a power that differs by group, of a quantity with a unit
         return constants.assign(unit=None)
     rows = constants.assign(unit=constants["name"].map(dict(zip(names, map(str, inferred.names), strict=True))))
-    exact = [
-        {
-            "name": f"{value:.15g}",
-            "group": None,
-            "value": value,
-            "error": 0.0,
-            "low": value,
-            "high": value,
-            "unit": str(unit),
-        }
-        for value, unit in zip(
-            named._tree["value"][list(inferred.numbers)].tolist(), inferred.numbers.values(), strict=True
-        )
-    ]
-    return pd.DataFrame([*rows.to_dict("records"), *exact], columns=rows.columns) if exact else rows
+    numbers = dict.fromkeys((float(named._tree["value"][at]), str(unit)) for at, unit in inferred.numbers.items())
+    exact = [(f"{value:.15g}", None, value, 0.0, value, value, unit) for value, unit in numbers]
+    table = pd.DataFrame([*rows.itertuples(index=False, name=None), *exact], columns=rows.columns, dtype=object)
+    return table.astype(dict.fromkeys(("value", "error", "low", "high"), float))

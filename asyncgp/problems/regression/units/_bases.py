@@ -29,15 +29,20 @@ _FARTHEST = 1e100  # squares of such values still fit in a float
 
 
 class Basis(NamedTuple):
-    """A change of variables. Its monomials are exponents of the inputs, in absolute and coherent units."""
+    """A change of variables. Its monomials are exponents of the inputs, in coherent units."""
 
     dimensions: Dimensions
     groups: Array
     divisor: Array  # of the target
     differences: Pairs = ()  # the first of each pair stands for itself less the second, which is left out
+    is_absolute: bool = True  # or else temperatures stay in degrees Celsius or Fahrenheit
+
+    @property
+    def zeros(self) -> Array:
+        return self.dimensions.zeros * self.is_absolute
 
     def inputs(self, X: Array) -> Array:
-        inputs = X + self.dimensions.zeros[:-1]
+        inputs = X + self.zeros[:-1]
         for column, other in self.differences:
             inputs[:, column] -= inputs[:, other]
         return np.asarray(inputs)
@@ -66,7 +71,7 @@ class Basis(NamedTuple):
             base = [Node(VARIABLE, column=column)]
             if (other := dict(self.differences).get(column)) is not None:
                 base = branch(SUB, base, [Node(VARIABLE, column=other)])
-            elif zero := float(self.dimensions.zeros[column]):
+            elif zero := float(self.zeros[column]):
                 base = branch(ADD, base, [Node(CONSTANT, value=zero)])
             raised = base if abs(power) == 1 else branch(POW, base, [Node(CONSTANT, value=abs(power))])
             nodes = branch(MUL if power > 0 else DIV, nodes, raised)
@@ -78,13 +83,18 @@ class Basis(NamedTuple):
     def whole_tree(self, hole: int) -> Array:
         """The target, with the variable numbered `hole` for the function of the groups."""
         nodes = branch(MUL, self._nodes(*self._monomials[-1]), [Node(VARIABLE, column=hole)])
-        zero = float(self.dimensions.zeros[-1])
+        zero = float(self.zeros[-1])
         return as_tree(branch(SUB, nodes, [Node(CONSTANT, value=zero)]) if zero else nodes)
 
     @property
     def key(self) -> tuple[Any, ...]:
         """Equal for two bases that differ only in the order of their groups."""
-        return frozenset(map(tuple, self.groups.tolist())), tuple(self.divisor.tolist()), self.differences
+        return (
+            frozenset(map(tuple, self.groups.tolist())),
+            tuple(self.divisor.tolist()),
+            self.differences,
+            self.is_absolute,
+        )
 
     @property
     def has_groups(self) -> bool:
@@ -92,7 +102,7 @@ class Basis(NamedTuple):
 
     @property
     def changes_the_target(self) -> bool:
-        return self._monomials[-1] != (1.0, []) or bool(self.dimensions.zeros[-1])
+        return self._monomials[-1] != (1.0, []) or bool(self.zeros[-1])
 
     @property
     def changes_nothing(self) -> bool:
@@ -149,7 +159,7 @@ def _awkwardness(basis: Basis, X: Array) -> float:
 def _following_the_rows(basis: Basis, X: Array, y: Array) -> Basis:
     """Moves into the divisor each group of which the target is nearly a whole power."""
     groups, divisor, _ = basis.values(X)
-    logarithms = np.log(abs(np.column_stack([groups, (y + basis.dimensions.zeros[-1]) / divisor])))
+    logarithms = np.log(abs(np.column_stack([groups, (y + basis.zeros[-1]) / divisor])))
     is_positive = np.append((groups > 0).all(axis=0), True)
     logarithms = logarithms[:, is_positive][np.isfinite(logarithms[:, is_positive]).all(axis=1)]
     if len(logarithms) <= 2 * logarithms.shape[1] or logarithms.shape[1] == 1:
@@ -188,5 +198,7 @@ def choose_bases(dimensions: Dimensions, X: Array, y: Array, count: int) -> list
     followed = [_following_the_rows(each, X, y) for each in plain]
     # A power that the rows suggest suits a product, but may spoil a sum. So the second basis goes without.
     offered = [*followed[:1], *plain[1:2], *followed[2:], *plain[:1], *followed[1:2]]
+    if plain and np.count_nonzero(dimensions.zeros) > 1:  # a mean of temperatures holds on any scale
+        offered.insert(1, plain[0]._replace(is_absolute=False))
     distinct = {each.key: each for each in offered}
     return [each for each in distinct.values() if not each.changes_nothing][:count]

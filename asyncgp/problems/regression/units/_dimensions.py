@@ -13,7 +13,7 @@ from asyncgp._jit._compile import Array
 from asyncgp._support._checks import unknown
 from asyncgp._support._text import listed
 from asyncgp.problems.regression.units._balancing import Balancer, balance_tree
-from asyncgp.problems.regression.units._spelling import Unit, measure_of, read_unit
+from asyncgp.problems.regression.units._spelling import Measure, Unit, measure_of, read_unit
 from asyncgp.trees._nodes import CONSTANT
 from asyncgp.trees._primitives import POW
 from asyncgp.trees.simplifying._digits import is_simple
@@ -77,7 +77,12 @@ class Dimensions:
 
     @functools.cached_property
     def _words(self) -> list[str]:
-        return list(dict.fromkeys(word for unit in (self.target, *self.inputs) for word, _ in unit.powers))
+        """Of words that mean the same, such as item and items, the first stands for all."""
+        words: dict[Measure, str] = {}
+        for unit in (self.target, *self.inputs):
+            for word, _ in unit.powers:
+                words.setdefault(measure_of(word), word)
+        return list(words.values())
 
     @functools.cached_property
     def _names(self) -> list[str]:
@@ -90,7 +95,10 @@ class Dimensions:
         meanings = [
             [*(dict(each.dimensions).get(name, 0.0) for name in self._names), math.log(each.scale)] for each in measures
         ]
-        powers = np.array([[dict(unit.powers).get(word, 0.0) for word in self._words] for unit in units])
+        powers = np.zeros((len(units), len(measures)))
+        for row, unit in zip(powers, units, strict=True):
+            for word, power in unit.powers:
+                row[measures.index(measure_of(word))] += power
         return np.hstack([powers @ np.reshape(meanings, (len(measures), len(self._names) + 1)), powers])
 
     @property

@@ -117,7 +117,7 @@ def measure_of(word: str) -> Measure:
     if zero and f"delta_{name}" not in registry:
         return Measure()  # decibels and the like are logarithms, and so pure numbers
     step = registry.Quantity(1.0, f"delta_{name}" if zero else name).to_base_units()
-    dimensions = tuple((each, float(power)) for each, power in step.dimensionality.items())
+    dimensions = tuple(sorted((each, float(power)) for each, power in step.dimensionality.items()))
     return Measure(dimensions, float(step.magnitude), round(zero / step.magnitude, 9))
 
 

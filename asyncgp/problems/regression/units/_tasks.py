@@ -15,7 +15,7 @@ from asyncgp.problems.regression.units._bases import Basis
 
 def _degree(task: Task, basis: Basis) -> float | None:
     """The power of the divisor by which a row's loss shrinks. None if there is no such power."""
-    if not basis.changes_the_target or (task.loss.name == "relative" and not basis.dimensions.zeros[-1]):
+    if not basis.changes_the_target or (task.loss.name == "relative" and not basis.zeros[-1]):
         return 0.0
     return task.loss.degree if task.loss.scales else None
 
@@ -35,7 +35,7 @@ def task_in(basis: Basis, task: Task) -> tuple[Task, float] | None:
     groups, divisor, given = np.ascontiguousarray(groups[is_usable]), divisor[is_usable], task.targets
 
     def divided(values: np.ndarray) -> np.ndarray:
-        return np.asarray((values[is_usable] + basis.dimensions.zeros[-1]) / divisor)
+        return np.asarray((values[is_usable] + basis.zeros[-1]) / divisor)
 
     aim, lower, upper = divided(given.aim), None, None
     if given.lower is not None and given.upper is not None:

@@ -122,3 +122,18 @@ def test_constants_that_differ_by_group_have_their_units():
     table = {"spring": spring, "x": x, "force": force}
     fit = gp.fit_table(table, "force", groups="spring", units={"x": "cm", "force": "N"}, stop=STOP, seed=1)
     assert fit.constants["unit"].tolist() == ["N/cm"] * 5
+
+
+def test_the_zero_of_a_scale_and_a_cube_root_are_exact_and_not_estimates():
+    random = np.random.default_rng(0)
+    T, k, V = random.uniform([-50, 1, 1], [300, 3, 9], (30, 3)).T
+    table = {"T": T, "k": k, "V": V, "y": 0.7 * k * (T + 273.15) * np.cbrt(V) * random.normal(1, 0.01, 30)}
+    units = {"T": "°C", "k": "W/(m*K)", "V": "m^3", "y": "W"}
+    constants = gp.fit_table(table, "y", units=units, constant_units=False, stop=STOP, seed=1).constants
+    assert constants[["name", "unit"]].to_numpy().tolist() == [["c1", ""], ["273.15", "degC"]]
+
+
+def test_words_that_mean_the_same_cancel():
+    table = {"price": [1, 2, 3, 4], "sold": [3, 1, 4, 7], "y": [2.4, 1.6, 9.6, 22.4]}
+    fit = gp.fit_table(table, "y", form="c*price*sold", units={"price": "$/item", "sold": "items", "y": "k$"})
+    assert fit.constants["unit"].tolist() == ["1000"]
