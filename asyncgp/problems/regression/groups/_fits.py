@@ -73,7 +73,8 @@ class _SharedForm(Candidate):
     @functools.cached_property
     def prior(self) -> float:
         general = Candidate(self.data, self.tree).prior
-        return float(-np.logaddexp(-general, -nats_as_a_usual_curve(self.shape, self.is_trait)))
+        for_units = self.data.units.nats(self.tree) if self.data.units else 0.0  # which `general` includes
+        return float(-np.logaddexp(-general, -nats_as_a_usual_curve(self.shape, self.is_trait) - for_units))
 
     @functools.cached_property
     def predictions(self) -> Array:

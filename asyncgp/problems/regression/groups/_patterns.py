@@ -128,7 +128,8 @@ class Pattern:
 
     @classmethod
     def of(cls, tree: Array, inputs: int, adds_offset: bool, units: Dimensions | None = None) -> "Pattern":
-        tree = _opened(tree, adds_offset)
+        # An offset has the target's unit.
+        tree = _opened(tree, adds_offset and (units is None or units.constant_units or not units.exponents[-1].any()))
         positions = np.flatnonzero(_open_to_fit(tree) & ~(units.held(tree) if units else np.False_))
         start, endless = tree["value"][positions], np.full(len(positions), np.inf)
         tree["op"][positions], tree["value"][positions] = VARIABLE, 0.0
