@@ -160,6 +160,14 @@ class Guard:
     def allows(self, tree: Array) -> bool:
         return self.verdict(tree) != BROKEN
 
+    @functools.cached_property
+    def _lenient(self) -> "Guard":
+        return Guard(self.rules.with_wider_limits()) if np.isfinite(self.rules.limits).any() else self
+
+    def nearly_allows(self, tree: Array) -> bool:
+        """A curve that levels off at a limit is fitted just beyond it half of the time, which a refit can put right."""
+        return self._lenient.allows(tree)
+
     def mended(self, tree: Array, movable: Array) -> Array:
         """With as few as possible of the constants at those positions moved, to pass through the given points."""
         self._ask(MEND_LISTED, tree := tree.copy(), movable)

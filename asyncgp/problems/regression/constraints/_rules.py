@@ -153,6 +153,21 @@ class Rules:
         claims = tuple(each for each in self.claims if each.source is constraint)
         return attrs.evolve(self, constraints=(constraint,), claims=claims)
 
+    def with_wider_limits(self) -> "Rules":
+        """Each `Within` is eased by a tenth of the largest target."""
+        ease = _MARGIN * self.tolerance / _TOLERANCE
+        claims = (
+            each._replace(low=each.low - ease, high=each.high + ease) if isinstance(each.source, Within) else each
+            for each in self.claims
+        )
+        return attrs.evolve(self, claims=tuple(claims))
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The tightest that any `Within` sets."""
+        claims = [each for each in self.claims if isinstance(each.source, Within)]
+        return max([-math.inf, *(each.low for each in claims)]), min([math.inf, *(each.high for each in claims)])
+
     def nearest_level(self, value: float) -> float:
         """The constant nearest to `value` that keeps the limits, if any does."""
         for claim in self.claims:

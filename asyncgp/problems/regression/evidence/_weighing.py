@@ -86,6 +86,7 @@ def weigh(front: Sequence[Candidate], others: Sequence[Candidate], refits: int) 
     shortlist = [each for each in by_shape.values() if nats_of(each) < limit and len(each.tree) <= LAWS_SIZE][:refits]
     work_before = np.cumsum([0, *(each.data.rows * each.constants**2 for each in shortlist)])
     shortlist = shortlist[: np.count_nonzero(work_before[:-1] < _WORK_OF_REFITS)]
+    shortlist = [each for each in shortlist if each in front or _refitted(each).keeps_constraints]
     ranked = [min([_refitted(each), *[each] * (each in printable)], key=rough_nats) for each in shortlist]
     refitted = {each.shape for each in shortlist}
     ranked += [each for each in front if each not in shortlist and (each in printable or each.shape not in refitted)]

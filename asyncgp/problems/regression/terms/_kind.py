@@ -10,6 +10,7 @@ from asyncgp._jit._compile import Array, bind, entry, new_record
 from asyncgp.problems.regression._losses import LOGISTIC
 from asyncgp.problems.regression._measuring import Meter
 from asyncgp.problems.regression._table_kind import TableKind, Task
+from asyncgp.problems.regression.additive._terms import clipped
 from asyncgp.problems.regression.evidence._candidates import MOST_ROWS, Candidate
 from asyncgp.problems.regression.terms._archive import ContenderArchive
 from asyncgp.problems.regression.terms._assembly import Assembler, assemble
@@ -166,6 +167,9 @@ class TermKind(TableKind):
         guesses = [as_tree([Node(CONSTANT, value=typical)])]
         if "add" in space.primitives and space.max_depth != 0:
             guesses += self._samples.linear_fit.trees(has_sub="sub" in space.primitives)
+        if self._guard and np.isfinite(limits := self._guard.rules.limits).any():  # a straight line soon crosses one
+            lines = (as_tree(clipped(list(map(Node._make, each.tolist())), *limits)) for each in guesses[1:])
+            guesses += list(filter(space.allows, lines))
         return list(map(self.encode, guesses))
 
     def encode(self, tree: Array) -> Array:
@@ -205,7 +209,7 @@ class TermKind(TableKind):
         tree = self._assembled(genome).copy()
         if self._guard:
             tree = self._guard.mended(tree, Candidate(self._chooser.data, tree).fitted)
-        if not (self._space.allows(tree) and self._keeps_constraints(tree)):
+        if not self._space.allows(tree) or (self._guard and not self._guard.nearly_allows(tree)):
             tree = as_tree([Node(CONSTANT, value=math.nan)])
         final, box = self._samples.records[FINAL], self._sides.T[:, np.newaxis]
         is_bounded = segment_bounds(tree, box[0], box[1], self._space.vocabulary, self._most_radians)[0, 1] < math.inf

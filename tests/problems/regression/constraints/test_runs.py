@@ -91,6 +91,13 @@ def test_limits_on_how_a_formula_is_built():
     assert result.best.loss < 0.3 * y.var()
 
 
+def test_a_curve_that_levels_off_just_beyond_a_limit_is_brought_within_it():
+    y, limit = 103 * (1 - np.exp(-1.7 * X)) + 0.5 * NOISE, gp.Within(None, 100, over={"x": (0, 6)})
+    result = gp.run(gp.Regression({"x": X}, y, constraints=[limit]), **RUN)
+    assert max(each(GRID).max() for each in everything_in(result)) < 100 + 1e-9
+    assert result.best.loss < np.mean((100 * (1 - np.exp(-1.7 * X)) - y) ** 2)
+
+
 def test_a_refit_ends_at_the_constrained_optimum():
     """A parabola that may not turn before 6 has its peak there, which leaves a linear problem."""
     problem = gp.Regression({"x": X}, HUMP, constraints=[gp.Increasing("x", over=(0, 6))])
