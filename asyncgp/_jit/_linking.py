@@ -4,6 +4,7 @@ numba links each function's callees into it and optimises the lot, so a kernel f
 Here an inner kernel stays as it is until the entry that needs it is compiled.
 """
 
+import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -66,7 +67,13 @@ class EntryCompiler(Compiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         self.state.library = self.library_type(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        return super().compile_extra(function)
+        # numba makes millions of objects that last, and collecting at the usual pace takes an eighth of its time.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(thresholds[0] and max(thresholds[0], 100_000))
+        try:
+            return super().compile_extra(function)
+        finally:
+            gc.set_threshold(*thresholds)
 
 
 class InlineCompiler(EntryCompiler):
