@@ -33,7 +33,12 @@ class _Columns(Mapping[str, Any]):
         self._table, self._labels = table, dict(zip(checked_names(labels), labels, strict=True))
 
     def __getitem__(self, name: str) -> Any:
-        return self._table[self._labels[name]]
+        column = self._table[self._labels[name]]
+        # numpy takes several times as long to find the array in a pandas Series.
+        return column.values if isinstance(getattr(column, "values", None), np.ndarray) else column
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._labels
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._labels)
@@ -46,7 +51,8 @@ def named_columns(table: Any) -> Mapping[str, Any] | None:
     """The columns of a data frame or a dict. None for an array, or a frame whose columns are just numbered."""
     if not isinstance(table, Mapping) and not hasattr(table, "columns"):
         return None
-    labels = list(table if isinstance(table, Mapping) else table.columns)
+    labels = table if isinstance(table, Mapping) else table.columns
+    labels = labels.tolist() if hasattr(labels, "tolist") else list(labels)
     if labels == list(range(len(labels))) and not isinstance(table, Mapping):
         return None
     return _Columns(table, labels)

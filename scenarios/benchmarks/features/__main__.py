@@ -17,7 +17,7 @@ PARTS = {
     part.__name__: part
     for part in (
         *(_using.starting, _using.compiling, _searching.doors, _searching.fitting, _growth.large, _growth.tenfold),
-        *(_using.predicting, _using.files, _using.outputs, _growth.long),
+        *(_using.predicting, _using.calling, _using.files, _using.outputs, _growth.long),
     )
 }
 

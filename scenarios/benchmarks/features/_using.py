@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -55,6 +56,21 @@ def predicting(scale: float) -> Iterator[Figure]:
         for layout, (rows, columns) in layouts.items():
             ours, theirs = seconds(formula.predict, rows, tries=5), seconds(function, tries=5, **columns)
             yield Figure(f"`{text}` on {layout} of {len(X):,} rows", "ms", 1e3 * ours, 1e3 * theirs, "numpy")
+
+
+def calling(scale: float) -> Iterator[Figure]:
+    """`formula.function` on floats, where its value is NaN or infinite."""
+    for text, awkward in {
+        "log(x)*y + 1": -1.0,
+        "y/x + 1": 0.0,
+        "exp(x*y)": 1e4,
+        "y*x**1.5": -1.0,
+        "x**2.5": 1e300,
+    }.items():
+        names = {"function": gp.Formula.parse(text, ["x", "y"]).function}
+        count = int(100_000 * scale)
+        ours, usual = (min(timeit.repeat(f"function({x}, 1.5)", globals=names, number=count)) for x in (awkward, 2.0))
+        yield Figure(f"`{text}` at x = {awkward:g}", "ns", 1e9 * ours / count, 1e9 * usual / count, "at x = 2")
 
 
 def files(scale: float) -> Iterator[Figure]:
