@@ -14,7 +14,7 @@ from asyncgp.problems.regression.additive._offers import Offers
 from asyncgp.problems.regression.additive._ridge import Ridge
 from asyncgp.problems.regression.additive._selection import Rows, size_of
 from asyncgp.problems.regression.additive._taming import Tamer
-from asyncgp.problems.regression.additive._terms import Logarithm, Single, Subtree, Term, terms_of
+from asyncgp.problems.regression.additive._terms import Logarithm, Subtree, Term, terms_of
 from asyncgp.problems.regression.additive._writing import written
 from asyncgp.trees._lookups import IFGTZ
 from asyncgp.trees._nodes import CONSTANT, Node, as_tree, branch
@@ -86,14 +86,12 @@ class Builder:
         some = np.sort(np.random.default_rng(0).choice(len(self._X), min(count, len(self._X)), replace=False))
         return Rows(np.asfortranarray(self._X[some]), self._y[some], self._weights[some] / self._weights[some].mean())
 
-    def _finite(self, term: Term) -> bool:
-        return not isinstance(term, Logarithm | Subtree) or bool(np.isfinite(term.values(self._X)).all())
-
-    def _nodes_of(self, term: Single) -> list[Node]:
-        return self._tamer.tamed(term.nodes) if isinstance(term, Logarithm | Subtree) else term.nodes
+    def _guarded(self, term: Term) -> Term:
+        """The recipe keeps the guards, so a term still has a value on the rows that a refit adds."""
+        return Subtree(self._tamer.tamed(term.nodes)) if isinstance(term, Logarithm | Subtree) else term
 
     def _tree(self, rows: Rows, fit: Ridge) -> Array:
-        nodes = written(fit.weights, rows.X, fit.fitted, fit.deviation, self._nodes_of)
+        nodes = written(fit.weights, rows.X, fit.fitted, fit.deviation)
         return as_tree(self._tamer.clipped(branch(EXP, nodes)) if rows.is_exponential else nodes)
 
     @np.errstate(all="ignore")
@@ -101,9 +99,9 @@ class Builder:
         """With its weights, its penalties and its guards fitted to this table."""
         rows = self._sample(max(self._rows_seen, _CELLS_TO_FIT_ON // (self._X.shape[1] + len(recipe.pools))))
         rows = rows._replace(is_exponential=recipe.is_exponential)
-        pools = {term: pool for term, pool in recipe.pools.items() if self._finite(term)}
+        pools = {self._guarded(term): pool for term, pool in recipe.pools.items()}
         fit = rows.fit(pools, recipe.penalties, steps=6)
-        # Guards and tables make the size known only now.
+        # The size of a table is known only once its effects are rounded.
         while (excess := self._space.present(tree := self._tree(rows, fit)).size - self._space.max_size) > 0:
             if not fit.pools:
                 return self.fitted(Recipe({}, {}, False))

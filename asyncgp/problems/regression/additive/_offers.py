@@ -99,13 +99,14 @@ class Offers:
         self.first: list[Term] = [*map(plain, numbers[:: 1 + len(numbers) // _MOST_INPUTS]), *self._categories]
         logarithms = [Logarithm(column) for column in knots if X[:, column].min() > 0]
         # A strong input that is picked leaves the pool of the weak ones, whose penalty is too harsh for it.
-        self._singles = list(
-            dict.fromkeys([*map(plain, closest(numbers, _MOST_INPUTS)), *bends, *logarithms, *evolved])
-        )
+        strong = map(plain, closest(numbers, _MOST_INPUTS))
+        self._singles = list(dict.fromkeys([*strong, *bends, *logarithms, *evolved]))
         self._single_values = frame.standardised(_columns(self._singles, X))[0].astype(np.float32)
+        self._make_factors(X, closest([*inputs.switches, *labels], _MOST_INPUTS), knots)
 
-        # A factor is zero on many rows, or on the average row, so that a product overlaps little with single terms.
-        self._factors = [Ramp(column) for column in closest([*inputs.switches, *labels], _MOST_INPUTS)]
+    def _make_factors(self, X: Array, switches: list[int], knots: dict[int, list[float]]) -> None:
+        """A factor is zero on many rows, or on the average row, so that a product overlaps little with single terms."""
+        self._factors = [Ramp(column) for column in switches]
         self._centred: dict[int, Ramp] = {}
         for column, own in knots.items():
             factors = [Ramp(column, origin=rounded(X[:, column].mean(), np.ptp(X[:, column]) / 50))]

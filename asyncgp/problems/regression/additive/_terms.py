@@ -9,7 +9,6 @@ import numpy as np
 from asyncgp._jit._compile import Array
 from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, as_tree, branch
 from asyncgp.trees._primitives import ADD, DIV, LOG, MUL, NEG, OPCODES, SUB
-from asyncgp.trees._vocabulary import BUILT_IN, Vocabulary
 from asyncgp.trees.evaluation._evaluate import evaluate
 
 
@@ -88,10 +87,9 @@ class Subtree:
     """Any expression, such as a term that has evolved."""
 
     _nodes: tuple[Node, ...] = attrs.field(converter=tuple[Node, ...])
-    vocabulary: Vocabulary = attrs.field(default=BUILT_IN, eq=False)
 
     def values(self, X: Array) -> Array:
-        return evaluate(as_tree(self.nodes), X, vocabulary=self.vocabulary)
+        return evaluate(as_tree(self.nodes), X)
 
     @property
     def nodes(self) -> list[Node]:

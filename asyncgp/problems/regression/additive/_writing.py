@@ -1,12 +1,12 @@
 """A fitted sum of terms as one tree, with short constants."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp.problems.regression.additive._terms import Effects, Ramp, Single, Term, inputs_of, rounded, weighted_sum
+from asyncgp.problems.regression.additive._terms import Effects, Ramp, Term, inputs_of, rounded, weighted_sum
 from asyncgp.trees._lookups import lookup
 from asyncgp.trees._nodes import Node, branch
 from asyncgp.trees._primitives import MUL
@@ -48,9 +48,7 @@ def _table(term: Effects, weights: Array, X: Array, deviation: float) -> tuple[l
     return nodes if effects.any() else [], values @ (effects * term.unit)
 
 
-def written(
-    weights: Mapping[Term, Array], X: Array, sums: Array, deviation: float, nodes_of: Callable[[Single], list[Node]]
-) -> list[Node]:
+def written(weights: Mapping[Term, Array], X: Array, sums: Array, deviation: float) -> list[Node]:
     """`sums` are what the terms and the offset add up to on these rows, and `deviation` is the noise's."""
     parts, offsets = [], sums.copy()
     for term, own in sorted(_gathered(weights).items(), key=lambda each: _place(each[0])):
@@ -58,8 +56,8 @@ def written(
             nodes, values = _table(term, own, X, deviation)
             offsets -= values
             parts += [(1.0, nodes)] * bool(nodes)
-        elif spread := float(np.ptp(values := term.values(X))):
+        elif 0 < (spread := float(np.ptp(values := term.values(X)))) < math.inf:
             weight = rounded(own[0], _ROUNDING * deviation / spread / np.std(values / spread))
             offsets -= weight * values
-            parts.append((weight, nodes_of(term)))
+            parts.append((weight, term.nodes))
     return weighted_sum(parts, rounded(offsets.mean(), _ROUNDING * deviation))

@@ -163,3 +163,14 @@ def test_an_evolved_formula_keeps_its_guard_through_the_refit():
     best = gp.fit_table(table, "effect", stop=gp.Stop(matings=3000), seed=1, threads=1).best
     assert "log(max(dose" in str(best)
     assert np.log(dose.min()) - 2 < best(0, 0) < 0
+
+
+@pytest.mark.filterwarnings("ignore:.*outside the range")
+def test_a_held_out_row_beyond_a_term_s_domain_does_not_cost_the_term():
+    table, _, sales = shops(600)
+    table["area"] = np.random.default_rng(2).lognormal(0, 1.5, 600)
+    table["sales"] = sales + 3 * np.log(table["area"])
+    table.loc[np.flatnonzero(gp.TableSearch(table, "sales")._held_out)[0], "area"] = 0.0
+    fit = gp.fit_table(table, "sales", stop=gp.Stop(matings=500), seed=1, threads=1)
+    assert "log(max(area" in str(fit.best)
+    assert fit.scores["r2"] > 0.8
