@@ -8,6 +8,7 @@ import numpy as np
 from asyncgp._jit._compile import Array
 from asyncgp._support._html import Markup, element
 from asyncgp._support._output import PathLike, open_output
+from asyncgp._support._pickling import gains_defaults
 from asyncgp._support._text import counted, listed
 from asyncgp.engine._results import Result
 from asyncgp.exports._export import write
@@ -36,6 +37,7 @@ def front_with(best: Predictor, front: Iterable[Predictor]) -> tuple[Predictor, 
     return tuple(by_size[size] for size in sorted(by_size))
 
 
+@gains_defaults
 @attrs.frozen(eq=False, repr=False)
 class Model:
     """A formula or a classifier, the others on its front, and how a table's columns become their variables."""

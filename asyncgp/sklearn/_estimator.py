@@ -58,6 +58,11 @@ class _SymbolicEstimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_found")
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_found" in state and "_preparation" not in state:  # version 0.1.0 took only numbers
+            state = state | {"_preparation": Preparation.of_numbers(state["_found"][0].best.variables)}
+        super().__setstate__(state)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
