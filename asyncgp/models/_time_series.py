@@ -6,7 +6,7 @@ from asyncgp._jit._compile import Array
 from asyncgp.models._linear import least_squares
 from asyncgp.tables._dataset import Dataset
 from asyncgp.tables._inputs import Amount, Category, Date
-from asyncgp.tables.selecting._codes import is_calendar
+from asyncgp.tables.selecting._codes import is_calendar, names_a_time
 from asyncgp.tables.selecting._smoothing import trimmed_variance
 
 _MOST_ROWS_AT_ONCE = 12  # as the months of a year are. More are a cross-section, which a random sample suits
@@ -62,22 +62,25 @@ def _series_codes(data: Dataset) -> list[Array]:
     return [each.codes(data.X[:, [variables.index(name) for name in each.meanings]]) for each in categories]
 
 
+def _are_even(sizes: Array) -> bool:
+    usual = np.median(sizes)
+    return bool(usual > 0 and np.mean(abs(sizes - usual) <= usual / 4) >= 0.75)
+
+
 def _is_time(data: Dataset, each: Amount) -> bool:
     times = data.X[:, (column := data.preparation.variables.index(each.column))]
     steps = np.diff(times)
     is_in_order = (steps >= 0).all() or (steps <= 0).all()
     is_dated = isinstance(each, Date) or is_calendar(each.column, times)
-    if not (is_dated or is_in_order):
+    if not (is_dated or is_in_order or names_a_time(each.column)):
         return False
     order = np.argsort(times, kind="stable")
-    steps = np.diff(times[order])
-    usual = np.median(steps)
-    is_even = usual > 0 and np.mean(abs(steps - usual) <= usual / 4) >= 0.75
+    moments, counts = np.unique(times, return_counts=True)
     if not is_dated:  # the time since an experiment began, or any other count, is a series only if the target wanders
-        return bool(is_even) and not data.has_classes and _wanders(_unexplained(data, column)[order])
-    # A year in which each house was built is in no order.
-    is_clock = isinstance(each, Date) or is_in_order or is_even
-    if not is_clock or len(times) > _MOST_ROWS_AT_ONCE * (np.count_nonzero(steps) + 1):
+        return _are_even(np.diff(times[order])) and not data.has_classes and _wanders(_unexplained(data, column)[order])
+    # A year in which each house was built is in no order. Series that follow each other have as many rows each year.
+    is_clock = isinstance(each, Date) or is_in_order or (_are_even(np.diff(moments)) and _are_even(counts))
+    if not is_clock or len(times) > _MOST_ROWS_AT_ONCE * len(moments):
         return False
     errors = _unexplained(data, column)
     orders = [order, *(np.lexsort([times, codes]) for codes in _series_codes(data))]

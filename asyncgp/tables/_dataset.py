@@ -2,7 +2,7 @@
 
 import collections
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import attrs
@@ -22,7 +22,7 @@ from asyncgp.tables.selecting._choosing import (
     may_have_label_na,
     suspect_marker,
 )
-from asyncgp.tables.selecting._codes import is_code, is_row_number
+from asyncgp.tables.selecting._codes import is_code, is_identifier, is_row_number
 from asyncgp.tables.selecting._gaps import Candidate, rows_to_set_aside
 from asyncgp.tables.selecting._outputs import Outputs
 from asyncgp.tables.spellings._cells import NUMBER
@@ -134,11 +134,11 @@ class _Selection(Outputs):
                 del self.candidates[name]
                 self.unused[reason].append(name)
 
-    def leave_out_row_numbers(self) -> None:
+    def leave_out_row_numbers(self, are_such: Callable[[str, NDArray[np.float64]], bool]) -> None:
         inputs = [each.input for each in self.candidates.values()]
         bare = [each.column for each in inputs if isinstance(each, Number) and not each.unit]
         numbers = {name: self.candidates[name].variables[name] for name in bare if name not in self.amounts}
-        self.leave_out([name for name, values in numbers.items() if is_row_number(name, values)], "row number")
+        self.leave_out([name for name, values in numbers.items() if are_such(name, values)], "row number")
 
     def leave_out_sparse_columns(self) -> None:
         """Those that are mostly empty, with too few values to learn from."""
@@ -156,12 +156,12 @@ class _Selection(Outputs):
         rows = self.fitted_rows()
         self.candidates = {name: each.with_fill(rows) for name, each in self.candidates.items()}
 
-    def choose_inputs(self, *, on_suspicion: bool, has_sigma: bool) -> None:
+    def choose_inputs(self, *, on_suspicion: bool, has_sigma: bool, keeps_counts: bool = False) -> None:
         if not self.candidates:
             raise ValueError(f"no column is left to predict from: {self.unused_columns() or 'all are outputs'}")
         if on_suspicion:
             self.leave_out_sparse_columns()
-            self.leave_out_row_numbers()
+            self.leave_out_row_numbers(is_identifier if keeps_counts else is_row_number)
         self.fill_gaps(has_sigma)
 
     def rows_aside(self) -> Aside | None:
@@ -288,7 +288,8 @@ def select_inputs(
 ) -> Dataset:
     """For a table whose targets are given apart from it: as `numbers`, or else as classes.
 
-    With an `earlier` preparation, the variables are that one's. A constant column of numbers stays, as in an array.
+    With an `earlier` preparation, the variables are that one's. Someone chose these columns, so one of numbers stays
+    even if it is constant, or counts up from 1.
     """
     selection = _Selection(table, categories, amounts, form)
     if numbers is None:
@@ -302,7 +303,7 @@ def select_inputs(
     else:
         inputs = (each for each in earlier.inputs if not isinstance(each, Grouping))
         selection.candidates = {each.column: Candidate.of(each, Column(table, each.column)) for each in inputs}
-    selection.choose_inputs(on_suspicion=earlier is None, has_sigma=has_sigma)
+    selection.choose_inputs(on_suspicion=earlier is None, has_sigma=has_sigma, keeps_counts=True)
     selection.candidates |= grouping
     return _gather(selection, {})
 

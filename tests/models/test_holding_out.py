@@ -46,9 +46,15 @@ def test_a_time_series_gives_its_end(table):
     np.testing.assert_array_equal(held_out(table, holdout_by="random")[0], AT_RANDOM)
 
 
-def test_dates_need_not_be_in_order():
-    order = RANDOM.permutation(ROWS)
-    np.testing.assert_array_equal(held_out({"day": DAYS[order], "y": WALK[order]})[0], LATEST[order])
+@pytest.mark.parametrize("days", [DAYS, COUNT])
+def test_days_need_not_be_in_order(days):
+    order = np.random.default_rng(1).permutation(ROWS)
+    np.testing.assert_array_equal(held_out({"day": days[order], "y": WALK[order]})[0], LATEST[order])
+
+
+def test_series_that_follow_each_other_give_their_ends():
+    table = {"firm": np.repeat(list("abc"), 40), "year": 1980 + COUNT % 40, "y": WALK}
+    np.testing.assert_array_equal(held_out(table)[0], table["year"] >= 2012)
 
 
 @pytest.mark.parametrize(
@@ -58,6 +64,8 @@ def test_dates_need_not_be_in_order():
         {"day": DAYS, "x": X, "y": X + NOISE},
         {"x": np.sort(X), "y": np.sin(3 * np.sort(X))},
         {"year built": 1900 + 27 * X, "y": X + NOISE / 10},
+        *({name: COUNT, "y": np.exp(-COUNT / 30) + NOISE / 100} for name in ("week", "Age (year)")),
+        {"hours per week": 1 + COUNT, "y": np.exp(-COUNT / 30) + NOISE / 100},
         *({"time": COUNT / 10, "y": np.exp(-COUNT / 30) + size * NOISE} for size in (0, 1e-5, 1e-3, 0.1)),
     ],
 )

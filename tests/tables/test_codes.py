@@ -55,3 +55,15 @@ def test_words_cannot_be_amounts():
 
 def test_a_column_in_a_form_is_an_amount():
     assert variables("Tree", BLOCK, form="a*Tree*after") == ("Tree", "after")
+
+
+@pytest.mark.parametrize("name", ["threads", "Employees", "number of pumps"])
+def test_a_count_of_things_is_no_row_number(name):
+    assert variables(name, np.arange(1, 49)) == (name, "after")
+    assert variables("obs", np.arange(1, 49)) == ("after",)
+
+
+def test_lines_of_code_and_doubling_batches_are_amounts():
+    assert variables("lines of code", np.arange(48) ** 2 + 90) == ("lines of code", "after")
+    assert variables("batch", 2**BLOCK) == ("batch", "after")
+    assert "batch=30" in variables("batch", 10 * BLOCK)

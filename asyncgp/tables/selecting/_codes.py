@@ -16,7 +16,7 @@ _THINGS = (
 )
 # "Number" alone is not enough, since an atomic number or a Reynolds number is an amount.
 _NAMES_A_CODE = re.compile(
-    rf"(?:.* )?(?:id|uid|identifier|code|zip|zipcode|postcode)|id .*"
+    rf"(?:.* )?(?<!of )(?:id|uid|identifier|code|zip|zipcode|postcode)|id .*"
     rf"|(?:{_THINGS}) ?(?:id|no|nr|num|number|index|#)|order (?:no|nr|number)"
 )
 _NAMES_A_THING = re.compile(_THINGS)
@@ -28,8 +28,9 @@ _MEASURES = (
     "area|volume|weight|mass|load|force|speed|velocity|voltage|current|frequency|angle|price|amount|quantity|count"
 )
 _NAMES_A_QUANTITY = re.compile(rf"[a-hj-z]\d*(?: .*)?|.*\b(?:{_TIME}|{_MEASURES})s?\b.*")
+_NAMES_A_COUNT = re.compile(r"\w{2,}[^isu]s|(?:number|num|no) of .*")  # threads, but not obs or status
 _NAMES_A_TIME = re.compile(rf"t(?: .*)?|.*\b(?:{_TIME})s?\b.*")
-_NAMES_A_DATE = re.compile(rf"(?:.* )?(?:{_CALENDAR})")
+_NAMES_A_DATE = re.compile(rf"(?!age )(?:.* )?(?<!per )(?:{_CALENDAR})")
 _FEWEST_BLOCKS = 5
 
 
@@ -45,7 +46,7 @@ def names_a_time(name: str) -> bool:
 def is_calendar(name: str, values: NDArray[np.float64]) -> bool:
     """Whether these numbers are dates, and not the time since an experiment began."""
     are_years = values.min() >= 1500 and values.max() <= 2200
-    return bool(_NAMES_A_DATE.fullmatch(_words(name)) or (are_years and names_a_time(name)))
+    return bool(names_a_time(name) if are_years else _NAMES_A_DATE.fullmatch(_words(name)) and values.min() != 0)
 
 
 def _whole(values: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -55,24 +56,37 @@ def _whole(values: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _are_labels(words: str, values: NDArray[np.float64]) -> bool:
-    """A bare "lot" may also be a lot's size, so its numbers must be in order, in runs, or close together."""
+    """A bare "lot" may also be a lot's size, so its numbers must be in order, in runs, or close together.
+
+    Sizes such as 8, 16 and 32 may be in order too, but they are uneven multiples of one number.
+    """
     if not (len(values) and _NAMES_A_THING.fullmatch(words)):
         return bool(_NAMES_A_CODE.fullmatch(words))
     count, steps = len(np.unique(values)), np.diff(values)
     are_in_runs = np.count_nonzero(steps) == count - 1 <= len(values) / 2
+    if abs(values).max() < 2**53 and np.gcd.reduce(values.astype(np.int64)) > 1 < len(set(np.diff(np.unique(values)))):
+        return False
     return bool((steps >= 0).all() or are_in_runs or np.ptp(values) <= 10 * count)
 
 
-def is_row_number(name: str, values: NDArray[np.float64]) -> bool:
-    """Whole numbers that seldom recur under a name such as ID, or a count from 0 or 1 under no quantity's name."""
+def is_identifier(name: str, values: NDArray[np.float64]) -> bool:
+    """Whole numbers that seldom recur, under a name such as ID."""
     words, values = _words(name), _whole(values)
     if len(values) < 3:
         return False
     if _are_labels(words, values):
         return 2 * len(np.unique(values)) > len(values)
-    if _NAMES_A_ROW.fullmatch(words):
-        return len(np.unique(values)) == len(values)
-    if len(values) < 10 or values[0] not in (0, 1) or _NAMES_A_QUANTITY.fullmatch(words):
+    return bool(_NAMES_A_ROW.fullmatch(words)) and len(np.unique(values)) == len(values)
+
+
+def is_row_number(name: str, values: NDArray[np.float64]) -> bool:
+    """An identifier, or a count from 0 or 1 under no quantity's name."""
+    if is_identifier(name, values):
+        return True
+    words, values = _words(name), _whole(values)
+    if len(values) < 10 or values[0] not in (0, 1):
+        return False
+    if _NAMES_A_QUANTITY.fullmatch(words) or _NAMES_A_COUNT.fullmatch(words):
         return False
     steps = np.diff(values)
     return bool(steps.min() >= 1 and np.mean(steps == 1) >= 0.9)
