@@ -275,3 +275,22 @@ def test_rows_that_would_hide_a_law_take_their_weights_and_sigmas_with_them():
     assert regressor().fit(gappy, y, sample_weight=np.arange(len(X)) != 4).noise_.outliers == (7,)
     fitted = regressor(loss="squared").fit(gappy, y, sigma=(sigma := np.linspace(1, 2, len(X))))
     assert fitted.chi_squared_.value == pytest.approx(np.sum(((fitted.predict(X[3:]) - y[3:]) / sigma[3:]) ** 2))
+
+
+def test_a_column_that_counts_up_stays_unless_it_is_named_as_an_identifier():
+    frame = FRAME.assign(stiffness=np.arange(len(X)), SampleID=np.arange(len(X)))
+    assert regressor().fit(frame, Y).formula_.variables == (*NAMES, "stiffness")
+
+
+def test_booleans_are_read_alike_with_gaps_without_them_and_from_a_file(tmp_path):
+    frame = pd.DataFrame({"x": X[:, 0], "on": X[:, 1] > X[:, 2]})
+    y = frame.x + 10 * frame.on
+    fitted = regressor().fit(frame.assign(on=frame.on.astype(object).mask(frame.index < 3)), y)
+    frame.to_csv(tmp_path / "new.csv", index=False)
+    np.testing.assert_allclose(fitted.predict(frame), y, rtol=1e-6)
+    np.testing.assert_allclose(fitted.model_.predict(tmp_path / "new.csv"), y, rtol=1e-6)
+
+
+def test_long_durations_are_hours():
+    frame = pd.DataFrame({"x": X[:, 0], "wait": pd.to_timedelta(500 + 7 * np.arange(len(X)), "D")})
+    assert "Column 'wait' is a number in hours." in regressor().fit(frame, Y).notes_

@@ -80,6 +80,10 @@ class Subject:
                 lines.append(f"{name}: {variable!r}" + (f", {meaning}" if meaning else ""))
         if self.preparation and identifiers:
             lines.append("For an empty cell or an unseen category, each of that column's variables is NaN.")
+            lines += [
+                f"An empty cell of {name!r} is an exception. It has the label (missing), so it makes no variable NaN."
+                for name in self.preparation.with_labelled_gaps(identifiers)
+            ]
         lines += [
             f"Where {name} is NaN, it counts as {value!r}." for name, value in self.stand_ins(identifiers).items()
         ]

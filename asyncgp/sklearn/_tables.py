@@ -12,15 +12,21 @@ from asyncgp.tables._table import Grid, Table
 from asyncgp.trees._inputs import checked_names, default_names
 
 
+def _with_switches_as_numbers(cells: pd.DataFrame) -> pd.DataFrame:
+    """A gap changes the type of a column of booleans, and must not change how it is read."""
+    switches = [name for name, column in cells.items() if pd.api.types.infer_dtype(column) == "boolean"]
+    return cells.astype(dict.fromkeys(switches, "boolean")).astype(dict.fromkeys(switches, float))
+
+
 def _cells(estimator: Any, X: Any) -> pd.DataFrame:
     if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
         X = pd.DataFrame({name: list(X[name]) for name in X.columns})
     if isinstance(X, pd.DataFrame) and len(X) and any(each.kind not in "biufc" for each in X.dtypes):
-        return X.astype({name: float for name, each in X.dtypes.items() if each.kind == "b"})
+        return _with_switches_as_numbers(X)
     if not isinstance(X, pd.DataFrame):
         X = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator, input_name="X")
         if X.dtype.kind not in "biuf":
-            return pd.DataFrame(X).infer_objects()
+            return _with_switches_as_numbers(pd.DataFrame(X).infer_objects())
     numbers = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", estimator=estimator, input_name="X")
     return pd.DataFrame(numbers, copy=False)
 

@@ -11,6 +11,7 @@ import numpy as np
 from attrs.validators import deep_iterable, in_, instance_of, matches_re, min_len, optional
 from numpy.typing import NDArray
 
+from asyncgp._support._pickling import gains_defaults
 from asyncgp._support._text import counted, quoted
 from asyncgp.tables.columns._column import Column, category_key
 from asyncgp.tables.spellings._dates import DATE_ORDERS, USUAL_FIRST_YEAR
@@ -19,6 +20,7 @@ from asyncgp.tables.spellings._numbers import CLOCK
 from asyncgp.tables.spellings._units import unit_key
 
 _IN_BRACKETS = re.compile(r"[(\[](.*)[)\]]")
+_TRUE, _FALSE = (re.compile(rf"^\s*{word}\s*$", re.IGNORECASE) for word in ("true", "false"))
 _ONE_COLON = re.compile(r"^\s*\d+:\d\d\s*$")
 
 # An array for each variable, with NaN where a row has no value, and notes on cells that could not be used.
@@ -126,6 +128,7 @@ class Amount(Input):
         return float(value)
 
 
+@gains_defaults
 @attrs.frozen
 class Number(Amount):
     """A column of numbers, which is one variable."""
@@ -142,6 +145,11 @@ class Number(Amount):
         if self.given_unit and self.given_unit not in _IN_BRACKETS.findall(self.column):
             return f"in {self.given_unit}"
         return "in hours" if self.unit == CLOCK else self.unit and f"in {self.unit}"
+
+    @property
+    def may_be_a_switch(self) -> bool:
+        """Booleans are fitted as 0 and 1, but a file spells them as words."""
+        return self.largest == 1 and not self.unit
 
     def _scale_in_doubt(self, column: Column, unit: str, sizes: NDArray[np.float64]) -> str | None:
         """Why new cells, which have this unit and these sizes, may be on another scale than those fitted."""
@@ -163,6 +171,9 @@ class Number(Amount):
         notation = AS_WRITTEN if split_multiple(self.unit)[0] else self.notation
         column.check_spellings(notation)
         values, unreadable, unit = column.numbers(notation)
+        if self.may_be_a_switch and unreadable.any():
+            values = np.select([column.matches(_TRUE), column.matches(_FALSE)], [1.0, 0.0], values)
+            unreadable = unreadable & np.isnan(values)
         if not self.unit and column.holds_fractions and (self.largest is None or self.largest <= 1):
             values, unit = np.array([times_ten_to(-2, value) for value in values.tolist()]), ""
         sizes = np.where(np.isfinite(values), abs(values), 0)
@@ -182,6 +193,7 @@ def _checked_date(_: Any, field: Any, value: str) -> None:
         raise ValueError(f"{field.name} must be a date such as 2020-01-31, not {value!r}")
 
 
+@gains_defaults
 @attrs.frozen
 class Date(Amount):
     """A column of dates, which becomes the days since its origin."""
@@ -214,6 +226,7 @@ def _as_tuple(labels: Any) -> Any:
     return tuple(labels) if isinstance(labels, list) else labels
 
 
+@gains_defaults
 @attrs.frozen
 class Category(Input):
     """A column of labels, which becomes indicators."""

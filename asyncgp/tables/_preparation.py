@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from asyncgp._support._pickling import gains_defaults
 from asyncgp._support._spreadsheets import first_cell
 from asyncgp._support._text import counted
 from asyncgp.tables._inputs import Amount, Category, Encoded, Input, Number, gaps_in
@@ -15,6 +16,7 @@ from asyncgp.tables._table import Table
 from asyncgp.tables.columns._column import Column
 
 
+@gains_defaults
 @attrs.frozen
 class Preparation:
     """A model's inputs, and the columns of the table that it was fitted to."""
@@ -60,12 +62,19 @@ class Preparation:
         )
         return attrs.evolve(self, inputs=tuple(inputs))
 
+    def with_labelled_gaps(self, variables: Collection[str]) -> list[str]:
+        """Those of these variables' columns in which an empty cell is a label of its own."""
+        return [
+            each.column for each in self.inputs_behind(variables) if isinstance(each, Category) and each.labels_gaps
+        ]
+
     def filling(self, variables: Collection[str]) -> list[str]:
         """A sentence for each of these variables' columns that had gaps, on what stands in them."""
+        labelled = self.with_labelled_gaps(variables)
         return [
             f"Where {each.column!r} is missing, {name!r} is {value:.15g}."
             for each in self.inputs_behind(variables)
-            if each.had_gaps and not (isinstance(each, Category) and each.labels_gaps)
+            if each.had_gaps and each.column not in labelled
             for name, value in each.stand_ins.items()
             if name in variables
         ]

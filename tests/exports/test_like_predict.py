@@ -181,6 +181,22 @@ def test_a_spreadsheet_reads_cells_as_predict_does(fills, monkeypatch, tmp_path)
 
 
 @needs("soffice")
+def test_true_and_false_are_read_where_one_and_zero_were_fitted(tmp_path):
+    model = model_for(workbook(tmp_path / "fitted.xlsx", [0, 1, 1, 0, 1]))
+    cells, wanted = [True, False, "TRUE", " false", 1, 0, None], [2, 0, 2, 0, 2, 0, 2]
+    assert model.predict(workbook(tmp_path / "new.xlsx", cells)).tolist() == wanted
+    [rows] = recomputed([workbook(tmp_path / "sheet.xlsx", cells, model.export("spreadsheet"))])
+    np.testing.assert_allclose(as_numbers(row[2] for row in rows[1:]), wanted)
+
+
+@pytest.mark.parametrize("language", ["python", "c"])
+def test_a_function_says_where_an_empty_cell_is_a_label(language, tmp_path):
+    for gaps in (0, 24):
+        source = model_for(workbook(tmp_path / "fitted.xlsx", list("abc") * 4 + [None] * gaps)).export(language)
+        assert ("An empty cell of 'x' is an exception" in source) == bool(gaps)
+
+
+@needs("soffice")
 def test_a_spreadsheet_gives_a_gap_its_own_effect(tmp_path):
     gaps, paths, predictions = [None, "?", " ", "n/a", "#N/A", "NULL"], [], []
     for name, known in {"x is missing": list(range(21)), "x=(missing)": ["a", "b", "a", "b", 0] * 4}.items():
