@@ -12,6 +12,7 @@ from asyncgp.problems.regression.constraints._refitting import refit_within
 from asyncgp.problems.regression.evidence._candidates import Candidate
 from asyncgp.problems.regression.evidence._noise import Scatter, scatter_of
 from asyncgp.trees._nodes import as_tree
+from asyncgp.trees._primitives import ADD, SUB
 from asyncgp.trees.formulas._formula import Formula
 from asyncgp.trees.simplifying._algebra import as_sum, nodes_of
 from asyncgp.trees.simplifying._digits import nearest_simple
@@ -85,14 +86,32 @@ def refit_to_noise(candidate: Candidate) -> Candidate:
     return _within_constraints(_shortened(candidate.in_usual_spelling)) or given
 
 
-def with_simple_exponents(candidate: Candidate) -> Candidate | None:
-    """Refitted, with each exponent that is close to a whole number or a half made one. None if there is none."""
-    positions = np.intersect1d(candidate.exponent_positions, candidate.fitted)
-    values = candidate.tree["value"][positions]
-    simple = np.array([nearest_simple(each) for each in values.tolist()])
-    if not (is_close := abs(values - simple) < _CLOSE_TO_SIMPLE).any():
+def _snapped(candidate: Candidate, positions: Array, targets: Array) -> Candidate | None:
+    """Refitted, with each of these constants that is close to its target put there. None if there is none."""
+    if not (is_close := abs(candidate.tree["value"][positions] - targets) < _CLOSE_TO_SIMPLE).any():
         return None
     tree = candidate.tree.copy()
-    tree["value"][positions[is_close]] = simple[is_close]
+    tree["value"][positions[is_close]] = targets[is_close]
     tidier = candidate.data.respelt(tree, as_tree(nodes_of(as_sum(tree))))
     return None if tidier is None else refit_to_noise(attrs.evolve(candidate, tree=tidier))
+
+
+def _nearest_simple(candidate: Candidate, positions: Array) -> Array:
+    return np.array([nearest_simple(each) for each in candidate.tree["value"][positions].tolist()])
+
+
+def with_simple_exponents(candidate: Candidate) -> Candidate | None:
+    """With each exponent that is close to a whole number or a half made one."""
+    positions = np.intersect1d(candidate.exponent_positions, candidate.fitted)
+    return _snapped(candidate, positions, _nearest_simple(candidate, positions))
+
+
+def with_simple_pure_numbers(candidate: Candidate) -> Candidate | None:
+    """Likewise for every constant, and for an offset near 0, if units show that none depends on a choice of scale."""
+    tree, units, positions = candidate.tree, candidate.data.units, candidate.fitted
+    if units is None or units.balance(tree).dimensional_constants:
+        return None
+    sums = np.flatnonzero(np.isin(tree["op"], (ADD, SUB)))
+    is_offset = np.isin(positions, [sums + 1, sums + 1 + tree["span"][sums + 1]])
+    is_negligible = is_offset & (abs(tree["value"][positions]) < _CLOSE_TO_SIMPLE)
+    return _snapped(candidate, positions, np.where(is_negligible, 0.0, _nearest_simple(candidate, positions)))

@@ -49,11 +49,12 @@ def nats_of(candidate: Candidate) -> float:
 
 def _refitted(candidate: Candidate) -> Candidate:
     """With its constants at the optimum of its own noise's likelihood, and with the digits that they need."""
-    from asyncgp.problems.regression.evidence._likelihood import refit_to_noise, with_simple_exponents  # loads scipy
+    from asyncgp.problems.regression.evidence import _likelihood  # it loads scipy
 
     if candidate.refitted is None:
-        free = refit_to_noise(candidate)
-        allowed = (each for each in (free, with_simple_exponents(free)) if each and each.keeps_constraints)
+        free = _likelihood.refit_to_noise(candidate)
+        simpler = (_likelihood.with_simple_exponents(free), _likelihood.with_simple_pure_numbers(free))
+        allowed = (each for each in (free, *simpler) if each and each.keeps_constraints)
         candidate.refitted = min(allowed, key=nats_of, default=candidate)
     return candidate.refitted
 

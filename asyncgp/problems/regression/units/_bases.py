@@ -195,7 +195,8 @@ def choose_bases(dimensions: Dimensions, X: Array, y: Array, count: int) -> list
     differences = pairs_that_act_as_differences(dimensions, X, y)
     reduced = list(itertools.islice(_plainest(dimensions, X, differences), count - 1)) if differences else []
     plain = [*reduced, *itertools.islice(_plainest(dimensions, X, ()), count)]
-    followed = [_following_the_rows(each, X, y) for each in plain]
+    # Where every column is a pure number, a divisor would only take islands from the plain search.
+    followed = [_following_the_rows(each, X, y) for each in plain] if dimensions.exponents.any() else plain
     # A power that the rows suggest suits a product, but may spoil a sum. So the second basis goes without.
     offered = [*followed[:1], *plain[1:2], *followed[2:], *plain[:1], *followed[1:2]]
     if plain and np.count_nonzero(dimensions.zeros) > 1:  # a mean of temperatures holds on any scale

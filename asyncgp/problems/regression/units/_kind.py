@@ -30,7 +30,7 @@ from asyncgp.problems.regression.units._dispatching import (
     restate_tree,
 )
 from asyncgp.problems.regression.units._shortening import shortened
-from asyncgp.problems.regression.units._tasks import task_in
+from asyncgp.problems.regression.units._tasks import settings_in, task_in
 from asyncgp.trees._nodes import CONSTANT, NODE, VARIABLE, Node, as_tree
 from asyncgp.trees.evaluation._evaluate import Workspace
 from asyncgp.trees.simplifying._digits import is_simple
@@ -78,7 +78,7 @@ class UnitsKind(TermKind):
         self._shortest = functools.lru_cache(1024)(self._shortest_of)
 
     def _search_in(self, basis: Basis, task: Task, ratio: float, settings: SearchSettings) -> _Search:
-        kind = TermKind(task, settings, weighs_noise=False)
+        kind = TermKind(task, settings_in(basis, settings), weighs_noise=False)
         if task.loss.scales:
             ratio *= (kind._views.error_unit / self._views.error_unit) ** (task.loss.degree or 1)
         # In the saved population, models from all the bases are ranked together.

@@ -1,4 +1,4 @@
-"""A task restated in a basis, with weights that keep its loss the user's."""
+"""A search restated in a basis: its settings, and its task, with weights that keep the loss the user's."""
 
 from collections.abc import Collection
 from typing import Any, cast
@@ -9,8 +9,20 @@ import numpy as np
 from asyncgp.problems.regression._table_kind import Task
 from asyncgp.problems.regression._targets import Targets
 from asyncgp.problems.regression.constraints._judging import HOLE
+from asyncgp.problems.regression.terms._settings import FIRST_ISLAND, SearchSettings
 from asyncgp.problems.regression.terms._space import ModelSpace
 from asyncgp.problems.regression.units._bases import Basis
+
+
+def settings_in(basis: Basis, settings: SearchSettings) -> SearchSettings:
+    """A law in groups has few fitted constants, so these islands seldom draw one, and charge more for it."""
+    islands = (attrs.evolve(each, constant=6.0, exponent=6.0) for each in settings.samples[FIRST_ISLAND:])
+    return attrs.evolve(
+        settings,
+        samples=(*settings.samples[:FIRST_ISLAND], *islands),
+        island=attrs.evolve(settings.island, plain=0.95, centred=0.0),
+        small_family=settings.small_family if len(basis.groups) == 1 else 0.05,  # one group makes a curve
+    )
 
 
 def _degree(task: Task, basis: Basis) -> float | None:
