@@ -46,6 +46,15 @@ def _with_tidy_sign(op: int, arguments: list[list[Node]]) -> list[Node]:
     return branch(op, *arguments)
 
 
+def with_tidy_signs(tree: Array) -> Array:
+    """The same function, with a - 2*x for a + (-2*x), and a + 2 for a - (-2)."""
+    marked = tree.copy()
+    marked["type"][marked["op"] == CONSTANT] = _NAMED
+    tidy = as_tree(fold(marked, lambda node, below: _with_tidy_sign(node.op, below) if below else [node]))
+    tidy["type"] = 0
+    return tidy
+
+
 def linear_body(slopes: int, value: float = 1.0) -> Array:
     """A constant, plus a multiple of each of so many arguments."""
     nodes = constant = [Node(CONSTANT, value=value)]

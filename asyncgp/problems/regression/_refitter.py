@@ -10,6 +10,7 @@ from asyncgp._jit._compile import Array
 from asyncgp.fitting._any_loss import minimize_loss
 from asyncgp.fitting._curve import Curve, unit_steps
 from asyncgp.fitting._least_squares import fit_constants
+from asyncgp.fitting._template import with_tidy_signs
 from asyncgp.problems.regression._measuring import Meter, measure_tree
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression._views import Views
@@ -118,7 +119,12 @@ class Refitter:
         loss = self.loss_of(cost(found[0] if kept is None else kept))
         loss = np.inf if kept is None else loss
         formula._vocabulary.raise_any_error()
-        return problem._space.present(template.tidied(tree) if template else tree, loss)
+        return problem._space.present(template.tidied(tree) if template else self._tidied(tree), loss)
+
+    def _tidied(self, tree: Array) -> Array:
+        """A refit may turn the sign of a search's constant. A user's own formula stays as it was written."""
+        can_turn = self._effort is FROM_A_SEARCH and {"add", "sub"} <= set(self._problem._space.primitives)
+        return with_tidy_signs(tree) if can_turn and not self._problem._template else tree
 
     def _slack(self, cost: float) -> float:
         """What shorter constants may add to it."""
@@ -150,7 +156,7 @@ class Refitter:
     def refit_to_noise(self, formula: Formula) -> Formula:
         """By the likelihood of the noise that suits it best, in place of the problem's loss."""
         tree = refit_to_noise(Candidate(self._data, formula._tree)).tree
-        return self._problem._scored(self._problem._space.present(tree))
+        return self._problem._scored(self._problem._space.present(self._tidied(tree)))
 
     def _built_again(self, formula: AdditiveFormula | TamedFormula) -> Formula:
         """Least squares would undo the shrinkage, and move the guards."""

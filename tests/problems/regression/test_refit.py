@@ -104,3 +104,9 @@ def test_guesses_that_are_alike_are_all_fitted():
 def test_an_offset_to_an_own_loss_changes_neither_digits_nor_which_simple_constants_stay(given):
     y, losses = 3.7 * T**1.5 + 0.1 * NOISE, ["squared", lambda p, t: (p - t) ** 2 + 1000, lambda p, t: (p - t) ** 2 - 9]
     assert len({str(Refitter(gp.Regression(T, y, loss=each), FROM_A_SEARCH).refit(given)) for each in losses}) == 1
+
+
+def test_a_searchs_constants_that_change_sign_get_the_other_operator():
+    X = np.random.default_rng(0).uniform(1, 5, (40, 2))
+    problem = gp.Regression(X, X[:, 0] + 8.29 / X[:, 1] - 3.85)
+    assert str(Refitter(problem, FROM_A_SEARCH).refit("x0 - 0.13/x1 + 0.27")) == "x0 + 8.29/x1 - 3.85"
