@@ -99,17 +99,24 @@ def try_nist(data: Path, record: dict[str, str], stop: gp.Stop, seed: int) -> bo
     return is_level
 
 
-def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("set", choices=("laws", "rescaled", "nist"))
+def parse_with_budget(
+    parser: argparse.ArgumentParser, arguments: list[str] | None
+) -> tuple[argparse.Namespace, gp.Stop]:
+    """Adds the flags that choose laws, a budget and a seed."""
     parser.add_argument("--half", choices=HALVES, help="of the laws; by default, both")
     parser.add_argument("--only", nargs="+", metavar="NAME")
     parser.add_argument("--seconds", type=float, default=10.0)
     parser.add_argument("--matings", type=int, help="in place of seconds, which depend on the machine")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args(arguments)
-    stop = gp.Stop(matings=options.matings) if options.matings else gp.Stop(seconds=options.seconds)
+    return options, gp.Stop(matings=options.matings) if options.matings else gp.Stop(seconds=options.seconds)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("set", choices=("laws", "rescaled", "nist"))
+    options, stop = parse_with_budget(parser, arguments)
     if options.set == "nist":
         records = [
             each for each in _records(options.data / "nist.csv") if each["name"] in (options.only or each["name"])

@@ -18,9 +18,10 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import numpy as np
 
 import asyncgp as gp
+from scenarios.benchmarks.quality.few_rows import parse_with_budget
 from scenarios.benchmarks.quality.judge import judge
 from scenarios.benchmarks.quality.laws import Law, _records
-from scenarios.benchmarks.quality.sets import HALVES, problems
+from scenarios.benchmarks.quality.sets import problems
 
 BASE_UNITS = ("m", "s", "kg", "K", "V")
 ARMS = ("none", "units", "strict")
@@ -49,13 +50,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("rows", choices=("many", "few"))
     parser.add_argument("--arms", choices=ARMS, nargs="+", default=["none", "units"])
-    parser.add_argument("--half", choices=HALVES, help="by default, both")
-    parser.add_argument("--only", nargs="+", metavar="NAME")
-    parser.add_argument("--seconds", type=float, default=10.0)
-    parser.add_argument("--matings", type=int, help="in place of seconds, which depend on the machine")
-    parser.add_argument("--seed", type=int, default=1)
-    options = parser.parse_args(arguments)
-    stop = gp.Stop(matings=options.matings) if options.matings else gp.Stop(seconds=options.seconds)
+    options, stop = parse_with_budget(parser, arguments)
     units = {record["name"]: units_of(record) for record in _records(options.data / "feynman_units.csv")}
     laws = [law for law in problems(options.data, "feynman", options.half) if law.name in (options.only or [law.name])]
 
