@@ -176,6 +176,7 @@ def read_cell(input: Input, preparation: Preparation) -> CellReading:
         assert isinstance(input, Number)
         value = _number(cell, input, input.column in preparation.decimal_commas)
         if input.may_be_a_switch:
-            value = f"IF({'='.join(_sides(cell, 'true'))},1,IF({'='.join(_sides(cell, 'false'))},0,{value}))"
+            value = f'IF(LOWER(TRIM({cell}))="true",1,IF(LOWER(TRIM({cell}))="false",0,{value}))'
+            value = f"IF(ISLOGICAL({cell}),N({cell}),{value})"
     # The second variable, if there is one, says that the cell is missing.
     return CellReading([_is_filled(cell), f"ISNUMBER({value})"], dict(zip(input.meanings, (value, "0"), strict=False)))

@@ -104,6 +104,8 @@ def to_spreadsheet(subject: Subject) -> str:
         for name, stand_in in each.stand_ins.items():
             if isinstance(each, Category) and stand_in == 0:  # so it need not tell an unseen label from the others
                 cells[name] = place_of_label(each, preparation, [each.indicators[name]])
+            elif math.isfinite(stand_in) and name == each.column:  # an amount, whose reading may be long
+                cells[name] = f"IFERROR(IF({conditions[0]},{variables[name]},NA()),{_SHEET.number(stand_in)})"
             elif math.isfinite(stand_in):
                 cells[name] = f"IF(AND({','.join(conditions)}),{variables[name]},{_SHEET.number(stand_in)})"
             elif name in used:
