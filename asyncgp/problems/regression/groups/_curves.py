@@ -19,22 +19,25 @@ from asyncgp.trees.formulas._parsing import parse
 
 _WEIGHTS = ("a", "b", "c")
 _NAMES = ("u", *_WEIGHTS, "rate", "decay", "size", "centre", "width", "exponent")
-# The laws of first-order kinetics and their like, which a scientist would keep until the data refutes them.
-_PLAIN = (
-    *("a*u + b", "a*u**exponent", "a*exp(rate*u)", "a*(1 - exp(decay*u))", "a*u/(size + u)"),
-    *("a/(1 + exp((centre - u)/width))", "a/(1 + exp((u - centre)/width))", "a*exp(-((u - centre)/width)**2)"),
+_SIGMOIDS = ("a/(1 + exp((centre - u)/width))", "a/(1 + exp((u - centre)/width))")
+# The laws of simple kinetics, which a scientist keeps until the data refutes them.
+_KINETIC = (
+    *("a*exp(rate*u)", "a*(1 - exp(decay*u))", "a*u/(size + u)", *_SIGMOIDS),
     *("a*(exp(rate*u) - exp(decay*u))", "a*exp(decay*u) + b*exp(rate*u)"),
 )
+_SIMPLEST = ("a*u + b", "a*u**exponent")  # which need give way to none of those
 # Any of them gains an offset if the rows call for one.
 _CURVES = (
-    *_PLAIN,
+    *_KINETIC,
+    *_SIMPLEST,
     *("a*u**2 + b*u + c", "a*log(u) + b", "a*log(u/size + 1)", "a/(u + size)", "a*exp(-size/u)", "a*u*exp(decay*u)"),
     *("a*exp(rate*u) + b", "a*(1 - exp(decay*(u - centre)))", "a*(1 - exp(-(u/size)**exponent))"),
     *("a/(1 + (size/u)**exponent)", "a/(1 + (u/size)**exponent)", "a*exp(-exp((centre - u)/width))"),
-    "a/(1 + ((u - centre)/width)**2)",
+    *("a*exp(-((u - centre)/width)**2)", "a/(1 + ((u - centre)/width)**2)"),
 )
 _DRAWS, _MOST_ROWS = 128, 200
 _NATS_FOR_AN_OFFSET = 2.0
+_FOOT = 0.25  # the share of its top below which a sigmoid has shown its lower bend
 
 
 @functools.cache
@@ -60,9 +63,20 @@ def _curve_in(shape: Shape, is_trait: Array) -> Shape | None:
     return shape if len(columns) == 1 and not is_trait[columns].any() else None
 
 
-def is_plain_curve(shape: Shape, constants: int, is_trait: Array) -> bool:
+def _spelling(shape: Shape, constants: int, is_trait: Array) -> str | None:
     curve = _curve_in(shape, is_trait)
-    return curve is not None and (curve.spelt(), constants) in _shapes()[: len(_PLAIN)]
+    key = curve and (curve.spelt(), constants)
+    return _CURVES[_shapes().index(key)] if key and key in _shapes() else None
+
+
+def is_kinetic_law(shape: Shape, constants: int, is_trait: Array, values: Array) -> bool:
+    """`values` are the curve's on the rows. The upper half of a sigmoid only imitates a saturation."""
+    spelling = _spelling(shape, constants, is_trait)
+    return spelling in _KINETIC and (spelling not in _SIGMOIDS or abs(values).min() < _FOOT * abs(values).max())
+
+
+def is_line_or_power(shape: Shape, constants: int, is_trait: Array) -> bool:
+    return _spelling(shape, constants, is_trait) in _SIMPLEST
 
 
 def nats_as_a_usual_curve(shape: Shape, is_trait: Array) -> float:

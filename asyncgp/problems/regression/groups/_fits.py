@@ -13,11 +13,12 @@ from asyncgp.fitting._mixed import Effects, GroupCurve, MixedProblem, Posterior
 from asyncgp.problems.regression.evidence._candidates import Candidate, Data
 from asyncgp.problems.regression.evidence._choosing import nats_under
 from asyncgp.problems.regression.evidence._noise import Scale, Scatter
-from asyncgp.problems.regression.groups._curves import is_plain_curve, nats_as_a_usual_curve
+from asyncgp.problems.regression.groups._curves import is_kinetic_law, nats_as_a_usual_curve
 from asyncgp.problems.regression.groups._patterns import Pattern, without_minus
 from asyncgp.trees._nodes import as_tree, fold
 
 _NATS_TO_NAME = 1.0  # a constant as one that varies
+_NATS_IF_UNEVEN = 3.0  # since errors that grow with the value may only be a scale that varies, or a misfit
 NO_ROWS = np.zeros(0, int)
 
 
@@ -119,7 +120,9 @@ class GroupFit:
     def nats_for_errors(self) -> float:
         """And for the groups' departures, which are integrated out."""
         scale, _, for_outliers = self.errors
-        for_the_scale = len(self.rows.y) * math.log(scale.spread) + scale.nats
+        for_the_scale = (
+            len(self.rows.y) * math.log(scale.spread) + scale.nats + _NATS_IF_UNEVEN * (scale.kind != "even")
+        )
         return float(self.posterior.nats + for_the_scale + for_outliers)
 
     @functools.cached_property
@@ -144,8 +147,9 @@ class GroupFit:
         return int(self.effects.is_free.sum())
 
     @functools.cached_property
-    def is_plain(self) -> bool:
-        return is_plain_curve(self.candidate.shape, self.constants, self.rows.is_trait)
+    def is_kinetic(self) -> bool:
+        values = Candidate(self.rows.data, self.candidate.tree).predictions
+        return is_kinetic_law(self.candidate.shape, self.constants, self.rows.is_trait, values)
 
     @functools.cached_property
     def row_nats(self) -> Array:

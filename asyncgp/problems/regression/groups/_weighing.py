@@ -20,6 +20,7 @@ from asyncgp.problems.regression.evidence._choosing import most_probable
 from asyncgp.problems.regression.evidence._noise import Noise, scales_for
 from asyncgp.problems.regression.evidence._shapes import shape_of
 from asyncgp.problems.regression.evidence._weighing import MOST_RIVALS, Evidence, Rival, front_through
+from asyncgp.problems.regression.groups._curves import is_line_or_power
 from asyncgp.problems.regression.groups._fits import Errors, GroupFit, Rows
 from asyncgp.problems.regression.groups._labels import Groups
 from asyncgp.problems.regression.groups._leeway import Leeway
@@ -129,7 +130,7 @@ class Mixer:
                 add(tree, adds_offset=False)
         traits, parents = self._whole.is_trait & (np.ptp(self._sample.X, axis=0) > 0), set[GroupFit]()
         for generation in range(0 if self._leeway.template else _GENERATIONS):
-            leaders = _leaders(fits, 1) if generation else [*_leaders(fits, _PARENTS), *_plainest(fits)]
+            leaders = _leaders(fits, 1) if generation else [*_leaders(fits, _PARENTS), *_kinetic_laws(fits)]
             for parent in [each for each in dict.fromkeys(leaders) if each not in parents]:
                 parents.add(parent)
                 for tree in filter(self._leeway.allows, variants_of(parent, traits)):
@@ -142,17 +143,17 @@ class Mixer:
         with one_blas_thread():
             fits = sorted(self._screened(trees), key=_nats)
             # The likeliest may break a constraint by only a little.
-            leaders = dict.fromkeys([*_leaders(fits, _FINALISTS), *fits[:1], *_plainest(fits)])
+            leaders = dict.fromkeys([*_leaders(fits, _FINALISTS), *fits[:1], *_kinetic_laws(fits)])
             closer = [self._again(each, self._sample, THOROUGH) for each in leaders]
             finalists = [self._on_all_rows(each, THOROUGH) for each in closer if each]
-            others = [self._on_all_rows(each, QUICK) for each in dict.fromkeys([*_corners(fits), *_plainest(fits)])]
+            others = [self._on_all_rows(each, QUICK) for each in dict.fromkeys([*_corners(fits), *_kinetic_laws(fits)])]
             ranked = sorted(filter(None, [*finalists, *others]), key=_nats)
             if not ranked or all(each.candidate.is_wild for each in ranked):
                 ranked += filter(None, map(self._unchanged, trees[:1]))
             if not ranked:
                 return {"best": None, "front": [], "evidence": None}
             first = most_probable([each.candidate for each in ranked], np.array(list(map(_nats, ranked))))
-            first = ranked.index(_unless_refuted(_plainest(ranked), ranked[first]))
+            first = ranked.index(_unless_refuted(_kinetic_laws(ranked), ranked[first]))
             shown = {each: self._presented(each) for each in ranked}
             best = shown[ranked[first]]
             rivals = weighed_against(best, shown.values())
@@ -221,17 +222,17 @@ def _leaders(fits: Sequence[GroupFit], count: int) -> list[GroupFit]:
     return leaders or ranked[:count]
 
 
-def _plainest(fits: Sequence[GroupFit]) -> list[GroupFit]:
-    """The most probable of the plain curves with each number of constants, if the leader is not far ahead."""
+def _kinetic_laws(fits: Sequence[GroupFit]) -> list[GroupFit]:
+    """The most probable of those laws with each number of constants, if the leader is not far ahead."""
     found: dict[int, GroupFit] = {}
     for each in (ranked := sorted(fits, key=_nats)):
-        if each.is_plain and each.nats < ranked[0].nats + len(each.rows.y) / 2 and not each.candidate.is_wild:
+        if each.is_kinetic and each.nats < ranked[0].nats + len(each.rows.y) / 2 and not each.candidate.is_wild:
             found.setdefault(each.constants, each)
     return [each for count, each in found.items() if count <= ranked[0].constants]
 
 
-def _unless_refuted(plain: Sequence[GroupFit], leader: GroupFit) -> GroupFit:
-    """A plain curve stands against a form with no fewer constants, unless that gains more than chance would give it.
+def _unless_refuted(laws: Sequence[GroupFit], leader: GroupFit) -> GroupFit:
+    """A law of kinetics stands against a form with no fewer constants, unless that gains more than chance would give it.
 
     Measured curves are never quite right, so the chance is judged from the rows, by Vuong's test (1989).
     """
@@ -240,7 +241,8 @@ def _unless_refuted(plain: Sequence[GroupFit], leader: GroupFit) -> GroupFit:
         chance = math.sqrt(len(fit.rows.y)) * np.std(fit.row_nats - leader.row_nats)
         return bool(fit.constants <= leader.constants and fit.nats - leader.nats < _DEVIATIONS_TO_REFUTE * chance)
 
-    standing = () if leader.is_plain else filter(stands, plain)
+    is_as_plain = leader.is_kinetic or is_line_or_power(leader.candidate.shape, leader.constants, leader.rows.is_trait)
+    standing = () if is_as_plain else filter(stands, laws)
     return min(standing, key=_nats, default=leader)
 
 
