@@ -12,7 +12,7 @@ from asyncgp.models.uncertainty._groups import outline
 from asyncgp.problems.regression.classes._classifier import equations_of
 from asyncgp.trees.formulas._printing import quote
 
-_MOST_SHOWN = 10
+_MOST_SHOWN, _MOST_GROUPS = 10, 40
 
 
 def as_json(fit: gp.Fit) -> str:
@@ -57,8 +57,16 @@ def _front(fit: gp.Fit) -> list[str]:
 def _uncertainty(fit: gp.Fit) -> list[str]:
     lines = []
     if len(fit.constants):
-        heading = "Its constants:" if fit._group_column else f"Its constants, in {fit.named_formula}:"
+        heading = (
+            f"Its constants, for a typical {fit._group_column}:"
+            if fit._group_column
+            else f"Its constants, in {fit.named_formula}:"
+        )
         lines += [heading, *_aligned(fit._constants_table()), ""]
+    if by_group := fit._groups_table():
+        more = [f"and {len(by_group) - 1 - _MOST_GROUPS:,} more, which --json and --report have"]
+        lines += ["Those that differ, with their standard errors:", *_aligned(by_group[: 1 + _MOST_GROUPS])]
+        lines += [*more * (len(by_group) > 1 + _MOST_GROUPS), ""]
     if variation := fit._variation_in_words():
         lines.append(variation)
     if noise := fit._noise_in_words():

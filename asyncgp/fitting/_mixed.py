@@ -22,6 +22,7 @@ RESOLUTION = 1e-6
 _DIFFERENCE = 1e-7  # of a constant, for its slope
 _STACKED_ROWS = 32_768
 _MOST_DAMPING, _LONGEST_LOG_STEP, _LARGEST_RATIO_STEP = 1e5, 2.0, 30.0
+_PINNED = 1e8
 _CALL = 4000  # the work of calling numpy, in rows times nodes
 _VARIANCES = np.geomspace(0.03, 1e12, 36)  # to try for a constant, over the variance of one group's own estimate
 
@@ -115,11 +116,10 @@ class MixedProblem:
         gradients = -self.curve.sums(jacobian * errors).T
         # A constant that is pressed against a bound stays there.
         push = np.where(effects.varies, gradients, gradients.sum(axis=0)) * np.where(effects.by_factors, own, 1.0)
-        may_move = ~np.where(push > 0, own >= self.bounds[1], own <= self.bounds[0])
+        is_pinned = np.where(push > 0, own >= self.bounds[1], own <= self.bounds[0])
         products = np.array([self.curve.sums(jacobian * each) for each in jacobian]).reshape(count, count, len(own))
-        products = products.T * may_move[:, np.newaxis] * may_move[:, :, np.newaxis]
         self.curve.work += 4 * _CALL + count**2 * (self.curve.rows + len(own) * count) // 4
-        return Posterior(effects, self.rows, values[0], errors, jacobian, products, gradients * may_move)
+        return Posterior(effects, self.rows, values[0], errors, jacobian, products.T, gradients, is_pinned)
 
 
 def _times(matrices: Array, vectors: Array) -> Array:
@@ -142,9 +142,11 @@ class Posterior:
         jacobian: Array,
         products: Array,
         gradients: Array,
+        is_pinned: Array,
     ) -> None:
         self.effects, self.rows, self.predictions, self.errors = effects, rows, predictions, errors
         self._jacobian, self._products, self._gradients = jacobian, products, gradients
+        self._is_pinned = is_pinned
         ratios, varies, self._scores = effects.ratios, effects.varies, effects.scores
         self.squares = float(errors @ errors + np.square(self._scores).sum())
         coupling = ratios[:, np.newaxis] * products
@@ -163,7 +165,7 @@ class Posterior:
         )
         self._total = self._information.sum(axis=0)
         lengths = np.sqrt(abs(_diagonals(self._total)))
-        units = np.where(effects.is_free & (lengths > 0), 1 / lengths, 0.0)
+        units = np.where(effects.is_free & (varies | ~is_pinned[0]) & (lengths > 0), 1 / lengths, 0.0)
         units = np.outer(units, units)
         self._inflation = np.linalg.inv(self._total * units + 1e-12 * np.eye(len(ratios)))
         self.covariance = self._inflation * units  # of the shared values
@@ -171,10 +173,24 @@ class Posterior:
         self._score_step = self._alone - self._following @ self.shared_step
         self.forecast = float(self.shared_step @ self._push.sum(axis=0) + (pull * self._alone).sum())
 
-    def under(self, ratios: Array, damping: float = 0.0) -> "Posterior":
+    def under(self, ratios: Array, damping: Array | float = 0.0) -> "Posterior":
         products = self._products * (1 + damping * np.eye(len(ratios)))
         effects = attrs.evolve(self.effects, ratios=ratios)
-        return Posterior(effects, self.rows, self.predictions, self.errors, self._jacobian, products, self._gradients)
+        return Posterior(
+            effects,
+            self.rows,
+            self.predictions,
+            self.errors,
+            self._jacobian,
+            products,
+            self._gradients,
+            self._is_pinned,
+        )
+
+    def damped(self, damping: float) -> "Posterior":
+        """A group's constant that is pressed against a bound is damped until it stays there."""
+        dampings = np.where(self._is_pinned & self.effects.varies, _PINNED, damping)
+        return self.under(self.effects.ratios, dampings[:, np.newaxis]) if dampings.any() else self
 
     @property
     def own_step(self) -> Array:
@@ -262,7 +278,7 @@ class Posterior:
 def _stepped(problem: MixedProblem, here: Posterior, damping: float) -> tuple[Effects | None, float]:
     """The constants after a step that lowers the penalised squares, and the damping for the next."""
     while damping < _MOST_DAMPING:
-        damped = here.under(here.effects.ratios, damping) if damping else here
+        damped = here.damped(damping)
         moved = problem.moved(here.effects, damped.shared_step, damped.own_step)
         if problem.squares(moved) < here.squares:
             return moved, damping / 10 * (damping > 1e-6)

@@ -266,17 +266,22 @@ class Fit:
         return self._assessment.variation if isinstance(self._assessment, GroupAssessment) else ""
 
     def _constants_table(self) -> list[list[str]]:
-        """A header, and then rows."""
+        """A header, and then rows. A constant that differs by group has its typical value."""
         constants = self.constants
-        varying = set(constants["name"][constants["group"].notna()])
-        header = ["constant", *[self._group_column] * bool(varying), "value", *["unit"] * ("unit" in constants)]
-        table = [[*header, "standard error", "95% interval"]]
-        for name, group, value, error, low, high, *unit in constants.itertuples(index=False):
-            label = [shortened(group or ("(typical)" if name in varying else "(all)"))] * bool(varying)
+        table = [["constant", "value", *["unit"] * ("unit" in constants), "standard error", "95% interval"]]
+        for name, _, value, error, low, high, *unit in constants[constants["group"].isna()].itertuples(index=False):
             spread = [_to_its_error(error, error), f"{_to_its_error(low, error)} to {_to_its_error(high, error)}"]
-            cells = [name, *label, _to_its_error(value, error), *(each or "-" for each in unit)]
+            cells = [name, _to_its_error(value, error), *(each or "-" for each in unit)]
             table.append([*cells, *(spread if error < math.inf else ["-", "not determined"])])
         return table
+
+    def _groups_table(self) -> list[list[str]]:
+        """Likewise, with a row for each group, and a column for each constant that differs. Empty if none does."""
+        own, rows = self.constants.dropna(subset="group"), dict[str, list[str]]()
+        for _, group, value, error, *_ in own.itertuples(index=False):
+            spread = f" +/- {_to_its_error(error, error)}" * (error < math.inf)
+            rows.setdefault(group, [shortened(group)]).append(_to_its_error(value, error) + spread)
+        return [[self._group_column, *own["name"].unique()], *rows.values()] if rows else []
 
     def _weighed(self) -> list[tuple[str, Formula]]:
         """The best and its rivals, each after its weight."""

@@ -110,7 +110,7 @@ class TableSearch:
         if groups and data.has_classes:
             raise ValueError("groups need a target of numbers; to classify, make their column one of the categories")
         self._test = None if test is None else HeldOutTable(test, data)
-        self._holdout = choose_held_out(data, 0 if self._test else holdout, by, data.groups and data.groups.codes)
+        self._holdout = choose_held_out(data, 0 if self._test else holdout, by, getattr(data.groups, "codes", None))
         self._settings, self._held_out = settings, self._holdout.rows
         self._row_word, self._row_numbers = table.row_word, table.cells.index
         self.notes = [*table.notes, *data.notes, *(self._test.notes if self._test else ())]

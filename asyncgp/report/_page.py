@@ -25,7 +25,7 @@ from asyncgp.report._search import plot_convergence, plot_front
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_INPUTS = 18
+_MOST_INPUTS, _MOST_OPEN_ROWS = 18, 40
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _TITLES = {"python": "Python", "c": "C", "latex": "LaTeX", "spreadsheet": "Spreadsheet", "text": "Plain text"}
 
@@ -78,13 +78,22 @@ def _curve(fit: Fit) -> list[Markup]:
     return [element("div", _figure(plot_curve(fit), "The data and the formula", caption), class_="wide")]
 
 
+def _by_group(fit: Fit) -> list[Markup]:
+    if not (table := fit._groups_table()):
+        return []
+    rows = [[label, *(each.replace("+/-", "\N{PLUS-MINUS SIGN}") for each in cells)] for label, *cells in table[1:]]
+    title = element("summary", f"Those are for a typical {fit._group_column}. Each has its own, with standard errors")
+    opened = {"open": ""} if len(rows) <= _MOST_OPEN_ROWS else {}
+    return [element("details", title, element("div", html_table(table[0], rows), class_="scrolls"), **opened)]
+
+
 def _constants(fit: Fit) -> list[Markup]:
     parts = [element("p", text) for text in (fit._variation_in_words(), fit._noise_in_words()) if text]
     if fit.named_formula and len(fit.constants):
         header, *rows = fit._constants_table()
         named = element("div", typeset(fit.named_formula, fit.model.target), class_="named scrolls")
         caveat = element("p", "These standard errors assume that the form is right.", class_="aside")
-        parts = [named, element("div", html_table(header, rows), class_="scrolls"), caveat, *parts]
+        parts = [named, element("div", html_table(header, rows), class_="scrolls"), *_by_group(fit), caveat, *parts]
     return [_section("The constants", *parts)] if parts else []
 
 

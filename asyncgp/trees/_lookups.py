@@ -10,6 +10,7 @@ from asyncgp.trees._nodes import CONSTANT, VARIABLE, Node, as_tree, branch, fold
 from asyncgp.trees._primitives import OPCODES
 
 IFGTZ = OPCODES["ifgtz"]
+MOST_LISTED = 20_000  # labels in all of one formula's tables. Each takes three nodes, and a span has sixteen bits.
 _ENTRY = [IFGTZ, VARIABLE, CONSTANT]
 
 

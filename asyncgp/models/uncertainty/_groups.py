@@ -125,7 +125,7 @@ class _Uncertainty:
         ]
         if not sizes:
             return f"No constant differs by {name} more than chance explains."
-        return f"The standard deviation from one {name} to another is {listed(sizes, 12)}."
+        return f"Standard deviations from one {name} to another: {listed(sizes, 12)}."
 
     def left_out(self) -> Array:
         """Each row's prediction from the other rows, to first order and with the variances as they are."""

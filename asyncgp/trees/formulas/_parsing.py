@@ -8,7 +8,7 @@ from typing import NamedTuple, NoReturn
 from asyncgp._jit._compile import Array
 from asyncgp._support._checks import unknown
 from asyncgp._support._text import shortened
-from asyncgp.trees._lookups import lookup
+from asyncgp.trees._lookups import MOST_LISTED, lookup
 from asyncgp.trees._nodes import CONSTANT, MAX_SIZE, VARIABLE, Node, as_tree, branch
 from asyncgp.trees._primitives import OPCODES, POWER, PRIMITIVES
 from asyncgp.trees._vocabulary import BUILT_IN, Vocabulary
@@ -54,7 +54,7 @@ class _Parser:
         self._takes_new_names = variables is None
         self._operands: list[_Operand] = []
         self._pending: list[_Pending] = []
-        self._position = self._size = 0
+        self._position = self._size = self._listed = 0
 
     def parse(self, tokens: Iterator[re.Match[str]]) -> list[Node]:
         wants_operand = True
@@ -113,7 +113,9 @@ class _Parser:
     def _table(self, category: str, entries: str) -> list[Node]:
         values, position = dict[int, float](), 0
         while (entry := _TABLE_ENTRY.match(entries, position)) and entry["label"] != OTHERWISE:
-            self._count_node(3)
+            self._listed += 1
+            if self._listed > MOST_LISTED:
+                self._fail(f"its tables list more than {MOST_LISTED:,} labels")
             if (column := self._column(f"{_unquoted(category)}={_unquoted(entry['label'])}")) in values:
                 self._fail(f"the table lists {shortened(entry['label'], 100)} twice")
             values[column], position = self._number(entry["value"]), entry.end()
@@ -168,9 +170,9 @@ class _Parser:
         self._count_node()
         self._operands[-arity:] = [_Operand(nodes)]
 
-    def _count_node(self, count: int = 1) -> None:
+    def _count_node(self) -> None:
         """Over all the operands that wait, so that many large ones are refused before each is built."""
-        self._size += count
+        self._size += 1
         if self._size > MAX_SIZE:
             self._fail(f"it has more than {MAX_SIZE:,} nodes")
 

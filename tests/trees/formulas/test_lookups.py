@@ -51,7 +51,7 @@ def test_other_conditions_are_left_as_they_are(text):
         ("c{a: 1, a: 2, else: 0}", "lists a twice"),
         ("c{a: 1e999, else: 0}", "too large"),
         ("c{a: 1, else: 0", "expected an operator"),
-        ("c{" + "".join(f"{code}: 1," for code in range(2000)) + "else: 0}", "more than 4,096 nodes"),
+        ("c{" + "".join(f"{code}: 1," for code in range(20_001)) + "else: 0}", "more than 20,000 labels"),
     ],
     ids=range(7),
 )

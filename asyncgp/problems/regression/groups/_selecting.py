@@ -17,6 +17,7 @@ from asyncgp.trees.simplifying._digits import nearest_simple
 _FACTORS = 2 ** np.linspace(-2, 2, 97)  # on a constant, among which each group looks for its own basin
 _SHARE_AFTER_A_SCAN = 0.3  # of the squared error, at which another basin is taken up
 _MOST_SCANNED_ROWS = 20_000
+_MOST_VARYING = 10  # so that the tables of the most groups still fit in a formula
 _NATS_FOR_A_CHANGE = 0.05
 _SHARP, _SHARP_EXPONENT = 0.02, 0.1  # the standard errors within which a constant may be held at a round number
 _GROSS = 7.0  # deviations. A group's constants bend to its rows, so a lesser outlier cannot be told from uneven noise.
@@ -63,7 +64,7 @@ class Selection:
 
     def fitted(self, effects: Effects, errors: Errors, steps: int, tolerance: float = 0.0) -> GroupFit | None:
         found = fit_effects(posed(self._pattern, self._curve, errors), effects, steps, tolerance)
-        return found and GroupFit(self._pattern, self._rows, errors, found)
+        return GroupFit(self._pattern, self._rows, errors, found) if found else None
 
     def finished(self, fit: GroupFit) -> GroupFit:
         """With its constants at their optimum, and not only near it."""
@@ -178,6 +179,8 @@ class Selection:
             yield from trials[1:]
 
         for effects, errors in in_turn():
+            if effects.varies.sum() > _MOST_VARYING:
+                continue
             tried = self.fitted(effects, errors, effort.steps, effort.tolerance)
             is_better = tried is not None and tried.nats < fit.nats - _NATS_FOR_A_CHANGE
             if tried and is_better and (effort is QUICK or tried.is_allowed or not fit.is_allowed):

@@ -81,7 +81,7 @@ def _with_traits(fit: GroupFit, traits: Array) -> Iterator[Array]:
     by_group, found = rows.X[np.cumsum(rows.counts) - 1], []
     if len(by_group) < 3:
         return
-    plain = {inputs + at: constant(value) for at, value in enumerate(signs * fit.effects.shared)}
+    plain = {inputs + at: constant(value) for at, value in enumerate((signs * fit.effects.shared).tolist())}
     for index in np.flatnonzero(fit.effects.varies).tolist():
         for column in np.flatnonzero(traits).tolist():
             values = signs[index] * fit.effects.own[:, index]
