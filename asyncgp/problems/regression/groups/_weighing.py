@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -36,6 +36,7 @@ _SAMPLE_ROWS, _SAMPLE_GROUPS = 600, 20  # on which every candidate is tried
 # Work is counted, so that a result never depends on the clock. A hundred million is about a second.
 _WORK_FOR_ONE, _WORK_FOR_THE_SEARCHS, _WORK_FOR_A_FINALIST = 6e6, 3e7, 2e7
 _NATS_WORTH_A_CLOSER_LOOK, _FINALISTS, _MOST_ON_THE_FRONT = 10.0, 4, 8
+_ROWS_FOR_A_START = 15
 _DEVIATIONS_TO_REFUTE = 1.96
 _PARENTS, _GENERATIONS = 3, 3
 _LEAST_WEIGHT, _OPTIMA = 0.002, 2
@@ -109,6 +110,14 @@ class Mixer:
     def _presented(self, fit: GroupFit) -> GroupFormula:
         return present(Selection(fit.pattern, fit.rows).finished(fit), self.variables)
 
+    def _curves(self, found: Array) -> Iterator[Array]:
+        """Peaks and steps that lie apart are blurred in the typical group, so one large group gives further starts."""
+        sample = self._sample
+        yield from self._leeway.curves(self._typical, sample.is_trait, found)
+        if self._leeway.template is None and sample.counts.max() >= _ROWS_FOR_A_START:
+            own = np.arange(len(sample.counts)).repeat(sample.counts) == sample.counts.argmax()
+            yield from self._leeway.curves(Typical(sample.X[own], sample.y[own], None), sample.is_trait, found)
+
     def _screened(self, trees: Sequence[Array]) -> list[GroupFit]:
         """A quick fit of each of the search's shapes while the work lasts, of the usual curves, and of variants."""
         fits, work, operators = list[GroupFit](), 0, self._task.space.vocabulary.operators
@@ -124,7 +133,7 @@ class Mixer:
             by_shape.setdefault(shape_of(tree, operators) if self._leeway.is_searched else len(by_shape), tree)
         for tree in by_shape.values():
             work += add(tree) if work < _WORK_FOR_THE_SEARCHS else 0
-        for tree in self._leeway.curves(self._typical, self._whole.is_trait, trees[0]):
+        for tree in self._curves(trees[0]):
             add(tree)
             if fits and fits[-1].effects.is_free[-1] and fits[-1].pattern.is_held_at_first[-1]:  # it took an offset
                 add(tree, adds_offset=False)
