@@ -16,6 +16,7 @@ from asyncgp.problems.regression.evidence._noise import Scale, Scatter
 from asyncgp.problems.regression.groups._curves import is_kinetic_law, nats_as_a_usual_curve
 from asyncgp.problems.regression.groups._patterns import Pattern, without_minus
 from asyncgp.trees._nodes import as_tree, fold
+from asyncgp.trees._primitives import SQRT
 
 _NATS_TO_NAME = 1.0  # a constant as one that varies
 _NATS_IF_UNEVEN = 3.0  # since errors that grow with the value may only be a scale that varies, or a misfit
@@ -74,6 +75,8 @@ class _SharedForm(Candidate):
     @functools.cached_property
     def prior(self) -> float:
         general = Candidate(self.data, self.tree).prior
+        if SQRT in self.tree["op"]:  # a root can hide in a shape, but no usual curve is spelt with one
+            return general
         for_units = self.data.units.nats(self.tree) if self.data.units else 0.0  # which `general` includes
         return float(-np.logaddexp(-general, -nats_as_a_usual_curve(self.shape, self.is_trait) - for_units))
 

@@ -95,10 +95,12 @@ class Selection:
                 own[:, :, index] *= _FACTORS[:, np.newaxis]
                 misfits = self._misfits(own := own.clip(pattern.lower, pattern.upper))
                 share = misfits.min(axis=0).sum() / (misfits[len(_FACTORS) // 2].sum() + RESOLUTION**2)
-                # Where the error only falls on the way to the best value, steps will get there.
-                best, places = misfits.argmin(axis=0), np.arange(len(_FACTORS))[:, np.newaxis]
-                is_on_the_way = (places - best) * (places - len(_FACTORS) // 2) <= 0
-                has_ridge = (misfits * is_on_the_way).max(axis=0) > 1.05 * misfits[len(_FACTORS) // 2]
+                # Steps get there by themselves, unless a ridge or a plain lies on the way.
+                best, here = misfits.argmin(axis=0), len(_FACTORS) // 2
+                places = np.arange(len(_FACTORS))[:, np.newaxis]
+                is_on_the_way = ((places - best) * (places - here) < 0) & (abs(places - here) > 1)
+                has_ridge = (misfits * is_on_the_way).max(axis=0) > 0.95 * misfits[here]
+                has_ridge &= misfits.min(axis=0) < _SHARE_AFTER_A_SCAN * misfits[here]
                 found.append((share if has_ridge.any() else 1.0, index, own[best, groups, index]))
             share, index, values = min(found, key=lambda each: each[0])
             if not (share < _SHARE_AFTER_A_SCAN and (values * effects.shared[index] > 0).all()):

@@ -241,7 +241,7 @@ def _kinetic_laws(fits: Sequence[GroupFit]) -> list[GroupFit]:
 
 
 def _unless_refuted(laws: Sequence[GroupFit], leader: GroupFit) -> GroupFit:
-    """A law of kinetics stands against a form with no fewer constants, unless that gains more than chance would give it.
+    """A law of kinetics stands against a form with no fewer constants, unless that gains more than chance would.
 
     Measured curves are never quite right, so the chance is judged from the rows, by Vuong's test (1989).
     """
