@@ -112,7 +112,7 @@ def query_near_misses(form: Form, columns: Collection[str]) -> None:
     """Raises a ValueError for a name that would be taken for a constant, but may be meant for one of these columns."""
     names = names_in(form)
     # An indicator's name is checked once the table's categories are known.
-    known = {*columns, *form._declared, "pi", *(name for name in names if name.partition("=")[0] in columns)}
+    known = {*columns, *form._declared, "pi", *(name for name in names if "=" in name)}
     constants = [name for name in names if name not in known]
     are_numbered = list(columns) == [f"x{each}" for each in range(len(columns))]
     for name in constants[: MOST_CONSTANTS + 1]:

@@ -1,10 +1,13 @@
 """What a form asks of a table, and what is said of it afterwards."""
 
-from typing import Any
+from typing import Any, cast
 
 from asyncgp.fitting._form import Form
 from asyncgp.fitting._form_parsing import columns_in, query_near_misses
 from asyncgp.fitting._template import Template
+from asyncgp.problems.regression._regression import Regression
+from asyncgp.problems.regression.classes._classification import Classification
+from asyncgp.problems.regression.classes._classifier import Classifier, Predictor
 from asyncgp.tables._dataset import Columns, find_all
 from asyncgp.tables._table import Table
 from asyncgp.trees.formulas._formula import Formula
@@ -20,8 +23,22 @@ def inputs_of(form: Form, table: Table, inputs: Columns | None, ignore: Columns)
     return named or inputs
 
 
-def notes_on(template: Template, best: Formula) -> list[str]:
+def notes_on(problem: Regression | Classification, best: Predictor) -> list[str]:
     """What each unknown function was found to be, and which constants their bounds hold back."""
+    if isinstance(problem, Regression):
+        return _notes_on(problem._template, cast(Formula, best)) if problem._template and not problem._groups else []
+    if (template := problem._parts[0]._template) is None:
+        return []
+    notes = []
+    for label, formula in zip(problem.classes[-len(problem._parts) :], cast(Classifier, best).formulas, strict=True):
+        # Classes have no table of constants.
+        values = zip(template.names, template.read(formula._tree).values, strict=True)
+        constants = [", ".join(f"{name} = {value:.6g}" for name, value in values)] * bool(template.names)
+        notes += [f"In the log-odds of {label!r}, {each}" for each in constants + _notes_on(template, formula)]
+    return notes
+
+
+def _notes_on(template: Template, best: Formula) -> list[str]:
     reading, notes = template.read(best._tree), []
 
     def shown(tree: Any, variables: tuple[str, ...] = template.variables + template.names) -> Formula:

@@ -232,8 +232,7 @@ class TableSearch:
         if self._whole._rules:
             formulas = [cast(Regression, self._whole)._mixer.shared(best)] if isinstance(best, GroupFormula) else [best]
             notes += dict.fromkeys(map(Guard(self._whole._rules).assurance, getattr(best, "formulas", formulas)))
-        if isinstance(self._whole, Regression) and self._whole._template and not self._whole._groups:
-            notes += notes_on(self._whole._template, best)
+        notes += notes_on(self._whole, best)
         predictive = assessment.predictive if assessment else None
         used = dict.fromkeys(name for each in front for name in each.used_variables)
         amounts = [each.column for each in data.preparation.inputs_behind(used) if not isinstance(each, Category)]

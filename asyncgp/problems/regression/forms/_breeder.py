@@ -27,7 +27,7 @@ from asyncgp.problems.regression.terms.breeding._breeder import NUMERIC, REFIT, 
 from asyncgp.trees._nodes import copy_tree
 
 # The shares of matings that take a factor or an offset out of a function, and that draw a named constant afresh.
-_SHARE_NORMALISED, _SHARE_REDRAWN = 0.02, 0.01
+_SHARE_NORMALISED, _SHARE_REDRAWN = 0.01, 0.005
 
 
 @attrs.frozen(eq=False)

@@ -4,14 +4,13 @@ import math
 
 from asyncgp._jit._compile import Array, Record, kernel, subroutine
 from asyncgp.problems.regression.constraints._gate import admits
-from asyncgp.problems.regression.forms._fitting import rate, refit
+from asyncgp.problems.regression.forms._fitting import refit
 from asyncgp.problems.regression.forms._genome import NAMED, copy_form, model_at, number_at
-from asyncgp.problems.regression.forms._polishing import polish
+from asyncgp.problems.regression.forms._polishing import cost_and_size, polish
 from asyncgp.problems.regression.forms._workspace import (
     PREDICTIONS,
     FormWorkspace,
     cost_of_predictions,
-    has_one_part,
     is_sound,
     predict,
     write_body,
@@ -73,12 +72,13 @@ def _write_rounded(workspace: FormWorkspace, genome: Array, cost: float) -> bool
 
 @kernel
 def _admits(workspace: FormWorkspace) -> bool:
-    """The formula in hand. Only its bodies' constants may be mended: the form's own are fixed, or have bounds."""
+    """The formula in hand. Only a body's constants may be mended, and only if the form has that body once."""
     tree = workspace.tree[: workspace.tree[0].span]
     for node in tree:
         node.type = 1
-        for body in workspace.bodies:
-            for own in body[: body[0].span * (node.op == CONSTANT)]:
+        for function in range(len(workspace.bodies)):
+            body, is_single = workspace.bodies[function], workspace.layout.calls[function] == 1
+            for own in body[: body[0].span * (is_single and node.op == CONSTANT)]:
                 node.type *= not (own.op == CONSTANT and abs(own.value) == abs(node.value))
     is_admitted = admits(workspace.whole.constraints.gate, tree)
     for node in tree:
@@ -96,15 +96,13 @@ def finish_form(workspace: FormWorkspace, genome: Array, child: Record) -> None:
     copy_form(workspace.layout, genome, trial)
     for index, slack in ((SCREENING, whole.samples[SCREENING].screening_slack), (FINAL, 0.0)):
         fit = refit(workspace, index, trial, 0, shape.functions, whole.samples[index].steps)
-        if not (fit.key < math.inf and fit.cost < above(cost_to_beat(whole, head, fit.size), slack + doubt)):
+        to_beat = above(cost_to_beat(whole, head, max(1, fit.size - 1)), slack + doubt)
+        if not (fit.key < math.inf and fit.cost < to_beat):
             return
-    if not has_one_part(workspace):
-        polish(workspace, final, trial, final.steps)
-    fit = rate(workspace, final, trial)
-    cautious = above(fit.cost, math.expm1(fit.risk * (1.0 if is_main else final.risk_to_an_answer)))
-    if not (
-        cautious < above(cost_to_beat(whole, head, fit.size), doubt) and _write_rounded(workspace, trial, fit.cost)
-    ):
+    polish(workspace, final, trial, final.steps)
+    cost, size = cost_and_size(workspace, final, trial)
+    cautious = above(cost, math.expm1(fit.risk * (1.0 if is_main else final.risk_to_an_answer)))
+    if not (cautious < above(cost_to_beat(whole, head, size), doubt) and _write_rounded(workspace, trial, cost)):
         return
     if not (_admits(workspace) and is_sound(workspace, workspace.tree)):
         child.key, child.tried_at = child.key + charge_for(whole.constraints, 0.0, is_main), 0

@@ -16,13 +16,21 @@ from asyncgp.trees._primitives import NEG
 
 # The numbers: the function that was bred, what scoring is to do, and the mother's key, which scoring replaces.
 ACTIVE, TASK, KEY = range(3)
-# Then for each function the nodes that it is charged beyond its size, and its risk; and last the named constants.
-SURPLUSES = 3
+# Then for each function its size, the nodes that it is charged beyond that, and its risk. Last the named constants.
+SIZES = 3
+SURPLUSES = SIZES + MOST_FUNCTIONS
 RISKS = SURPLUSES + MOST_FUNCTIONS
 NAMED = RISKS + MOST_FUNCTIONS
 TASKS = FIT_ACTIVE, FIT_ALL, POLISH_FIRST = range(3)
 
-SHAPE = record_type(inputs=np.int64, constants=np.int64, functions=np.int64, length=np.int64, room=np.int64)
+SHAPE = record_type(
+    inputs=np.int64,
+    constants=np.int64,
+    functions=np.int64,
+    own_nodes=np.int64,  # of the formula, outside its unknown functions
+    length=np.int64,  # of the genome before the models
+    room=np.int64,  # for each model
+)
 
 
 def _with_signs_in_leaves(template: Template) -> Array:
@@ -45,6 +53,7 @@ class Layout(Bundle):
     shape: Record
     tree: Array
     arguments: Array  # by function: where each of its arguments starts in the tree
+    calls: Array  # by function: how often the form has it
     lower: Array
     upper: Array
 
@@ -58,8 +67,10 @@ class Layout(Bundle):
             for index in range(len(function.arguments)):
                 arguments[number, index], start = start, start + int(tree[start]["span"])
         counts = {"inputs": len(template.variables), "constants": len(template.names), "functions": len(functions)}
-        shape = new_record(SHAPE, **counts, length=length, room=front_at(length))
-        return cls(shape, tree, arguments, np.array(template.lower), np.array(template.upper))
+        calls = np.array([np.count_nonzero(tree["op"] == UNKNOWN + number) for number in range(len(functions))])
+        own_nodes = len(template.simplest()) - calls.sum()
+        shape = new_record(SHAPE, **counts, own_nodes=own_nodes, length=length, room=front_at(length))
+        return cls(shape, tree, arguments, calls, np.array(template.lower), np.array(template.upper))
 
 
 @kernel
@@ -81,6 +92,16 @@ def copy_form(layout: Layout, source: Array, target: Array) -> None:
     copy_tree(source, target)
     for function in range(layout.shape.functions):
         copy_tree(source[model_at(layout, function)], target[model_at(layout, function)])
+
+
+@kernel
+def nodes_in_arguments(layout: Layout, model: Array, function: int) -> int:
+    """How many more a function has once its arguments are written out."""
+    more = 0
+    for node in model[FIRST_TERM : model[0].span]:
+        if node.op == VARIABLE:
+            more += layout.tree[layout.arguments[function, node.column]].span - 1
+    return more
 
 
 @kernel

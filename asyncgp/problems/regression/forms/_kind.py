@@ -13,25 +13,27 @@ from asyncgp.population._archive import Find
 from asyncgp.problems.regression._losses import LOSSES
 from asyncgp.problems.regression._table_kind import Task
 from asyncgp.problems.regression.forms._breeder import FormBreeder
-from asyncgp.problems.regression.forms._genome import ACTIVE, FIT_ALL, NAMED, TASK, Layout, number_at
+from asyncgp.problems.regression.forms._genome import ACTIVE, FIT_ALL, KEY, NAMED, SIZES, TASK, Layout, number_at
+from asyncgp.problems.regression.forms._inverting import Inversion, inverted
 from asyncgp.problems.regression.forms._polishing import MOST_MOVING, MOVING
 from asyncgp.problems.regression.forms._scoring import FormScorer
 from asyncgp.problems.regression.forms._soundness import balanced
 from asyncgp.problems.regression.forms._space import FormSpace
 from asyncgp.problems.regression.forms._starts import Start, Starts
-from asyncgp.problems.regression.forms._workspace import FIRST_SLOPE, Part
+from asyncgp.problems.regression.forms._workspace import FIRST_SLOPE, WORKING, Part
 from asyncgp.problems.regression.terms._archive import ContenderArchive
 from asyncgp.problems.regression.terms._kind import TermKind
 from asyncgp.problems.regression.terms._model import FIRST_TERM, HEAD, NOTES, SEED, front_at, records_at
-from asyncgp.problems.regression.terms._settings import SearchSettings
+from asyncgp.problems.regression.terms._settings import FIRST_ISLAND, SearchSettings
 from asyncgp.problems.regression.terms._space import ModelSpace
 from asyncgp.problems.regression.units._balancing import Balancer
-from asyncgp.trees._nodes import CONSTANT, NODE, Node, as_tree
+from asyncgp.trees._nodes import CONSTANT, NODE, VARIABLE, Node, as_tree
 from asyncgp.trees._primitives import ADD, MUL, PRIMITIVES, SUB
 from asyncgp.trees.simd._lanes import aligned_zeros
 
 _FITS_A_FUNCTION = 5  # at most, for one child
 _POLISHES, _EVALUATIONS_A_CONSTANT = 4, 250  # likewise
+_INVERTING_ISLANDS = [FIRST_ISLAND, FIRST_ISLAND + 1, FIRST_ISLAND + 3]  # by sample
 _NO_BALANCER = Balancer.of(np.zeros((1, 1)), 0, np.zeros(1), 0)
 
 
@@ -85,17 +87,36 @@ class FormKind(TermKind):
         super().__init__(task._replace(space=whole, rules=rules), settings, weighs_noise=False)
         self._layout, self._model_room = Layout.of(template, self._length), front_at(self._length)
         self._starts = Starts(template, task.inputs, self._views.profile.targets)
-        self._parts = []
+        self._parts, self._working = list[TermKind](), list[Array]()
         for number, function in enumerate(template.functions):
             variables = tuple(f"{function.name}{index}" for index in range(len(function.arguments)))
             inner = attrs.evolve(plain, variables=variables, units=None)
-            inputs, targets = self._starts.working_problem(number)
-            self._parts.append(TermKind(Task(inputs, targets, LOSSES["squared"], "edge", inner), settings, False))
-            assert (self._parts[-1]._samples.records["rows"] == self._samples.records["rows"]).all()
+            inversion = inverted(template, self._starts.all[-1], number, task.inputs, self._views.profile.targets)
+            own_task = Task(inversion.arguments, inversion.targets, LOSSES["squared"], "edge", inner, inversion.slopes)
+            self._parts.append(part := TermKind(own_task, settings, weighs_noise=False))
+            assert (part._samples.records["rows"] == self._samples.records["rows"]).all()
+            self._working.append(self._first_working(part, inversion))
         self._most_moving = len(template.names) + MOST_MOVING
         polishing = _POLISHES * _EVALUATIONS_A_CONSTANT * self._most_moving * self._samples.records["rows"].max()
         self.most_work = _FITS_A_FUNCTION * sum(each.most_work for each in self._parts) + float(polishing * self._room)
         self.effort *= 2
+
+    def _first_working(self, part: TermKind, inversion: Inversion) -> Array:
+        """If the function is all that is unknown, its targets can be settled beforehand.
+
+        Unless the form is linear in it, that holds only for small errors and for one branch of the inverse. So only
+        some of the islands rely on it.
+        """
+        template, working = self._template, np.zeros(len(self._samples.records), WORKING)
+        if (
+            len(template.functions) + len(template.names) == 1
+            and self._samples.is_least_squares
+            and inversion.is_solved
+        ):
+            working["is_settled"][slice(None) if template.is_linear_in(functions=[0]) else _INVERTING_ISLANDS] = True
+            unit = inversion.steepest * self._views.error_unit / part._views.error_unit
+            working["ratio"] = unit * unit * inversion.weight
+        return working
 
     def storage(self, cells: int) -> Array:
         return np.zeros((cells, self._length + (len(self._parts) + 1) * self._model_room), NODE)
@@ -146,7 +167,9 @@ class FormKind(TermKind):
         kind, is_linear = self._parts[function], self._template.is_linear_in(functions=[function])
         scale = float(np.median(abs(kind._views.profile.targets.aim))) or 1.0
         facts = {"is_linear": is_linear, "is_exact": is_linear and self._samples.is_least_squares, "scale": scale}
-        return Part.of(kind.scorer(), len(kind._space.variables), **facts)
+        call = self._template.call(function)
+        facts["arguments_move"] = (call["column"][call["op"] == VARIABLE] >= len(self._template.variables)).any()
+        return Part.of(kind.scorer(), len(kind._space.variables), self._working[function].copy(), **facts)
 
     def scorer(self) -> Any:
         units, count, rows = self._units, self._most_moving + 1, int(self._samples.records["rows"].max())
@@ -172,6 +195,7 @@ class FormKind(TermKind):
             FIT_ALL,
             np.where(np.isnan(start.values), self._starts.all[-1].values, start.values),
         )
+        numbers[KEY], numbers[SIZES : SIZES + len(start.bodies)] = -math.inf, list(map(len, start.bodies))
         _write_sum(genome, [(1.0, as_tree([Node(CONSTANT, value=each)])) for each in numbers.tolist()])
         for function, body in enumerate([*start.bodies, start.bodies[0]]):
             _write_body(model := self._models(genome, function), body)

@@ -5,13 +5,14 @@ weighted least squares on the function's own arguments, which the default search
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from asyncgp._jit._compile import Array, Record, as_int, kernel, subroutine
 from asyncgp._jit._random import scramble
 from asyncgp.problems.regression._measuring import linearise_loss
-from asyncgp.problems.regression.forms._genome import NAMED, number_at, put_argument, write_whole
+from asyncgp.problems.regression.forms._genome import NAMED, model_at, number_at, put_argument
 from asyncgp.problems.regression.forms._workspace import (
     ERRORS,
     LEVELS,
@@ -26,6 +27,7 @@ from asyncgp.problems.regression.forms._workspace import (
     write_bodies,
     write_body,
 )
+from asyncgp.problems.regression.terms._model import FIRST_TERM, head_of, term_of
 from asyncgp.problems.regression.terms.links import LINKS, PRODUCT, link_slopes
 from asyncgp.trees._nodes import copy_tree, mark_of, measure_spans, put, put_constant
 from asyncgp.trees._primitives import ADD
@@ -54,6 +56,11 @@ _cleaned = row_map(lambda response, weights: (weights > 0.0).choose(response, 0.
 _sizes = row_map(lambda values, unit, least: abs(values) * unit + least)
 _times = row_map(lambda values, factor: values * factor)
 _total_size = row_sum(lambda total, values: total + _where_finite(values, abs(values)))
+_squares_left_out = row_sum(
+    lambda total, kept, weights, errors, unit: (
+        total + (kept > 0.0).choose(0.0, (errors * unit) * (errors * unit) * weights)
+    )
+)
 _count_negative = row_sum(lambda total, values: (values < 0.0).choose(total + 1.0, total))
 _count_positive = row_sum(lambda total, values: (values > 0.0).choose(total + 1.0, total))
 
@@ -86,7 +93,9 @@ def _linearise(workspace: FormWorkspace, index: int, genome: Array, function: in
     own, rows, scratch = part.scorer.samples[index], sample.rows, workspace.whole.workspace
     view, levels, slopes = own.subset, row_of(workspace, LEVELS), row_of(workspace, SLOPES)
     predictions, errors, weights = row_of(workspace, PREDICTIONS), row_of(workspace, ERRORS), row_of(workspace, WEIGHTS)
-    _write_arguments(workspace, sample, own, genome, function)
+    if not part.working[index].has_arguments:
+        _write_arguments(workspace, sample, own, genome, function)
+        part.working[index].has_arguments = not part.facts.arguments_move
     run_tree(body, view.table, scratch.evaluator, view.table.blocks, levels)
     step = _total_size(rows, (levels,)) / rows
     step = (step if step > 0.0 else part.facts.scale) * (1.0 if part.facts.is_linear else _STEP)
@@ -101,6 +110,11 @@ def _linearise(workspace: FormWorkspace, index: int, genome: Array, function: in
     _response(rows, view.targets, (levels, errors, slopes))
     total = _reweigh(rows, view.targets, weights, slopes, view.weights)
     _times(rows, view.weights, (view.weights, view.rows / total))
+    if part.facts.is_exact:
+        working, unit = part.working[index], scratch.meter.sums[0].error_unit
+        ratio = unit / part.scorer.workspace.meter.sums[0].error_unit * _total_size(rows, (slopes,)) / rows
+        working.ratio = ratio * ratio * total / view.rows
+        working.rest = _squares_left_out(rows, (view.weights, weights, errors, unit)) / view.rows
     view.changes_sign = min(_count_negative(rows, (view.targets,)), _count_positive(rows, (view.targets,))) > 0.0
     return 0.0 < total < math.inf
 
@@ -116,27 +130,51 @@ def _fill_frame(workspace: FormWorkspace, part: Part, index: int, link: int) -> 
     frame.total_weight = _reweigh(rows, frame.response, view.weights, slopes, frame.weights)
 
 
+@kernel
+def _bits(value: float) -> Any:
+    return np.float64(value).view(np.uint64)
+
+
+@kernel
+def _mark_of_model(model: Array) -> int:
+    """Of all that decides its values."""
+    head, term = head_of(model), as_int(FIRST_TERM)
+    mark = _bits(head.offset) + np.uint64(2 * as_int(head.link) + as_int(head.is_negative))
+    while term < head.length:
+        mark = scramble(mark + np.uint64(term_of(model, term).is_negative)) + mark_of(model, term)
+        term += model[term].span
+    return mark
+
+
+@kernel
+def _salt(workspace: FormWorkspace, index: int, genome: Array, function: int, anchor: Array) -> int:
+    """A hash of all that the working problem depends on."""
+    layout, salt = workspace.layout, scramble(np.uint64(1 + index))
+    for other in range(layout.shape.functions):
+        if other != function or not workspace.parts[function].facts.is_exact:
+            salt = scramble(salt + _mark_of_model(anchor if other == function else genome[model_at(layout, other)]))
+    for constant in range(layout.shape.constants):
+        salt = scramble(salt + mark_of(genome, as_int(number_at(NAMED + constant))))
+    return salt
+
+
 @subroutine
 def pose(workspace: FormWorkspace, index: int, genome: Array, function: int, anchor: Array, link: int) -> bool:
     """Puts the working problem around the `anchor` model in the function's sample, unless it is there already."""
-    part, layout, state = workspace.parts[function], workspace.layout, workspace.whole.workspace.state
-    if part.facts.is_exact:
+    part, state = workspace.parts[function], workspace.whole.workspace.state
+    working, frame = part.working[index], part.scorer.frames[index, link]
+    salt = _salt(workspace, index, genome, function, anchor)
+    if working.salt != salt:
         put_constant(workspace.bodies[function], 0, 0.0)
-    elif not write_body(workspace, anchor, function):
-        return False
-    if not (
-        write_bodies(workspace, genome, function) and write_whole(layout, genome, workspace.bodies, workspace.tree)
-    ):
-        return False
-    salt = scramble(mark_of(workspace.tree, 0) + np.uint64(index))
-    for constant in range(layout.shape.constants):
-        salt = scramble(salt + mark_of(genome, as_int(number_at(NAMED + constant))))
-    # The work that is counted must not depend on what this worker did last.
-    work = state.work + 2 * workspace.tree[0].span * workspace.whole.samples[index].subset.rows
-    if part.posed[index] != salt:
-        part.posed[index] = salt if _linearise(workspace, index, genome, function) else np.uint64(0)
-    state.work, frame = work, part.scorer.frames[index, link]
-    if part.posed[index] == salt and frame.salt != scramble(salt + np.uint64(link)):
+        is_written = part.facts.is_exact or write_body(workspace, anchor, function)
+        work, working.salt = state.work, 0
+        is_written = is_written and write_bodies(workspace, genome, function)
+        is_posed = is_written and _linearise(workspace, index, genome, function)
+        state.work = work  # the count must not depend on what this worker did last
+        if not is_posed:
+            return False
+        working.salt = salt
+    if frame.salt != scramble(salt + np.uint64(link)):
         frame.salt = scramble(salt + np.uint64(link))
         _fill_frame(workspace, part, index, link)
-    return part.posed[index] == salt
+    return True

@@ -20,34 +20,46 @@ PREDICTIONS, ERRORS, WEIGHTS, LEVELS, SLOPES, FIRST_SLOPE = range(6)
 
 PART = record_type(
     arguments=np.int64,
+    arguments_move=np.bool_,  # with the named constants
     is_linear=np.bool_,  # the form is, in this function
     is_exact=np.bool_,  # and the loss is least squares, so its working problem does not depend on its own values
     scale=np.float64,  # of its values
 )
 
 
+# What one of a function's samples holds.
+WORKING = record_type(
+    is_settled=np.bool_,  # the same working problem for every child, which was posed before the search
+    salt=np.uint64,  # otherwise a hash of the one that was posed last
+    has_arguments=np.bool_,  # that suit every child
+    # The whole formula's cost is the working problem's times the ratio, plus that of the rows that it cannot move.
+    ratio=np.float64,
+    rest=np.float64,
+)
+
+
 @attrs.frozen(eq=False)
 class Part(Bundle):
-    """One unknown function's scorer, whose samples are in this worker's own memory and change with each child."""
+    """One unknown function's scorer. Its samples that are not settled lie in this worker's own memory."""
 
     facts: Record
     scorer: TermScorer
-    posed: Array  # by sample: a hash of the working problem that it holds
+    working: Array  # by sample
     memory: Array
 
     @classmethod
-    def of(cls, scorer: TermScorer, arguments: int, **facts: float) -> "Part":
-        samples, frames = scorer.samples.copy(), np.zeros_like(scorer.frames)
-        columns, strides = arguments + 2 + 2 * len(LINKS), samples["rows"] + 8
+    def of(cls, scorer: TermScorer, arguments: int, working: Array, **facts: float) -> "Part":
+        samples, frames, changes = scorer.samples.copy(), scorer.frames.copy(), ~working["is_settled"]
+        columns, strides = arguments + 2 + 2 * len(LINKS), samples["rows"][changes] + 8
         memory = aligned_zeros((columns * strides.sum(),), np.float64)
         starts = memory.ctypes.data + 8 * columns * (np.cumsum(strides) - strides)
         addresses = starts[:, np.newaxis] + 8 * np.outer(strides, np.arange(columns))
         view = samples["subset"]
-        view["table"]["cells"], view["table"]["column_bytes"] = starts, 8 * strides
-        view["targets"], view["weights"] = addresses[:, arguments], addresses[:, arguments + 1]
-        frames["response"], frames["weights"] = np.split(addresses[:, arguments + 2 :], 2, axis=1)
+        view["table"]["cells"][changes], view["table"]["column_bytes"][changes] = starts, 8 * strides
+        view["targets"][changes], view["weights"][changes] = addresses[:, arguments], addresses[:, arguments + 1]
+        frames["response"][changes], frames["weights"][changes] = np.split(addresses[:, arguments + 2 :], 2, axis=1)
         own = attrs.evolve(scorer, samples=samples, frames=frames)
-        return cls(new_record(PART, arguments=arguments, **facts), own, np.zeros(len(samples), np.uint64), memory)
+        return cls(new_record(PART, arguments=arguments, **facts), own, working, memory)
 
 
 @attrs.frozen(eq=False)
@@ -75,10 +87,9 @@ def row_of(workspace: FormWorkspace, index: int) -> int:
 
 
 @kernel
-def has_one_part(workspace: FormWorkspace) -> bool:
-    """Whether the one function's working problem is the problem itself, for every child."""
-    shape = workspace.layout.shape
-    return shape.functions + shape.constants == 1 and workspace.parts[0].facts.is_exact
+def is_settled(workspace: FormWorkspace, index: int) -> bool:
+    """Whether on this sample the form is one function with one working problem, so that nothing needs polishing."""
+    return bool(workspace.parts[0].working[index].is_settled)
 
 
 @kernel
@@ -106,6 +117,14 @@ def write_bodies(workspace: FormWorkspace, genome: Array, left_out: int) -> bool
         if function != left_out and not write_body(workspace, genome[model_at(workspace.layout, function)], function):
             return False
     return True
+
+
+@kernel
+def write_formula(workspace: FormWorkspace, genome: Array) -> bool:
+    return (
+        write_bodies(workspace, genome, -1)
+        and write_whole(workspace.layout, genome, workspace.bodies, workspace.tree) > 0
+    )
 
 
 @subroutine
