@@ -109,6 +109,7 @@ def test_the_manuals_example(cluster, monkeypatch):
         (models(y=X[:, 0] ** 2 / X[:, 1]), LASTING, gp.Stop(seconds=1e6)),
         (noisy_vectors(), gp.Islands(SLOW_PLAN.scheme, count=2, every_rounds=1), gp.Stop(rounds=6)),
         (table(), gp.Generational(capacity=30), gp.Stop(rounds=20)),
+        (models(form="f(x0)/x1 + a*sin(k*x0)"), None, gp.Stop(matings=5000)),
         (models(y=X[:, 0] ** 2 / X[:, 1]), None, gp.Stop(seconds=1e6)),  # which ends once it is exact
         (noisy_vectors(), SLOW_PLAN, gp.Stop(rounds=4)),
     ],

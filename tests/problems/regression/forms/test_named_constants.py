@@ -1,5 +1,7 @@
 """A form with no unknown functions is fitted, with no search."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -133,3 +135,11 @@ def test_units_check_a_form():
         gp.Regression({"t": T, "x": T}, T, form="a*(x + t)", units=units)
     with pytest.raises(ValueError, match="may carry no units"):
         gp.Regression({"t": T, "x": T}, T, form="x + v*t", units=units, constant_units=False)
+
+
+def test_the_notes_give_the_constants_of_log_odds():
+    table = {"dose": T, "outcome": np.where(T + 2 * NOISE > 6, "well", "ill")}
+    model = LogisticRegression(C=1e12, tol=1e-10).fit(T[:, np.newaxis], table["outcome"])
+    fit = gp.fit_table(table, "outcome", form="k*(dose - half)", holdout=0)
+    found = re.fullmatch(r"In the log-odds of 'well', k = (.*), half = (.*)", fit.notes[-1]).groups()
+    assert list(map(float, found)) == pytest.approx([model.coef_[0, 0], -model.intercept_[0] / model.coef_[0, 0]], 1e-4)

@@ -107,3 +107,11 @@ def test_without_units_on_constants_every_formula_scales_as_its_units_do():
 def test_a_factor_that_only_carries_a_unit_stays_inside_the_function():
     units = {"x": "kg", "y": "m", "z": "m", "target": "N"}
     assert str(search(problem_of("x*y", "x*f(y)", units=units)).best) == "x*(1*y)"
+
+
+def test_rows_that_a_function_cannot_move_still_count():
+    inputs = X * np.column_stack([np.arange(len(X)) % 3 > 0, np.ones((len(X), 2))])
+    y = inputs[:, 0] * X[:, 1] ** 2 + 0.7 + 0.01 * NOISE
+    result = search(gp.Regression(inputs, y, variables=NAMES, form="x*f(y) + c"))
+    np.testing.assert_allclose(result.best.predict(WIDER), WIDER[:, 0] * WIDER[:, 1] ** 2 + 0.7, rtol=2e-3)
+    assert result.history[-1].leader_loss == pytest.approx(result.best.loss, rel=0.3)
