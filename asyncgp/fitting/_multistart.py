@@ -14,11 +14,11 @@ from asyncgp.fitting._template import Template
 from asyncgp.trees._nodes import VARIABLE
 from asyncgp.trees.evaluation._evaluate import evaluate_columns
 
-_MOST_ROWS = 500
+MOST_ROWS = 500
 _CELLS_AT_A_TIME = 1 << 15
 _DRAWS_A_CONSTANT, _MOST_DRAWS = 150, 900  # for each round, of which the best descend
 _HEATS = ((48, 5), (16, 8), (6, 25))  # how many descend, and for how many steps
-_QUIET_ROUNDS, _MOST_ROUNDS = 2, 10
+_QUIET_ROUNDS, _MOST_ROUNDS = 1, 14  # it ends after so many with no gain, and one more for each non-linear constant
 _PARENTS, _STEPS_FROM_A_START = 3, 200
 _STEP, _RIDGE = 1e-7, 1e-13
 SAME_COST = 1e-7  # as a share
@@ -139,7 +139,7 @@ class Multistart:
 
     def __init__(self, template: Template, X: Array, y: Array, roots: Array) -> None:
         self._template, self._random = template, np.random.default_rng(0)
-        rows = np.sort(self._random.choice(len(X), min(len(X), _MOST_ROWS), replace=False))
+        rows = np.sort(self._random.choice(len(X), min(len(X), MOST_ROWS), replace=False))
         # A formula that fails on some row is likeliest to fail at the end of an input's range.
         used = template.tree["column"][(template.tree["op"] == VARIABLE) & (template.tree["column"] < X.shape[1])]
         rows = np.union1d(rows, [end(X[:, each]) for each in set(used.tolist()) for end in (np.argmin, np.argmax)])
@@ -170,7 +170,10 @@ class Multistart:
         landscape, entrants = self._landscape, []
         for values in groups:
             costs = np.concatenate([landscape.projected(each).costs for each in np.array_split(values, 4)])
-            entrants.append(values[_distinct(costs, 1e-3)[: _HEATS[0][0] // len(groups)]])
+            # The very best tend to share a basin, so the places thin out along the ranking.
+            order, count = _distinct(costs, 1e-3), _HEATS[0][0] // len(groups)
+            places = np.arange(count) + np.linspace(0, 1, count) ** 3 * max(0, len(order) // 2 - count)
+            entrants.append(values[order[places[: len(order)].astype(int)]])
         values, costs = landscape.descended(np.vstack(entrants), _HEATS[0][1])
         for count, steps in _HEATS[1:]:
             values, costs = landscape.descended(values[_distinct(costs, 1e-4)[:count]], steps)
@@ -212,7 +215,7 @@ class Multistart:
             lowest, (found, their_costs) = costs.min(), self._raced(groups)
             values, costs = np.vstack([values, found]), np.append(costs, their_costs)
             quiet = 0 if costs.min() < 0.999 * lowest or lowest == np.inf else quiet + 1
-            if quiet >= _QUIET_ROUNDS + len(landscape.others) // 3 or costs.min() < 1e-24:
+            if quiet >= _QUIET_ROUNDS + len(landscape.others) or costs.min() < 1e-24:
                 break
         if not len(leaders := _distinct(costs, 1e-4)[:count]):
             return values[:0]

@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp.fitting._multistart import SAME_COST, Multistart
+from asyncgp.fitting._multistart import MOST_ROWS, SAME_COST, Multistart
 from asyncgp.fitting._template import Template
 from asyncgp.problems.regression._losses import LOGISTIC
 from asyncgp.problems.regression._profile import Profile
@@ -13,7 +13,7 @@ from asyncgp.problems.regression._refitter import Refitter
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.trees.formulas._formula import Formula
 
-_OPTIMA = 3  # a sample of the rows, or another loss, may rank them differently
+_OPTIMA = 3  # a sample of the rows, another loss or a constraint may rank them differently
 
 
 @np.errstate(all="ignore")
@@ -38,7 +38,9 @@ def solve(problem: Regression) -> Formula:
         searches = [
             Multistart(template, problem.X, profile.targets.aim, each) for each in _roots(profile, has_even_rows)
         ]
-        starts = [values for each in searches for values in each.optima(_OPTIMA)]
+        is_least_squares = problem._loss.name == "squared" and problem._targets.lower is None
+        ranks_truly = is_least_squares and len(problem.X) <= MOST_ROWS and not problem._rules
+        starts = [values for each in searches for values in each.optima(1 if ranks_truly else _OPTIMA)]
         starts += [template.start] * bool(np.isfinite(template.start).all() and problem._loss.name != "squared")
     # Of fits that are equally good, the first is the nearest to the starts.
     best, lowest, exact = None, np.inf, refitter.loss_of(profile.exact_excess(float(np.ptp(profile.targets.aim))))
