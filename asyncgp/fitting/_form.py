@@ -23,6 +23,14 @@ def _numbers(what: str, given: Any) -> dict[str, float]:
     return {name: float(value) for name, value in values.items()}
 
 
+def _starts(given: Any) -> dict[str, float]:
+    return _numbers("start", given)
+
+
+def _fixed_values(given: Any) -> dict[str, float]:
+    return _numbers("fixed", given)
+
+
 def _limits(name: str, pair: Any) -> tuple[float | None, float | None]:
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise TypeError(f"bounds[{name!r}] must be a pair (low, high), with None for no bound, not {pair!r}")
@@ -51,15 +59,11 @@ class Form:
     """
 
     text: str
-    start: Mapping[str, float] = attrs.field(
-        default=None, kw_only=True, hash=False, converter=lambda given: _numbers("start", given)
-    )
+    start: Mapping[str, float] = attrs.field(default=None, kw_only=True, hash=False, converter=_starts)
     bounds: Mapping[str, tuple[float | None, float | None]] = attrs.field(
         default=None, kw_only=True, hash=False, converter=_bounds
     )
-    fixed: Mapping[str, float] = attrs.field(
-        default=None, kw_only=True, hash=False, converter=lambda given: _numbers("fixed", given)
-    )
+    fixed: Mapping[str, float] = attrs.field(default=None, kw_only=True, hash=False, converter=_fixed_values)
 
     def __attrs_post_init__(self) -> None:
         if not isinstance(self.text, str):
