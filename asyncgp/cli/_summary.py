@@ -12,7 +12,7 @@ from asyncgp.models.uncertainty._groups import outline
 from asyncgp.problems.regression.classes._classifier import equations_of
 from asyncgp.trees.formulas._printing import quote
 
-_MOST_SHOWN, _MOST_GROUPS = 10, 40
+_MOST_SHOWN, _MOST_GROUPS, _MOST_CONSTANTS = 10, 40, 40
 
 
 def as_json(fit: gp.Fit) -> str:
@@ -56,7 +56,9 @@ def _front(fit: gp.Fit) -> list[str]:
 
 def _uncertainty(fit: gp.Fit) -> list[str]:
     lines = []
-    if len(fit.constants):
+    if len(fit.constants) > _MOST_CONSTANTS:
+        lines += [f"--json and --report give the standard errors of its {len(fit.constants):,} constants.", ""]
+    elif len(fit.constants):
         heading = (
             f"Its constants, for a typical {fit._group_column}:"
             if fit._group_column

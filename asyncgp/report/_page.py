@@ -15,12 +15,14 @@ from asyncgp.exports._export import LANGUAGES
 from asyncgp.exports._mathml import to_mathml
 from asyncgp.models._fit import Fit
 from asyncgp.models._model import typeset
-from asyncgp.problems.regression.classes._classifier import JointClassifier
+from asyncgp.problems.regression.classes._classifier import JointClassifier, equations_of
 from asyncgp.report._curve import plot_curve, plot_rivals, slice_of
 from asyncgp.report._effects import draw_effect, effects_of
 from asyncgp.report._groups import amount_of, caption_for_groups, plot_groups
 from asyncgp.report._predictions import plot_predictions, plot_residuals
 from asyncgp.report._search import plot_convergence, plot_front
+from asyncgp.trees._lookups import collapsed
+from asyncgp.trees._nodes import VARIABLE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,10 +52,21 @@ def _section(title: str, *parts: Markup) -> Markup:
     return element("section", element("h2", title), *parts)
 
 
-def _answer(fit: Fit) -> Markup:
+def _legend(fit: Fit) -> list[str]:
+    """What the variables stand for. A table of effects names its labels itself."""
+    names, tables = dict[str, None](), []
+    for formula in equations_of(fit._shown, fit.model.target).values():
+        tree, own = collapsed(formula._tree, formula.variables)
+        columns = sorted(tree["column"][tree["op"] == VARIABLE])
+        names |= dict.fromkeys(formula.variables[at] for at in columns if at < len(formula.variables))
+        tables += own
     meanings = fit.model._preparation.meanings
-    remarks = [f"{name} is {meanings[name]}." for name in fit._shown.used_variables if meanings.get(name)]
-    remarks += fit.model.filling
+    braces = "Braces hold a value for each label of the column before them, and \u201celse\u201d for any other."
+    return [*(f"{name} is {meanings[name]}." for name in names if meanings.get(name)), *[braces] * bool(tables)]
+
+
+def _answer(fit: Fit) -> Markup:
+    remarks = [*_legend(fit), *fit.model.filling]
     if classes := fit.model.classes:
         two = f"The probability of {classes[1]}, against {classes[0]}, is 1/(1 + exp(\u2212log-odds))."
         more = "The probabilities are 1/(1 + exp(\u2212log-odds)), scaled to add up to 1."
@@ -93,7 +106,10 @@ def _constants(fit: Fit) -> list[Markup]:
         header, *rows = fit._constants_table()
         named = element("div", typeset(fit.named_formula, fit.model.target), class_="named scrolls")
         caveat = element("p", "These standard errors assume that the form is right.", class_="aside")
-        parts = [named, element("div", html_table(header, rows), class_="scrolls"), *_by_group(fit), caveat, *parts]
+        listing = [named, element("div", html_table(header, rows), class_="scrolls")]
+        if len(rows) > _MOST_OPEN_ROWS:
+            listing = [element("details", element("summary", f"All {len(rows):,}, with standard errors"), *listing)]
+        parts = [*listing, *_by_group(fit), caveat, *parts]
     return [_section("The constants", *parts)] if parts else []
 
 

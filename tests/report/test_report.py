@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import asyncgp as gp
+from asyncgp.cli._summary import as_text
 
 SCRIPT, DOLLARS, TARGET = "<script>document.title='run'</script>", r"$\frac$ 流量", "</title><img src=x>"
 RANDOM = np.random.default_rng(0)
@@ -138,3 +139,16 @@ def test_a_browser_shows_every_figure_without_scrolling_sideways(page, tmp_path)
         [*command, "--dump-dom", (tmp_path / "frames.html").as_uri()], capture_output=True, text=True
     )
     assert re.search(r"<body>(.*)</body>", shown.stdout)[1] == "true,7,true true,7,true"
+
+
+def test_a_long_table_of_effects_does_not_bury_the_verdict():
+    random = np.random.default_rng(0)
+    town, x = np.arange(600) % 60, random.uniform(1, 5, 600)
+    y = x + random.normal(0, 3, 60)[town] + random.normal(0, 1, 600)
+    table = {"town": [f"t{each}" for each in town], "x": x, "y": y}
+    fit = gp.fit_table(table, "y", stop=gp.Stop(matings=500), seed=0)
+    opening = gp.report.page(fit).partition("Can it be trusted?")[0]
+    assert "Braces hold a value for each label" in opening
+    assert "is 1 if town is" not in opening
+    assert f"<summary>All {len(fit.constants)}, with standard errors" in opening
+    assert f"standard errors of its {len(fit.constants)} constants" in as_text(fit)
