@@ -58,8 +58,8 @@ class Result(Plain):
     """What a run found, and the work that it took.
 
     best: the solution to use, which for a table is a `Formula`. It is None only if nothing fit has been scored.
-    front: the best solution of each size that beats all smaller ones, smallest first. With `objectives=` it is the
-        Pareto front, which ends with `best`.
+    front: the best solution of each size that beats all smaller ones, smallest first. The lowest loss is last, even
+        if a table's shrunk `best` is larger. With `objectives=` it is the Pareto front, which ends with `best`.
     matings, rounds, nodes_evaluated, seconds: the work done.
     scorings: the calls of an `Objective`'s loss that came back. It is 0 for a table.
     selection_lag: the mean number of admissions between a child's conception and its own.
