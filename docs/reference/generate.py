@@ -46,7 +46,7 @@ HANDED_OUT |= {
     "Table",
     "Trial",
 }
-HANDED_OUT |= {"SimulatedClock", "study.Results"}
+HANDED_OUT |= {"Constraint", "JointClassifier", "SimulatedClock", "study.Results"}
 
 
 def public_names() -> Iterator[tuple[str, Any]]:
@@ -112,8 +112,8 @@ def prose(docstring: str) -> str:
     is_listing = False
     for line in docstring.splitlines():
         entry = ENTRY.fullmatch(line)
-        if entry and (is_listing or lines[-1:] == [""]):
-            lines += [f"- `{entry[1]}`: {escaped(entry[2])}"]
+        if entry and lines and (is_listing or lines[-1][-1:] in ("", ".")):
+            lines += [""] * (not is_listing and lines[-1] != "") + [f"- `{entry[1]}`: {escaped(entry[2])}"]
             is_listing = True
         elif is_listing and line.startswith(" "):
             lines.append(f"  {escaped(line.strip())}")
