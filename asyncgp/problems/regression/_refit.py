@@ -3,8 +3,9 @@
 from typing import Any, overload
 
 from asyncgp.problems.regression._regression import Regression
+from asyncgp.problems.regression._table_problem import TableProblem
 from asyncgp.problems.regression.classes._classification import Classification
-from asyncgp.problems.regression.classes._classifier import Classifier, JointClassifier
+from asyncgp.problems.regression.classes._classifier import Classifier
 from asyncgp.trees.formulas._formula import Formula
 
 
@@ -20,16 +21,6 @@ def refit(problem: Any, formula: Any) -> Any:
     With `groups`, the constants that vary are chosen afresh and are shrunk, so the loss stays above the optimum.
     A `JointClassifier` keeps its terms, and their weights are shrunk again, so its loss stays above the optimum.
     """
-    if isinstance(problem, Classification):
-        if isinstance(formula, JointClassifier):
-            return problem._refitted([formula])[0]
-        return problem._joined(map(refit, problem._parts, problem._formulas_of(formula)))
-    if not isinstance(problem, Regression):
+    if not isinstance(problem, TableProblem):
         raise TypeError(f"problem must be a Regression or a Classification, not {problem!r}")
-    if not isinstance(formula, Formula | str):
-        raise TypeError(f"formula must be a Formula or its text, not {formula!r}")
-    if problem._groups:
-        return problem._within_constraints(problem._mixer.refit(problem._space.present(problem._checked(formula))))
-    from asyncgp.problems.regression._refitter import Refitter  # it loads scipy
-
-    return problem._within_constraints(Refitter(problem).refit(formula))
+    return problem._refit(formula)

@@ -1,7 +1,8 @@
 """Poses a problem's loss to `fitting`. Importing this loads scipy."""
 
 import functools
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -19,7 +20,8 @@ from asyncgp.problems.regression.constraints._guard import Guard
 from asyncgp.problems.regression.constraints._refitting import refit_within
 from asyncgp.problems.regression.evidence._candidates import Candidate, Data
 from asyncgp.problems.regression.evidence._likelihood import refit_to_noise
-from asyncgp.problems.regression.evidence._weighing import nats_of
+from asyncgp.problems.regression.evidence._noise import Noise
+from asyncgp.problems.regression.evidence._weighing import Rival, nats_of, with_rivals
 from asyncgp.trees.evaluation._evaluate import Workspace
 from asyncgp.trees.formulas._formula import Formula
 from asyncgp.trees.simplifying._digits import is_simple
@@ -148,12 +150,12 @@ class Refitter:
         return Data(problem.X, self._views.profile, problem._space, 0.0, False, len(problem.X), self._guard)
 
     @np.errstate(all="ignore")
-    def nats(self, formula: Formula) -> float:
+    def _nats(self, formula: Formula) -> float:
         """Its description length on all rows, under the noise that suits it best."""
         return nats_of(Candidate(self._data, formula._tree))
 
     @np.errstate(all="ignore")
-    def refit_to_noise(self, formula: Formula) -> Formula:
+    def _refit_to_noise(self, formula: Formula) -> Formula:
         """By the likelihood of the noise that suits it best, in place of the problem's loss."""
         tree = refit_to_noise(Candidate(self._data, formula._tree)).tree
         return self._problem._scored(self._problem._space.present(self._tidied(tree)))
@@ -185,3 +187,16 @@ class Refitter:
         price = rows ** (more / rows) if self._effort.trusts_start else 1  # the Bayesian information criterion
         held_excess, freed_excess = (cast(float, each.loss) - self._floor for each in (fitted, freed))
         return freed if price * freed_excess < held_excess else fitted
+
+    def refit_front(self, front: Sequence[Formula], best: Formula, noise: Noise | None) -> dict[Formula, Formula]:
+        """`noise` is what the search found, if it weighed formulas by that."""
+        refitted = {each: self.refit(each) for each in front}
+        if noise and best in refitted:  # the held-out rows may show outliers, or another kind of noise
+            refitted[best] = self._refit_to_noise(refitted[best] if noise.suits_least_squares else best)
+        return refitted
+
+    def rivals_of(self, best: Formula, candidates: Sequence[Formula]) -> list[Rival]:
+        own = self._nats(best)
+        behind = [(each, max(0.0, self._nats(each) - own)) for each in map(self._refit_to_noise, candidates)]
+        weighed = with_rivals(best, sorted(behind, key=operator.itemgetter(1)), operator.eq)
+        return [Rival(*each) for each in weighed[1:]]

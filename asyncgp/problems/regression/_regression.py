@@ -1,10 +1,11 @@
 import functools
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._checks import check_choice
 from asyncgp.fitting._form import Form, as_form
+from asyncgp.fitting._form_notes import notes_on_form
 from asyncgp.fitting._template import Template
 from asyncgp.population._archive import Archive
 from asyncgp.population._plans import Scheme, VirtualRamping
@@ -14,7 +15,9 @@ from asyncgp.problems.regression._losses import DISTANCES, LOGISTIC, LOSSES, Los
 from asyncgp.problems.regression._measuring import Meter, measure_tree
 from asyncgp.problems.regression._own_loss import OwnLoss
 from asyncgp.problems.regression._row_losses import ROW_LOSSES, row_loss
+from asyncgp.problems.regression._spaces import space_to_search
 from asyncgp.problems.regression._table_kind import Task
+from asyncgp.problems.regression._table_problem import TableProblem
 from asyncgp.problems.regression._targets import Targets, checked_inputs, checked_sigma, precisions
 from asyncgp.problems.regression._tree_kind import TreeKind
 from asyncgp.problems.regression._views import Views
@@ -23,6 +26,8 @@ from asyncgp.problems.regression.additive._space import AnswerSpace
 from asyncgp.problems.regression.constraints._declaring import Constraint
 from asyncgp.problems.regression.constraints._guard import Guard
 from asyncgp.problems.regression.constraints._rules import Rules
+from asyncgp.problems.regression.evidence._noise import Noise
+from asyncgp.problems.regression.evidence._weighing import Rival
 from asyncgp.problems.regression.forms._kind import FormKind
 from asyncgp.problems.regression.forms._space import FormSpace
 from asyncgp.problems.regression.groups._labels import Groups
@@ -30,19 +35,22 @@ from asyncgp.problems.regression.groups._leeway import Leeway
 from asyncgp.problems.regression.groups._weighing import Mixer
 from asyncgp.problems.regression.terms._kind import TermKind
 from asyncgp.problems.regression.terms._settings import SearchSettings
-from asyncgp.problems.regression.terms._space import MODEL_MAX_SIZE, MODEL_PRIMITIVES, ONLY_IN_FAMILIES, ModelSpace
+from asyncgp.problems.regression.terms._space import ModelSpace
 from asyncgp.problems.regression.units._dimensions import Dimensions
 from asyncgp.problems.regression.units._kind import UnitsKind
 from asyncgp.trees._custom import Primitive
 from asyncgp.trees.evaluation._evaluate import Workspace
 from asyncgp.trees.formulas._formula import Formula
-from asyncgp.trees.formulas._space import USUAL_CONSTANTS, USUAL_MAX_SIZE, USUAL_PRIMITIVES, FormulaSpace
+from asyncgp.trees.formulas._space import USUAL_CONSTANTS
 from asyncgp.trees.variation._breeding import Breeding
+
+if TYPE_CHECKING:
+    from asyncgp.problems.regression._refitter import Refitter
 
 _NAMED_LOSSES = {**LOSSES, LOGISTIC.name: LOGISTIC, "auto": LOSSES["squared"]}
 
 
-class Regression(SingleProblem):
+class Regression(SingleProblem, TableProblem):
     """Find a formula in the columns of `X` that predicts `y`.
 
     X: rows by columns, as an array, a data frame or a dict of columns. It is copied.
@@ -77,7 +85,6 @@ class Regression(SingleProblem):
     classic: plain Koza-style GP, on single trees, with no fitted constants and no other search aid.
     """
 
-    _usual_order = "birth"
     _search = SearchSettings()
     form: Form | None = None
 
@@ -113,37 +120,12 @@ class Regression(SingleProblem):
         self.X, self.variables = checked_inputs(X, variables)
         self._targets = Targets.checked(len(self.X), y, lower, upper, relax)
         self._groups = None if groups is None else Groups.checked(groups, len(self.X))
-        if distance == "midpoint":
-            self._targets.check_midpoints()
-        if loss == LOGISTIC.name:
-            self._targets = self._targets.as_classes()
         self._sigma = None if sigma is None else checked_sigma(sigma, len(self.X))
-        if self._sigma is not None:
-            if weights is not None or loss not in ("auto", "squared"):
-                other = f"loss={loss!r}" if weights is None else "weights"
-                raise ValueError(f"sigma weighs each squared error by 1/sigma**2, so it cannot go with {other}")
-            weights = precisions(self._sigma)
-        # Before any row is left out, so that an error names the right one.
-        self._own_loss = row_loss(str(loss), self._targets) if loss in ROW_LOSSES else None
-        if weights is not None:
-            self._targets, kept = self._targets.weighted(weights)
-            self.X, self._groups = self.X[kept], self._groups and self._groups.of_rows(kept)
-            self.X.flags.writeable = False
-        space: dict[str, Any] = {"variables": self.variables, "constants": constants, "max_depth": max_depth}
-        space |= {"breeding": breeding, "primitives": USUAL_PRIMITIVES if primitives is None else primitives}
-        self._space = FormulaSpace(**space, max_size=USUAL_MAX_SIZE if max_size is None else max_size)
+        self._prepare_rows(weights)
+
         self._units = Dimensions.checked(units, self.variables, getattr(y, "name", None), constant_units)
-        # Without these there are no weights to solve for.
-        if not classic and "mul" in self._space.primitives and self._space.has_constants:
-            space["only_in_families"] = rare = ONLY_IN_FAMILIES * (primitives is None)
-            space["primitives"] = (*MODEL_PRIMITIVES, *rare) if primitives is None else self._space.primitives
-            self._space = ModelSpace(
-                **space, units=self._units, max_size=MODEL_MAX_SIZE if max_size is None else max_size
-            )
-        elif self._units:
-            raise ValueError(
-                "units need fitted constants, so not classic=True, constants=None or primitives without mul"
-            )
+        settings = {"variables": self.variables, "constants": constants, "max_depth": max_depth, "breeding": breeding}
+        self._space = space_to_search(primitives, max_size, self._units, self.classic, **settings)
         if form is not None:
             self.form = as_form(form)
             self._space = FormSpace.within(self._space, self.form, len(self.X))
@@ -155,15 +137,39 @@ class Regression(SingleProblem):
             self._answer_space = AnswerSpace.around(self._space, may_grow=max_size is None)
         self.primitives, self.max_size = self._space.primitives, int(self._answer_space.max_size)
         self.max_depth, self.constants, self.breeding, self.relax = max_depth, constants, self._space.breeding, relax
-        if (callable(loss) or self._own_loss) and self._targets.lower is not None:
+
+        self._settle_loss()
+        if self._groups:
+            self._groups.check_beside(self.variables, self.loss, self._targets, self._fits_constants)
+
+    def _prepare_rows(self, weights: Any) -> None:
+        """Checks the targets against the loss, weighs the rows, and leaves out those that weigh nothing."""
+        if self.distance == "midpoint":
+            self._targets.check_midpoints()
+        if self.loss == LOGISTIC.name:
+            self._targets = self._targets.as_classes()
+        if self._sigma is not None:
+            if weights is not None or self.loss not in ("auto", "squared"):
+                other = f"loss={self.loss!r}" if weights is None else "weights"
+                raise ValueError(f"sigma weighs each squared error by 1/sigma**2, so it cannot go with {other}")
+            weights = precisions(self._sigma)
+        # Before any row is left out, so that an error names the right one.
+        self._own_loss = row_loss(str(self.loss), self._targets) if self.loss in ROW_LOSSES else None
+        if weights is not None:
+            self._targets, kept = self._targets.weighted(weights)
+            self.X, self._groups = self.X[kept], self._groups and self._groups.of_rows(kept)
+            self.X.flags.writeable = False
+
+    def _settle_loss(self) -> None:
+        """Compiles a user's own. "auto" becomes "squared" where the search cannot weigh the noise."""
+        loss, has_intervals = self.loss, self._targets.lower is not None
+        if (callable(loss) or self._own_loss) and has_intervals:
             which = "a loss of your own" if callable(loss) else f"the {loss} loss"
             raise ValueError(f"{which} takes one target for each row, so it cannot go with intervals")
-        if loss == "auto" and not (self._fits_constants and self._targets.lower is None and form is None):
+        if loss == "auto" and (has_intervals or self.form is not None or not self._fits_constants):
             self.loss = "squared"
         if callable(loss):
             self._own_loss = OwnLoss.of(loss)
-        if self._groups:
-            self._groups.check_beside(self.variables, self.loss, self._targets, self._fits_constants)
 
     def with_groups(self, X: Any, groups: Any) -> Array:
         """New rows as this problem's formulas take them. A label that is unseen, or None, gets the shared constants."""
@@ -187,6 +193,42 @@ class Regression(SingleProblem):
 
     def _conclusion(self, kind: Kind, archive: Archive) -> dict[str, Any]:
         return self._mixer.conclude_search(kind, archive) if self._groups else {}
+
+    def _late_conclusion(self, best: Formula, front: Sequence[Formula]) -> dict[str, Any]:
+        return self._mixer.conclude_again(best, front) if self._groups else {}
+
+    def _refit(self, solution: Any) -> Formula:
+        if not isinstance(solution, Formula | str):
+            raise TypeError(f"formula must be a Formula or its text, not {solution!r}")
+        if self._groups:
+            return self._within_constraints(self._mixer.refit(self._space.present(self._checked(solution))))
+        from asyncgp.problems.regression._refitter import Refitter  # it loads scipy
+
+        return self._within_constraints(Refitter(self).refit(solution))
+
+    def _refitter_of_finds(self) -> "Mixer | Refitter":
+        """For formulas that a search found, which are nearly at their optimum."""
+        from asyncgp.problems.regression._refitter import FROM_A_SEARCH, Refitter  # it loads scipy
+
+        return self._mixer if self._groups else Refitter(self, FROM_A_SEARCH)
+
+    def _refit_front(self, front: Sequence[Formula], best: Formula, noise: Noise | None) -> dict[Formula, Formula]:
+        return self._refitter_of_finds().refit_front(front, best, noise)
+
+    def _rivals_of(self, best: Formula, candidates: Sequence[Formula]) -> list[Rival]:
+        return self._refitter_of_finds().rivals_of(best, candidates)
+
+    def _notes(self) -> list[str]:
+        obstacle = self._units and self._units.obstacle
+        return [f"Some constant must carry a unit: {obstacle}."] if obstacle else []
+
+    def _notes_on(self, solution: Formula) -> list[str]:
+        notes = []
+        if self._rules:
+            notes.append(Guard(self._rules).assurance(self._mixer.shared(solution) if self._groups else solution))
+        if self._template and not self._groups:
+            notes += notes_on_form(self._template, solution)
+        return notes
 
     @property
     def _loss(self) -> Loss:

@@ -1,3 +1,5 @@
+import functools
+import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -7,13 +9,17 @@ from numpy.typing import NDArray
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._text import quoted
+from asyncgp.fitting._form_notes import named_values, notes_on_form
 from asyncgp.population._plans import Scheme, VirtualRamping
 from asyncgp.problems._kind import JointProblem, Kind
 from asyncgp.problems.regression._regression import Regression
+from asyncgp.problems.regression._table_problem import TableProblem
 from asyncgp.problems.regression._targets import Targets
-from asyncgp.problems.regression.classes._classifier import Classifier
+from asyncgp.problems.regression.classes._classifier import Classifier, JointClassifier
 from asyncgp.problems.regression.classes._effort import seconds_to_join
 from asyncgp.problems.regression.classes._weights import ClassWeight, weights_of_classes
+from asyncgp.problems.regression.constraints._guard import Guard
+from asyncgp.problems.regression.evidence._noise import Noise
 from asyncgp.problems.regression.terms._kind import TermKind
 from asyncgp.trees.evaluation._between_rows import two_valued
 from asyncgp.trees.formulas._formula import Formula
@@ -44,7 +50,7 @@ def _encoded(y: Any) -> tuple[tuple[Any, ...], NDArray[np.intp]]:
     return tuple(classes), np.array([positions[label] for label in labels])
 
 
-class Classification(JointProblem):
+class Classification(JointProblem, TableProblem):
     """Find formulas in the columns of `X` that tell the classes in `y` apart. A run gives `JointClassifier`s.
 
     Two classes need one formula, for the log-odds of the second. With more, each has one, under a softmax.
@@ -53,8 +59,6 @@ class Classification(JointProblem):
     class_weight: "balanced" makes all classes count alike. A mapping gives the weight of a row of each class, or 1.
     settings: `weights`, `variables`, `primitives`, `max_size` and so on, as for `Regression`. Limits bind each formula.
     """
-
-    _usual_order = "birth"
 
     def __init__(self, X: Any, y: Any, *, class_weight: ClassWeight = None, **settings: Any) -> None:
         if refused := [name for name in _FOR_NUMBERS if name in settings]:
@@ -130,8 +134,19 @@ class Classification(JointProblem):
         # A line of a truth table is no accident, though it may be only one row.
         return (best, front) if self._is_a_truth_table(best) and not self._gets_all_right(answer[0]) else answer
 
-    def _refitted(self, classifiers: Sequence[Classifier]) -> list[Classifier]:
-        """These must be joint ones."""
+    def _refit(self, solution: Any) -> Classifier:
+        if isinstance(solution, JointClassifier):
+            return self._refit_jointly([solution])[0]
+        return self._joined(map(Regression._refit, self._parts, self._formulas_of(solution)))
+
+    def _refit_front(self, front: Sequence[Any], best: Any, noise: Noise | None) -> dict[Any, Any]:
+        if best.is_joint:
+            return dict(zip(front, self._refit_jointly(front), strict=True))
+        # Neighbours on a front differ in one formula.
+        once = [functools.cache(part._refitter_of_finds().refit) for part in self._parts]
+        return {each: self._joined(map(operator.call, once, each.formulas)) for each in front}
+
+    def _refit_jointly(self, classifiers: Sequence[Classifier]) -> list[Classifier]:
         if not self._is_fitted_jointly:
             for each in classifiers:
                 self._checked(each)
@@ -139,6 +154,15 @@ class Classification(JointProblem):
         from asyncgp.problems.regression.classes._joining import refitted
 
         return refitted(self, classifiers)
+
+    def _notes_on(self, solution: Classifier) -> list[str]:
+        notes = list(dict.fromkeys(map(Guard(self._rules).assurance, solution.formulas))) if self._rules else []
+        if template := self._parts[0]._template:
+            for label, formula in zip(self.classes[-len(self._parts) :], solution.formulas, strict=True):
+                # Classes have no table of constants.
+                own = named_values(template, formula) + notes_on_form(template, formula)
+                notes += [f"In the log-odds of {label!r}, {each}" for each in own]
+        return notes
 
     def _usual_plan(self) -> VirtualRamping:
         return self._parts[0]._usual_plan()

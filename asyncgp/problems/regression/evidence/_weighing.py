@@ -1,8 +1,8 @@
 """Formulas weighed against each other when the noise is not known: each under the noise that suits it best."""
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import attrs
 import numpy as np
@@ -22,6 +22,8 @@ _NATS_WORTH_A_REFIT = 12.0  # behind the leader
 _WORK_OF_REFITS = 100_000  # rows times constants squared, which comes to about a tenth of a second
 _NATS_FOR_THE_FRONT = 0.1  # so that a refit which changes only digits does not displace a formula there
 _LEAST_WEIGHT, MOST_RIVALS = 0.002, 5
+
+T = TypeVar("T")
 
 
 class Rival(NamedTuple):
@@ -96,12 +98,26 @@ def weigh(front: Sequence[Candidate], others: Sequence[Candidate], refits: int) 
     least_precision = _LAWS_PRECISION * (1 if best.data.inputs.shape[1] <= _FEW_INPUTS else 2)
     if len(best.tree) > LAWS_SIZE or not best.scatter.precision > least_precision:
         return []
+    behind = ((ranked[index], nats[index] - nats[first]) for index in np.argsort(nats, kind="stable").tolist())
+    return with_rivals(best, behind, _agree, lambda each: each.is_wild <= best.is_wild)
+
+
+def with_rivals(
+    best: T,
+    others: Iterable[tuple[T, float]],
+    agree: Callable[[T, T], bool],
+    is_eligible: Callable[[T], bool] = lambda _: True,
+) -> list[tuple[T, float]]:
+    """The best and then its rivals, each with its probability among them. None outweighs the best.
+
+    others: likeliest first, each with the nats by which it is behind. Of those that `agree`, only the first counts.
+    """
     chosen, odds = [best], [1.0]
-    for index in np.argsort(nats, kind="stable").tolist():
-        if len(chosen) > MOST_RIVALS or not (ratio := math.exp(min(0.0, nats[first] - nats[index]))) > _LEAST_WEIGHT:
+    for each, nats in others:
+        if len(chosen) > MOST_RIVALS or not (ratio := math.exp(min(0.0, -nats))) > _LEAST_WEIGHT:
             break
-        if not any(_agree(ranked[index], each) for each in chosen) and ranked[index].is_wild <= best.is_wild:
-            chosen.append(ranked[index])
+        if not any(agree(each, earlier) for earlier in chosen) and is_eligible(each):
+            chosen.append(each)
             odds.append(ratio)
     return [(each, ratio / sum(odds)) for each, ratio in zip(chosen, odds, strict=True)]
 

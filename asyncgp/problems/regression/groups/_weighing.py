@@ -19,7 +19,7 @@ from asyncgp.problems.regression.evidence._candidates import Data
 from asyncgp.problems.regression.evidence._choosing import most_probable
 from asyncgp.problems.regression.evidence._noise import Noise, scales_for
 from asyncgp.problems.regression.evidence._shapes import shape_of
-from asyncgp.problems.regression.evidence._weighing import MOST_RIVALS, Evidence, Rival, front_through
+from asyncgp.problems.regression.evidence._weighing import Evidence, Rival, front_through, with_rivals
 from asyncgp.problems.regression.groups._curves import is_line_or_power
 from asyncgp.problems.regression.groups._fits import Errors, GroupFit, Rows
 from asyncgp.problems.regression.groups._labels import Groups
@@ -39,7 +39,7 @@ _NATS_WORTH_A_CLOSER_LOOK, _FINALISTS, _MOST_ON_THE_FRONT = 10.0, 4, 8
 _ROWS_FOR_A_START = 15
 _DEVIATIONS_TO_REFUTE = 1.96
 _PARENTS, _GENERATIONS = 3, 3
-_LEAST_WEIGHT, _OPTIMA = 0.002, 2
+_OPTIMA = 2
 
 
 class Mixer:
@@ -165,7 +165,7 @@ class Mixer:
             first = ranked.index(_unless_refuted(_kinetic_laws(ranked), ranked[first]))
             shown = {each: self._presented(each) for each in ranked}
             best = shown[ranked[first]]
-            rivals = weighed_against(best, shown.values())
+            rivals = _weighed_against(best, shown.values())
             evidence = Evidence(noise_of(best._fit), 1 - sum(each.weight for each in rivals), tuple(rivals))
             front = front_through(best, (each for each in shown.values() if math.isfinite(each.loss or 0.0)))
             return {"best": best, "front": front, "evidence": evidence}
@@ -175,6 +175,12 @@ class Mixer:
         formulas = [archive.best(), *(each.formula for each in rivals), *archive.front()]
         contenders = (kind.decode(each, math.nan)._tree for each in archive.contenders)
         return self.conclude([*(each._tree for each in formulas), *filter(self._leeway.is_well_formed, contenders)])
+
+    def conclude_again(self, best: Formula, front: Sequence[Formula]) -> dict[str, Any]:
+        """Nothing, if the best still remembers its fit."""
+        if isinstance(best, GroupFormula):
+            return {}
+        return self.conclude([self.shared(each)._tree for each in (best, *front)])
 
     def shared(self, formula: Formula | str) -> Formula:
         """What a formula in the inputs and the indicators is for an unseen group."""
@@ -210,6 +216,13 @@ class Mixer:
             if not (fit := (fit and self._on_all_rows(fit, effort)) or self._unchanged(tree)):
                 raise ValueError("the formula must be finite on every row before its constants can be fitted")
             return self._presented(fit)
+
+    def refit_front(self, front: Sequence[Formula], best: Formula, noise: Noise | None) -> dict[Formula, Formula]:
+        """Each refit finds its own noise, so the search's is not needed."""
+        return {each: self.refit(each, is_thorough=each is best) for each in front}
+
+    def rivals_of(self, best: Formula, candidates: Sequence[Formula]) -> list[Rival]:
+        return _weighed_against(cast(GroupFormula, best), map(self.refit, candidates))
 
 
 def _nats(fit: GroupFit) -> float:
@@ -273,15 +286,16 @@ def _agree(one: GroupFit, other: GroupFit) -> bool:
     return bool(gaps @ gaps < 0.02 * one.posterior.variance)
 
 
-def weighed_against(best: GroupFormula, formulas: Iterable[GroupFormula]) -> list[Rival]:
-    """The best's rivals, likeliest first, with one for each shape. None outweighs it."""
-    chosen, odds, own = [best], [1.0], best._fit
-    for each in sorted(formulas, key=lambda each: each._fit.nats):
-        fit, ratio = each._fit, math.exp(min(0.0, own.nats - each._fit.nats))
-        is_new = not any(fit.candidate.shape == old._fit.candidate.shape or _agree(fit, old._fit) for old in chosen)
-        if is_new and ratio > _LEAST_WEIGHT and fit.candidate.is_wild <= own.candidate.is_wild:
-            chosen, odds = [*chosen, each][: 1 + MOST_RIVALS], [*odds, ratio][: 1 + MOST_RIVALS]
-    return [Rival(each, ratio / sum(odds)) for each, ratio in zip(chosen[1:], odds[1:], strict=True)]
+def _weighed_against(best: GroupFormula, formulas: Iterable[GroupFormula]) -> list[Rival]:
+    """The best's rivals, likeliest first, with one for each shape."""
+
+    def agree(one: GroupFormula, other: GroupFormula) -> bool:
+        return one._fit.candidate.shape == other._fit.candidate.shape or _agree(one._fit, other._fit)
+
+    own, ranked = best._fit, sorted(formulas, key=lambda each: each._fit.nats)
+    behind = ((each, each._fit.nats - own.nats) for each in ranked)
+    weighed = with_rivals(best, behind, agree, lambda each: each._fit.candidate.is_wild <= own.candidate.is_wild)
+    return [Rival(*each) for each in weighed[1:]]
 
 
 def noise_of(fit: GroupFit) -> Noise:
