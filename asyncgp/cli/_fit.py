@@ -6,11 +6,11 @@ from typing import Any
 
 import asyncgp as gp
 from asyncgp._support._output import check_outputs
-from asyncgp.cli._form import form_setting
 from asyncgp.cli._messages import tell
 from asyncgp.cli._repeating import repeating_command
 from asyncgp.cli._summary import as_json, as_text
 from asyncgp.cli._table_options import comma_list, given, reading_options
+from asyncgp.cli.settings._form import form_setting
 from asyncgp.engine.running._options import USUAL_STOP
 from asyncgp.models._resuming import resumable
 from asyncgp.models._search import fit_so_far

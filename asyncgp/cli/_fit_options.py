@@ -2,11 +2,11 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from asyncgp.cli._class_weights import class_weights
-from asyncgp.cli._constraints import constraints
-from asyncgp.cli._form import named_bounds, named_values
 from asyncgp.cli._table_options import add_reading_options, comma_list
-from asyncgp.cli._units import units
+from asyncgp.cli.settings._class_weights import class_weights
+from asyncgp.cli.settings._constraints import constraints
+from asyncgp.cli.settings._form import named_bounds, named_values
+from asyncgp.cli.settings._units import units
 
 
 def _perform(options: argparse.Namespace) -> None:

@@ -8,6 +8,16 @@ from typing import Any
 import asyncgp as gp
 from asyncgp._support._plain import plain
 from asyncgp._support._text import printable, shortened
+from asyncgp.models._showing import (
+    constants_table,
+    front_table,
+    groups_table,
+    measure_next_in_words,
+    noise_in_words,
+    score_table,
+    variation_in_words,
+    weighed_formulas,
+)
 from asyncgp.models.uncertainty._groups import outline
 from asyncgp.problems.regression.classes._classifier import equations_of
 from asyncgp.trees.formulas._printing import quote
@@ -42,7 +52,7 @@ def _worth_showing(front: Any, chosen: int) -> list[int]:
 def _front(fit: gp.Fit) -> list[str]:
     front, chosen = fit.model.front, fit.model.front.index(fit.best)
     shown = _worth_showing(front, chosen)
-    header, *rows = _aligned(fit._front_table())
+    header, *rows = _aligned(front_table(fit))
     room = max(shutil.get_terminal_size((120, 0)).columns - len(header) - 5, 30)
     rest = f" ({len(shown)} of {len(front)}; --json and --report have all)" if len(shown) < len(front) else ""
     lines = [f"The best formula at each size, shortened{rest}:", f"  {header}  formula"]
@@ -64,18 +74,20 @@ def _uncertainty(fit: gp.Fit) -> list[str]:
             if fit._group_column
             else f"Its constants, in {fit.named_formula}:"
         )
-        lines += [heading, *_aligned(fit._constants_table()), ""]
-    if by_group := fit._groups_table():
+        lines += [heading, *_aligned(constants_table(fit)), ""]
+    if by_group := groups_table(fit):
         more = [f"and {len(by_group) - 1 - _MOST_GROUPS:,} more, which --json and --report have"]
         lines += ["Those that differ, with their standard errors:", *_aligned(by_group[: 1 + _MOST_GROUPS])]
         lines += [*more * (len(by_group) > 1 + _MOST_GROUPS), ""]
-    if variation := fit._variation_in_words():
+    if variation := variation_in_words(fit):
         lines.append(variation)
-    if noise := fit._noise_in_words():
+    if noise := noise_in_words(fit):
         lines += [noise, ""]
     if fit.rivals:
-        rows = _aligned([["weight", "formula"], *([weight, str(each.rounded(5))] for weight, each in fit._weighed())])
-        lines += ["The data cannot tell these formulas apart:", *rows, fit._measure_next_in_words(), ""]
+        rows = _aligned(
+            [["weight", "formula"], *([weight, str(each.rounded(5))] for weight, each in weighed_formulas(fit))]
+        )
+        lines += ["The data cannot tell these formulas apart:", *rows, measure_next_in_words(fit), ""]
     return lines
 
 
@@ -87,7 +99,7 @@ def as_text(fit: gp.Fit) -> str:
         *fit.model.filling,
         "",
         *_uncertainty(fit),
-        *_aligned(fit._score_table()),
+        *_aligned(score_table(fit)),
         "",
         fit.verdict,
         *[f"{fit.result.matings:,} matings in {fit.result.seconds:.1f} s, seed {fit.result.seed}."] * fit._was_searched,

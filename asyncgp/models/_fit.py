@@ -1,20 +1,21 @@
 import functools
-import math
 from typing import Any, NamedTuple
 
 import attrs
 import pandas as pd
 
 from asyncgp._jit._compile import Array
-from asyncgp._support._html import Markup, element, html_table
-from asyncgp._support._text import counted, shortened
+from asyncgp._support._html import element
 from asyncgp.engine._results import Result
-from asyncgp.exports._mathml import to_mathml
 from asyncgp.models._holdout import FEWEST_ROWS
 from asyncgp.models._judges import Judge, NumberJudge, Scores
 from asyncgp.models._model import Model, typeset
+from asyncgp.models._showing import (
+    figure,
+    front_in_html,
+    scores_in_html,
+)
 from asyncgp.models.uncertainty._assessment import CONSTANTS_COLUMNS, Assessment, ChiSquared
-from asyncgp.models.uncertainty._groups import GroupAssessment, outline
 from asyncgp.problems.regression.additive._building import AdditiveFormula
 from asyncgp.problems.regression.classes._classifier import Classifier, Predictor
 from asyncgp.problems.regression.evidence._noise import Noise
@@ -23,22 +24,6 @@ from asyncgp.tables._inputs import Grouping
 from asyncgp.trees.formulas._formula import Formula
 
 _RUN_FIGURES = ("seed", "rounds", "matings", "nodes_evaluated", "seconds")
-
-
-def figure(value: float | None) -> str:
-    """A score, with enough digits to tell 0.99999 from 1."""
-    if value is None or math.isnan(value):
-        return "-"
-    if 0.999 < value < 1 - 1e-12:
-        return f"{value:.{1 - math.floor(math.log10(1 - value))}f}"
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
-
-
-def _to_its_error(value: float, error: float) -> str:
-    """With the digits that reach the second of the error's."""
-    is_usual = 0 < error < math.inf and value != 0
-    digits = 2 + math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) if is_usual else 6
-    return f"{float(f'{value:.{min(max(digits, 1), 12)}g}'):.12g}"
 
 
 class Outlier(NamedTuple):
@@ -234,24 +219,6 @@ class Fit:
             "measure_next": self.measure_next,
         }
 
-    def _noise_in_words(self) -> str:
-        if self.chi_squared and self.chi_squared.degrees_of_freedom:
-            return str(self.chi_squared)
-        if self.noise is None or math.isnan(self.noise.deviation):
-            return ""
-        text = str(attrs.evolve(self.noise, outliers=()))
-        if self._judge.weights.min() < self._judge.weights.max():
-            return f"{text} That is for a row of mean weight."
-        seen = self.model._predictive.kind if self.model._predictive else self.noise.kind
-        return text + f" So the loss assumes, but {seen!r} noise suits them better." * (seen != self.noise.kind)
-
-    def _measure_next_in_words(self) -> str:
-        cells = [
-            f"{name} = {shortened(value) if isinstance(value, str) else format(value, '.4g')}"
-            for name, value in (self.measure_next or {}).items()
-        ]
-        return f"They part most at {', '.join(cells)}, so measure there next." if cells else ""
-
     @property
     def _group_column(self) -> str:
         """Empty without `groups`."""
@@ -262,70 +229,10 @@ class Fit:
         """`best`, or with `groups` its form."""
         return (self._group_column and self.named_formula) or self.best
 
-    def _variation_in_words(self) -> str:
-        return self._assessment.variation if isinstance(self._assessment, GroupAssessment) else ""
-
-    def _constants_table(self) -> list[list[str]]:
-        """A header, and then rows. A constant that differs by group has its typical value."""
-        constants = self.constants
-        table = [["constant", "value", *["unit"] * ("unit" in constants), "standard error", "95% interval"]]
-        for name, _, value, error, low, high, *unit in constants[constants["group"].isna()].itertuples(index=False):
-            spread = [_to_its_error(error, error), f"{_to_its_error(low, error)} to {_to_its_error(high, error)}"]
-            cells = [name, _to_its_error(value, error), *(each or "-" for each in unit)]
-            table.append([*cells, *(spread if error < math.inf else ["-", "not determined"])])
-        return table
-
-    def _groups_table(self) -> list[list[str]]:
-        """Likewise, with a row for each group, and a column for each constant that differs. Empty if none does."""
-        own, rows = self.constants.dropna(subset="group"), dict[str, list[str]]()
-        for _, group, value, error, *_ in own.itertuples(index=False):
-            spread = f" +/- {_to_its_error(error, error)}" * (error < math.inf)
-            rows.setdefault(group, [shortened(group)]).append(_to_its_error(value, error) + spread)
-        return [[self._group_column, *own["name"].unique()], *rows.values()] if rows else []
-
-    def _weighed(self) -> list[tuple[str, Formula]]:
-        """The best and its rivals, each after its weight."""
-        explanations = self._assessment.predictive.explanations if self._assessment else ()
-        return [
-            (f"{each.weight:.{int(not 0.01 < each.weight < 0.99)}%}", outline(each.formula)) for each in explanations
-        ]
-
-    def _score_table(self) -> list[list[str]]:
-        """A header, and then rows."""
-        held_out = counted(int(self._held_out.sum()), "test row" if self._is_tested else "held-out row")
-        all_rows = counted(self._fitted_rows, "row")
-        rows = {
-            f"formula, on {held_out}": self._on_held_out.get(self.best.size),
-            f"{self._judge.rival}, on the same": self._of_rival,
-            "formula, on each row left out in turn": self._on_left_out,
-            f"formula{', refitted' * bool(self._unseen and not self._is_tested)} on all {all_rows}": self._on_all_rows,
-        }
-        body = [[name, *map(figure, scores.values())] for name, scores in rows.items() if scores]
-        return [["", *self._judge.headings.values()], *body]
-
-    def _front_table(self) -> list[list[str]]:
-        """Likewise, with a row for each formula on the front, but without the formulas."""
-        main = self._judge.main
-        table = [["size", "loss", *[f"held-out {self._judge.headings[main]}"] * bool(self._unseen)]]
-        for each in self.model.front:
-            unseen = [figure(self._on_held_out[each.size][main])] if self._unseen else []
-            table.append([str(each.size), f"{each.loss:.5g}", *unseen])
-        return table
-
-    def _scores_in_html(self) -> Markup:
-        header, *rows = self._score_table()
-        return html_table([name.replace("^2", "²") for name in header], rows)
-
-    def _front_in_html(self) -> Markup:
-        (header, *rows), front = self._front_table(), self.model.front
-        shown = [typeset(each, "") if isinstance(each, Classifier) else to_mathml(outline(each)) for each in front]
-        cells = [[*row, element("div", formula, class_="scrolls")] for row, formula in zip(rows, shown, strict=True)]
-        return html_table([*(name.replace("^2", "²") for name in header), "formula"], cells, front.index(self.best))
-
     def __repr__(self) -> str:
         scores = ", ".join(f"{name} {figure(value)}" for name, value in self.scores.items() if value is not None)
         return f"<Fit of {self.model.target!r}: {self._shown} ({scores})>"
 
     def _repr_html_(self) -> str:
-        front = element("details", element("summary", "The best formula at each size"), self._front_in_html())
-        return f"{typeset(self._shown, self.model.target)}{self._scores_in_html()}{element('p', self.verdict)}{front}"
+        front = element("details", element("summary", "The best formula at each size"), front_in_html(self))
+        return f"{typeset(self._shown, self.model.target)}{scores_in_html(self)}{element('p', self.verdict)}{front}"

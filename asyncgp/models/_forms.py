@@ -2,8 +2,7 @@
 
 from asyncgp.fitting._form import Form
 from asyncgp.fitting._form_parsing import columns_in, query_near_misses
-from asyncgp.tables._dataset import Columns, find_all
-from asyncgp.tables._table import Table
+from asyncgp.tables._table import Columns, Table, find_all
 
 
 def inputs_of(form: Form, table: Table, inputs: Columns | None, ignore: Columns) -> Columns | None:

@@ -10,9 +10,8 @@ from asyncgp.engine.saving._container import read_state
 from asyncgp.engine.saving._files import Place, refusing_damage
 from asyncgp.models._holdout import RANDOM
 from asyncgp.problems._identity import described
-from asyncgp.tables._dataset import find_all
 from asyncgp.tables._inputs import gaps_in
-from asyncgp.tables._table import Table
+from asyncgp.tables._table import Table, find_all
 from asyncgp.tables.columns._column import Column
 from asyncgp.tables.selecting._choosing import choose_input
 from asyncgp.tables.spellings._cells import NUMBER

@@ -19,9 +19,9 @@ from asyncgp.models._test_table import HeldOutTable
 from asyncgp.population._plans import Plan
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression.classes._classification import Classification
-from asyncgp.tables._dataset import Columns, find_all, select
+from asyncgp.tables._dataset import select
 from asyncgp.tables._reading import as_table
-from asyncgp.tables._table import Table
+from asyncgp.tables._table import Columns, Table, find_all
 from asyncgp.tables._units import measured_columns, units_in, with_given_units
 
 

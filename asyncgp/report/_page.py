@@ -15,6 +15,16 @@ from asyncgp.exports._export import LANGUAGES
 from asyncgp.exports._mathml import to_mathml
 from asyncgp.models._fit import Fit
 from asyncgp.models._model import typeset
+from asyncgp.models._showing import (
+    constants_table,
+    front_in_html,
+    groups_table,
+    measure_next_in_words,
+    noise_in_words,
+    scores_in_html,
+    variation_in_words,
+    weighed_formulas,
+)
 from asyncgp.problems.regression.classes._classifier import JointClassifier, equations_of
 from asyncgp.report._curve import plot_curve, plot_rivals, slice_of
 from asyncgp.report._effects import draw_effect, effects_of
@@ -92,7 +102,7 @@ def _curve(fit: Fit) -> list[Markup]:
 
 
 def _by_group(fit: Fit) -> list[Markup]:
-    if not (table := fit._groups_table()):
+    if not (table := groups_table(fit)):
         return []
     rows = [[label, *(each.replace("+/-", "\N{PLUS-MINUS SIGN}") for each in cells)] for label, *cells in table[1:]]
     title = element("summary", f"Those are for a typical {fit._group_column}. Each has its own, with standard errors")
@@ -101,9 +111,9 @@ def _by_group(fit: Fit) -> list[Markup]:
 
 
 def _constants(fit: Fit) -> list[Markup]:
-    parts = [element("p", text) for text in (fit._variation_in_words(), fit._noise_in_words()) if text]
+    parts = [element("p", text) for text in (variation_in_words(fit), noise_in_words(fit)) if text]
     if fit.named_formula and len(fit.constants):
-        header, *rows = fit._constants_table()
+        header, *rows = constants_table(fit)
         named = element("div", typeset(fit.named_formula, fit.model.target), class_="named scrolls")
         caveat = element("p", "These standard errors assume that the form is right.", class_="aside")
         listing = [named, element("div", html_table(header, rows), class_="scrolls")]
@@ -122,9 +132,9 @@ def _rivals(fit: Fit) -> list[Markup]:
             weight,
             element("div", to_mathml(formula), class_="scrolls"),
         ]
-        for number, (weight, formula) in enumerate(fit._weighed())
+        for number, (weight, formula) in enumerate(weighed_formulas(fit))
     ]
-    text = f"The data cannot tell these apart. A weight is a probability among them. {fit._measure_next_in_words()}"
+    text = f"The data cannot tell these apart. A weight is a probability among them. {measure_next_in_words(fit)}"
     table = element("div", html_table(["", "weight", "formula"], rows, 0), class_="front")
     whole = slice_of(fit)
     each = "a mark for each row" if whole is None else "a line for each group" if whole.groups[1:] else "one line"
@@ -164,7 +174,7 @@ def _evidence(fit: Fit) -> Markup:
         )
         parts.append(element("div", *figures, class_="pair"))
     verdict = element("p", fit.verdict, class_="verdict")
-    return _section("Can it be trusted?", verdict, fit._scores_in_html(), *parts)
+    return _section("Can it be trusted?", verdict, scores_in_html(fit), *parts)
 
 
 def _effects(fit: Fit) -> list[Markup]:
@@ -184,7 +194,7 @@ def _effects(fit: Fit) -> list[Markup]:
 
 def _front(fit: Fit) -> Markup:
     figure = _figure(plot_front(fit), "Error against size", "Each dot is a formula in the table below.")
-    table = element("div", fit._front_in_html(), class_="front")
+    table = element("div", front_in_html(fit), class_="front")
     return _section("Shorter and longer formulas", element("div", figure, class_="narrow"), table)
 
 

@@ -3,7 +3,7 @@
 import copy
 import datetime
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import attrs
@@ -15,6 +15,8 @@ from asyncgp._support._spreadsheets import first_cell
 from asyncgp._support._text import counted
 from asyncgp.tables._names import find_name, unique_names
 from asyncgp.tables._options import ReadingOptions
+
+Columns = Iterable[str | int]  # by name, or by position from 1
 
 
 class Grid(NamedTuple):
@@ -116,3 +118,7 @@ class Table:
 
     def __repr__(self) -> str:
         return f"<Table of {counted(len(self), 'row')} and {counted(len(self.names), 'column')}>"
+
+
+def find_all(table: Table, columns: Columns) -> list[str]:
+    return list(dict.fromkeys(map(table.find, [columns] if isinstance(columns, str | int) else columns)))

@@ -9,7 +9,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 import asyncgp as gp
 from asyncgp.cli import main
-from asyncgp.cli._class_weights import class_weights
+from asyncgp.cli.settings._class_weights import class_weights
 from asyncgp.sklearn import SymbolicClassifier
 
 STOP = gp.Stop(matings=6000)

@@ -1,0 +1,1 @@
+"""How the flags that describe a problem are read."""
