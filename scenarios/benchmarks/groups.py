@@ -206,9 +206,9 @@ def inputs_of(case: Case) -> list[str]:
     return [*case.others, *(name for name in gp.Formula.parse(case.form).variables if name not in case.start)]
 
 
-def folds_of(labels: pd.Series) -> np.ndarray:
+def folds_of(labels: pd.Series, shuffle: int) -> np.ndarray:
     """Each group's rows are dealt out in a random order, so every fold takes about a fifth of every group."""
-    shuffled = np.random.default_rng(0).permutation(len(labels))
+    shuffled = np.random.default_rng(shuffle).permutation(len(labels))
     folds = np.empty(len(labels), int)
     folds[shuffled[np.argsort(pd.factorize(labels)[0][shuffled], kind="stable")]] = np.arange(len(labels)) % FOLDS
     return folds
@@ -249,8 +249,8 @@ def fit(case: Case, rows: pd.DataFrame, stop: gp.Stop, groups: bool = True) -> g
     return gp.fit_table(rows, case.target, inputs=inputs_of(case), holdout=0, stop=stop, seed=1, threads=1, **settings)
 
 
-def accuracy(case: Case, table: pd.DataFrame, stop: gp.Stop, folds: int) -> str:
-    own, theirs, inside, fold_of = [], [], [], folds_of(table[case.groups])
+def accuracy(case: Case, table: pd.DataFrame, stop: gp.Stop, folds: int, shuffle: int) -> str:
+    own, theirs, inside, fold_of = [], [], [], folds_of(table[case.groups], shuffle)
     for fold in range(folds):
         is_seen = fold_of != fold
         model, new = fit(case, table[is_seen], stop).model, table[~is_seen]
@@ -281,6 +281,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", metavar="NAME")
     parser.add_argument("--matings", type=int, default=50_000)
     parser.add_argument("--folds", type=int, default=FOLDS, help="how many of the five to run")
+    parser.add_argument("--shuffle", type=int, default=0, help="the seed by which rows are dealt into folds")
     parser.add_argument("--speed", action="store_true", help="matings a second, in runs of ten seconds")
     options = parser.parse_args()
     warnings.simplefilter("ignore")  # a held-out row may lie beyond the others
@@ -291,7 +292,7 @@ def main() -> None:
             fit(case, table, gp.Stop(matings=1000))  # so that nothing is loaded on the clock
             line = speed(case, table, gp.Stop(seconds=10))
         else:
-            line = accuracy(case, table, gp.Stop(matings=options.matings), options.folds)
+            line = accuracy(case, table, gp.Stop(matings=options.matings), options.folds, options.shuffle)
         print(f"{name:12} {line}", flush=True)
 
 

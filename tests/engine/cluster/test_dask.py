@@ -111,6 +111,7 @@ def test_the_manuals_example(cluster, monkeypatch):
         (table(), gp.Generational(capacity=30), gp.Stop(rounds=20)),
         (models(form="f(x0)/x1 + a*sin(k*x0)"), None, gp.Stop(matings=5000)),
         (models(y=X[:, 0] ** 2 / X[:, 1]), None, gp.Stop(seconds=1e6)),  # which ends once it is exact
+        (models(y=Y * (1 + np.arange(40) % 4), groups=np.arange(40) % 4), None, gp.Stop(rounds=40)),
         (noisy_vectors(), SLOW_PLAN, gp.Stop(rounds=4)),
     ],
 )

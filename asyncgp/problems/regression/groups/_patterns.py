@@ -90,7 +90,9 @@ def _closed(node: Node, below: list[Nodes]) -> Nodes:
     if node.op in (ADD, MUL) and below[0] == _held(node.op == MUL):
         return below[1]
     if (node.op == SUB and below[0] == _held(0)) or (node.op == MUL and below[0] == _held(-1)):
-        return branch(NEG, below[1])
+        return [Node(NEG, span=1 + len(below[1]), arity=1, type=1), *below[1]]
+    if node.op == ADD and (below[1][0].op, below[1][0].type) == (NEG, 1):
+        return branch(SUB, below[0], below[1][1:])
     if node.op == POW and below[1] in (_held(2), _held(0.5)):
         return branch(SQUARE if below[1] == _held(2) else SQRT, below[0])
     return branch(node.op, *below) if below else [node]
