@@ -103,7 +103,7 @@ def _with_factors(fit: GroupFit, traits: Array) -> Iterator[Array]:
             if np.square(y - scale * changed).sum() < np.square(y - predictions).sum():
                 terms = list(_terms(nodes_in(tree)))
                 coefficient, rest = terms[0] if len(terms) == 1 else (1.0, nodes_in(tree))
-                yield as_tree(branch(op, times(constant(scale * coefficient), rest), node))
+                yield as_tree(branch(op, times(constant(float(scale) * coefficient), rest), node))
 
 
 def variants_of(fit: GroupFit, traits: Array) -> list[Array]:
