@@ -6,6 +6,8 @@ import numbers
 from collections.abc import Callable, Collection
 from typing import Any
 
+from asyncgp._support._text import shortened
+
 Validator = Callable[[Any, Any, Any], None]
 
 
@@ -47,4 +49,4 @@ def unknown(what: str, value: Any, choices: Collection[str]) -> str:
     nearest = difflib.get_close_matches(str(value), list(choices), n=1)
     hint = f" (did you mean {nearest[0]!r}?)" if nearest else ""
     shown = ", ".join(repr(choice) for choice in list(choices)[:30]) + (", ..." if len(choices) > 30 else "")
-    return f"unknown {what} {value!r}{hint}; it must be one of {shown}"
+    return f"unknown {what} {shortened(repr(value), 110)}{hint}; it must be one of {shown}"

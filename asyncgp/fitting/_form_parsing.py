@@ -162,6 +162,8 @@ def _check_constants(
         raise ValueError(
             f"the form has an {unknown('indicator', labels[0], [each for each in variables if '=' in each])}"
         )
+    if raised := [name for name in constants if re.search("[⁰¹²³⁴⁵⁶⁷⁸⁹]", name) and name not in form._declared]:
+        raise ValueError(f"{shortened(raised[0])!r} would be a constant to fit; write a power as x**2 or x^2")
     if both := set(constants) & set(called):
         raise ValueError(f"{min(both)!r} is both a constant and a function; to multiply, write {min(both)}*(...)")
     if len(constants) > MOST_CONSTANTS:

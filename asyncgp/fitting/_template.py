@@ -22,7 +22,8 @@ UNKNOWN = 0xFF00  # the opcode of the first unknown function
 MOST_FUNCTIONS = 4
 _NONLINEAR = 2
 _OPPOSITE = {ADD: SUB, SUB: ADD}
-_NAMED = 1  # while a tree is being written, the `type` of a number that stands for a name
+# While a tree is being written, the `type` of a number that stands for a name, and of one that begins a body.
+_NAMED, _LEADING = 1, 2
 
 
 def _nodes_of(tree: Array) -> list[Node]:
@@ -41,7 +42,7 @@ def _with_tidy_sign(op: int, arguments: list[list[Node]]) -> list[Node]:
     last[at] = leaf._replace(value=-leaf.value)
     if leaf.type == _NAMED and op == NEG and len(last) == 1:
         return last
-    if leaf.type == _NAMED and op in _OPPOSITE and leaf.value < 0:
+    if leaf.type and op in _OPPOSITE and leaf.value < 0:
         return branch(_OPPOSITE[op], arguments[0], last)
     return branch(op, *arguments)
 
@@ -79,6 +80,7 @@ class Reading(NamedTuple):
     values: Array  # of the named constants; NaN for one that the formula has no use for
     bodies: list[Array]
     inner: list[Array]  # for each function, calls by constants: the positions of its body's constants
+    negated: frozenset[int]  # those of them where the number is minus the body's
 
     @property
     def in_bodies(self) -> Array:
@@ -121,7 +123,10 @@ class Template:
                     return [Node(VARIABLE, column=inputs + len(self.names) + beyond)]
                 return [each._replace(type=0) for each in arguments[inner.column]]
 
-            return fold(bodies[node.op - UNKNOWN], with_arguments)
+            nodes = fold(body := bodies[node.op - UNKNOWN], with_arguments)
+            if body["op"][first := _first_factor(_nodes_of(body), 0)] == CONSTANT:
+                nodes[first] = nodes[first]._replace(type=_LEADING)
+            return nodes
 
         tree = as_tree(fold(self.tree if part is None else part, put_in))
         tree["type"] = 0
@@ -174,6 +179,12 @@ class Template:
         reading = self.read(tree)
         return self.filled(reading.values, reading.bodies)
 
+    def free_in(self, tree: Array, inner: Array) -> Array:
+        """The first position of each constant that `curve` would move, in its order."""
+        reading = self.read(tree)
+        in_bodies = [position for calls in reading.inner for position in calls[0] if position in inner]
+        return np.array([*reading.positions[np.unique(reading.owners, return_index=True)[1]], *in_bodies], int)
+
     def curve(self, formula: Formula, X: Array, inner: Array | None = None) -> "Curve":
         """Over the named constants that it uses, and then its bodies': all, or those at the positions `inner`."""
         from asyncgp.fitting._curve import Curve  # it loads scipy
@@ -183,7 +194,8 @@ class Template:
         places = [each for calls in reading.inner for each in calls.T if inner is None or each[0] in inner]
         positions = np.concatenate([reading.positions, *places])
         owners = np.append(owners, np.repeat(len(used) + np.arange(len(places)), list(map(len, places)) or 0))
-        signs, endless = np.append(reading.signs, np.ones(sum(map(len, places)))), np.full(len(places), np.inf)
+        turned = np.isin(positions[len(reading.signs) :], list(reading.negated))
+        signs, endless = np.append(reading.signs, np.where(turned, -1.0, 1.0)), np.full(len(places), np.inf)
         bounds = np.append(self.lower[used], -endless), np.append(self.upper[used], endless)
         return Curve(formula, X, positions, owners, signs, bounds)
 
@@ -197,6 +209,7 @@ class _Reader:
         self._mentions: list[tuple[int, int, int]] = []  # position, owner, sign
         self._bodies: dict[int, Array] = {}
         self._inner: list[list[list[int]]] = [[] for _ in template.functions]
+        self._negated: set[int] = set()
 
     def _refusal(self, cause: str) -> ValueError:
         return ValueError(f"the formula is not of the form {self._template.text}: {cause}")
@@ -216,11 +229,11 @@ class _Reader:
                 if node.op != CONSTANT or self._values.setdefault(owner, value) != value:
                     return False
                 self._mentions.append((position, owner, sign))
+            elif at == first and wanted.arity and wanted.op >= UNKNOWN:
+                self._read_body(wanted.op - UNKNOWN, position, sign < 0)
+                at, position = at + wanted.span - 1, position + node.span - 1
             elif sign < 0 or at != first:
                 return False
-            elif wanted.arity and wanted.op >= UNKNOWN:
-                self._read_body(wanted.op - UNKNOWN, position)
-                at, position = at + wanted.span - 1, position + node.span - 1
             elif node.op == _OPPOSITE.get(wanted.op):
                 negated.add(_first_factor(pattern, at + 1 + pattern[at + 1].span))
             elif (node.op, node.value) != (wanted.op, wanted.value) or (node.op == VARIABLE and node != wanted):
@@ -236,7 +249,7 @@ class _Reader:
             self._values, self._mentions[mentions:] = values, []
         return None
 
-    def _read_body(self, number: int, start: int) -> None:
+    def _read_body(self, number: int, start: int, is_negated: bool) -> None:
         function = self._template.functions[number]
         arguments, position, constants, nodes = list(map(_nodes_of, function.arguments)), start, [], []
         while position < start + self._nodes[start].span:
@@ -250,6 +263,11 @@ class _Reader:
             constants += [position] * (node.op == CONSTANT)
             nodes.append(Node(node.op, arity=node.arity, value=node.value))
             position += 1
+        if is_negated:
+            if (leaf := nodes[first := _first_factor(nodes, 0)]).op != CONSTANT:
+                raise self._refusal(f"the sign before {function.name} may be turned only if it begins with a number")
+            nodes[first] = leaf._replace(value=-leaf.value)
+            self._negated.add(constants[0])
         body = as_tree(fold(as_tree(nodes), lambda node, below: branch(node.op, *below) if below else [node]))
         if not np.array_equal(self._bodies.setdefault(number, body), body):
             raise self._refusal(f"{function.name} is not the same function each time")
@@ -264,4 +282,5 @@ class _Reader:
             raise self._refusal(f"{template.names[is_out.argmax()]} = {values[is_out][0]:g} lies outside its bounds")
         positions, owners, signs = np.array(self._mentions, int).reshape(-1, 3).T
         bodies = [self._bodies[each] for each in range(len(template.functions))]
-        return Reading(positions, owners, signs, values, bodies, [np.array(each, int) for each in self._inner])
+        inner = [np.array(each, int) for each in self._inner]
+        return Reading(positions, owners, signs, values, bodies, inner, frozenset(self._negated))

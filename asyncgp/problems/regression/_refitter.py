@@ -147,7 +147,7 @@ class Refitter:
     @functools.cached_property
     def _data(self) -> Data:
         problem = self._problem
-        return Data(problem.X, self._views.profile, problem._space, 0.0, False, len(problem.X), self._guard)
+        return Data(problem.X, self.profile, problem._space, 0.0, False, len(problem.X), self._guard, problem._template)
 
     @np.errstate(all="ignore")
     def _nats(self, formula: Formula) -> float:

@@ -68,7 +68,7 @@ class Regression(SingleProblem, TableProblem):
         "logistic" is the log loss of a formula for the log-odds that y is 1 and not 0.
         Or the mean of your own function of (prediction, target), which numba must be able to compile.
     form: the formula as far as it is known, as text or a `Form`. With "Vm*x/(K + x)" the named constants are fitted,
-        and there is no search. With "x*f(y) + c" the unknown function is searched for. "auto" then means "squared".
+        there is no search, and "auto" means "squared". With "x*f(y) + c" the unknown function is searched for.
     groups: a label for each row. One form is found for all, and those of its constants that need to differ by group.
         Formulas then have an indicator for each label after the columns of X, which `with_groups` adds to new rows.
     units: each column's unit, as in {"v": "km/h", "t": "s", "y": "m"}, with the target's under its own name, "y" or
@@ -141,6 +141,7 @@ class Regression(SingleProblem, TableProblem):
         self._settle_loss()
         if self._groups:
             self._groups.check_beside(self.variables, self.loss, self._targets, self._fits_constants)
+            self._groups.check_form(self._template)
 
     def _prepare_rows(self, weights: Any) -> None:
         """Checks the targets against the loss, weighs the rows, and leaves out those that weigh nothing."""
@@ -166,7 +167,7 @@ class Regression(SingleProblem, TableProblem):
         if (callable(loss) or self._own_loss) and has_intervals:
             which = "a loss of your own" if callable(loss) else f"the {loss} loss"
             raise ValueError(f"{which} takes one target for each row, so it cannot go with intervals")
-        if loss == "auto" and (has_intervals or self.form is not None or not self._fits_constants):
+        if loss == "auto" and (has_intervals or not (self._needs_search and self._fits_constants)):
             self.loss = "squared"
         if callable(loss):
             self._own_loss = OwnLoss.of(loss)
@@ -289,7 +290,7 @@ class Regression(SingleProblem, TableProblem):
     def _kind(self) -> Kind:
         task = self._mixer.task_to_search() if self._groups else self._task
         if self.form is not None:
-            return FormKind(task, self._search)
+            return FormKind(task, self._search, weighs_noise=self.loss == "auto" and not self._groups)
         if not self._fits_constants:
             return TreeKind(task, self.classic)
         if self.loss == "auto" and isinstance(self._answer_space, AnswerSpace):

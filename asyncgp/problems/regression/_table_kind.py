@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from asyncgp._jit._compile import Array
+from asyncgp.fitting._template import Template
 from asyncgp.problems._kind import CompiledKind
 from asyncgp.problems.regression._losses import LOGISTIC, Loss
 from asyncgp.problems.regression._targets import Targets
@@ -30,6 +31,8 @@ class Task(NamedTuple):
 class TableKind(CompiledKind):
     """Individuals that are formulas for a table."""
 
+    _template: Template | None = None  # the form that they all have, if any
+
     def __init__(self, task: Task) -> None:
         self._inputs, self._space, self._loss = task.inputs, task.space, task.loss
         self._views = Views(task.inputs, task.targets, task.loss, task.distance)
@@ -54,4 +57,5 @@ class TableKind(CompiledKind):
 
     def _chooser_for(self, floor: float) -> Chooser:
         has_classes = self._loss is LOGISTIC
-        return Chooser(Data(self._inputs, self._views.profile, self._space, floor, has_classes, guard=self._guard))
+        profile, guard, template = self._views.profile, self._guard, self._template
+        return Chooser(Data(self._inputs, profile, self._space, floor, has_classes, guard=guard, template=template))

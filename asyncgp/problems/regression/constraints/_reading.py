@@ -40,5 +40,5 @@ def read_constraints(text: str) -> list[Constraint]:
     except SyntaxError as error:
         cause = f"{error.msg}; a name with spaces or signs needs quotes, as in Increasing('wind speed')"
     except (ValueError, TypeError, RecursionError, MemoryError) as error:
-        cause = str(error)
+        cause = shortened(str(error), 400)
     raise ValueError(f"cannot read the constraints {shortened(text, 80)!r}: {cause}")

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
+from asyncgp.fitting._template import Template
 from asyncgp.problems.regression._profile import Profile
 from asyncgp.problems.regression.constraints._guard import Guard
 from asyncgp.problems.regression.evidence._noise import Scale, Scatter, scales_for, scatter_of
@@ -40,7 +41,10 @@ def _wider_line(column: Array) -> Array:
 
 
 class Data:
-    """A table and its loss, as the evidence for formulas. `floor` is the excess of an exact fit."""
+    """A table and its loss, as the evidence for formulas. `floor` is the excess of an exact fit.
+
+    With a `template`, every formula is of that form, and stays so.
+    """
 
     def __init__(
         self,
@@ -51,8 +55,9 @@ class Data:
         has_classes: bool,
         most_rows: int = MOST_ROWS,
         guard: Guard | None = None,
+        template: Template | None = None,
     ) -> None:
-        self.guard = guard
+        self.guard, self.template = guard, template
         vocabulary, self.has_sub, self.allows = space.vocabulary, "sub" in space.primitives, space.allows
         self.profile, self.vocabulary, self.floor, self.has_classes = profile, vocabulary, floor, has_classes
         weights = np.ones(len(inputs)) if profile.targets.weights is None else profile.targets.weights
@@ -69,6 +74,8 @@ class Data:
 
     def respelt(self, tree: Array, other: Array) -> Array | None:
         """Another spelling of a tree, as the problem's units and limits would have it. None if they would not."""
+        if self.template:
+            return None
         balanced = self.units.respelt(tree, other) if self.units else other
         return balanced if balanced is not None and self.allows(balanced) else None
 
@@ -96,7 +103,11 @@ class Candidate:
         """The positions of its constants, other than small whole numbers and halves, and those that units fix."""
         is_held = self.data.units.held(self.tree) if self.data.units else np.False_
         positions = np.flatnonzero((self.tree["op"] == CONSTANT) & ~is_held)
-        return positions[[not is_simple(value) for value in self.tree["value"][positions].tolist()]]
+        positions = positions[[not is_simple(value) for value in self.tree["value"][positions].tolist()]]
+        template = self.data.template
+        return (
+            template.free_in(self.tree, positions) if template and np.isfinite(self.tree["value"]).all() else positions
+        )
 
     @functools.cached_property
     def exponent_positions(self) -> Array:
@@ -160,7 +171,7 @@ class Candidate:
             values = evaluate(better, self.data.inputs, vocabulary=self.data.vocabulary)
             if np.allclose(values, self.predictions, rtol=1e-9, atol=1e-9 * np.ptp(self.predictions)):
                 tree = better
-        tree = conventional(tree, self.data.has_sub)
+        tree = self.data.template.tidied(tree) if self.data.template else conventional(tree, self.data.has_sub)
         return self if np.array_equal(tree["value"], self.tree["value"]) else attrs.evolve(self, tree=tree)
 
     @functools.cached_property

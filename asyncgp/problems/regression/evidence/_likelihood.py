@@ -22,15 +22,16 @@ _NATS_FOR_ROUNDING = 0.01
 _CLOSE_TO_SIMPLE = 0.05
 
 
-def _with_values(candidate: Candidate, values: Array) -> Candidate:
+def _with_values(candidate: Candidate, curve: Curve, values: Array) -> Candidate:
     tree = candidate.tree.copy()
-    tree["value"][candidate.fitted] = values
+    tree["value"][curve.free] = curve.numbers(np.clip(values, *curve.bounds))
     return attrs.evolve(candidate, tree=tree)
 
 
 def _curve_of(candidate: Candidate) -> Curve:
     data = candidate.data
-    return Curve(Formula(candidate.tree, (), None, data.vocabulary), data.inputs, candidate.fitted)
+    formula = Formula(candidate.tree, (), None, data.vocabulary)
+    return (data.template.curve if data.template else Curve)(formula, data.inputs, candidate.fitted)
 
 
 def _fitted_under(candidate: Candidate, scatter: Scatter) -> Candidate:
@@ -41,7 +42,8 @@ def _fitted_under(candidate: Candidate, scatter: Scatter) -> Candidate:
         errors, slopes = scatter.scale.residuals(predictions)
         return np.where(is_kept, errors, 0.0), np.where(is_kept, slopes, 0.0)
 
-    return _with_values(candidate, fit_constants(curve, residuals, curve.start, _STEPS, 0.01 / len(is_kept)).constants)
+    fitted = fit_constants(curve, residuals, curve.start, _STEPS, 0.01 / len(is_kept))
+    return _with_values(candidate, curve, fitted.constants)
 
 
 def _rounded(value: float, digits: int) -> float:
@@ -53,9 +55,9 @@ def _rounded(value: float, digits: int) -> float:
 
 
 def _shortened(candidate: Candidate) -> Candidate:
-    values, scatter = candidate.tree["value"][candidate.fitted].tolist(), candidate.scatter
+    curve, scatter = _curve_of(candidate), candidate.scatter
     for digits in range(2, 16):
-        shorter = _with_values(candidate, np.array([_rounded(each, digits) for each in values]))
+        shorter = _with_values(candidate, curve, np.array([_rounded(each, digits) for each in curve.start.tolist()]))
         if scatter_of(scatter.scale, shorter.predictions).nats < scatter.nats + _NATS_FOR_ROUNDING:
             return shorter
     return candidate
@@ -70,7 +72,7 @@ def _within_constraints(candidate: Candidate) -> Candidate | None:
         return scatter_of(scale, curve(values)).nats
 
     values = refit_within(guard, candidate.tree, curve, curve.start, nats, lambda _: _NATS_FOR_ROUNDING, _COSTINGS)
-    return None if values is None else _with_values(candidate, values)
+    return None if values is None else _with_values(candidate, curve, values)
 
 
 def refit_to_noise(candidate: Candidate) -> Candidate:

@@ -8,7 +8,7 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._columns import opaque, require
-from asyncgp.fitting._template import MOST_FUNCTIONS
+from asyncgp.fitting._template import MOST_FUNCTIONS, Template
 from asyncgp.population._archive import Find
 from asyncgp.problems.regression._losses import LOSSES
 from asyncgp.problems.regression._table_kind import Task
@@ -72,7 +72,9 @@ def _padded(each: list[Any]) -> tuple[Any, ...]:
 class FormKind(TermKind):
     """The default search, on one unknown function at a time. Each function has a `TermKind` on its own arguments."""
 
-    def __init__(self, task: Task, settings: SearchSettings) -> None:
+    _template: Template
+
+    def __init__(self, task: Task, settings: SearchSettings, weighs_noise: bool) -> None:
         space = cast(FormSpace, task.space)
         self._template = template = space.template
         self._units = space.units
@@ -84,7 +86,7 @@ class FormKind(TermKind):
             own += ["add", "sub"]
         whole = attrs.evolve(plain, primitives=(*space.primitives, *own))
         rules = attrs.evolve(task.rules, is_anchored=False) if task.rules else None
-        super().__init__(task._replace(space=whole, rules=rules), settings, weighs_noise=False)
+        super().__init__(task._replace(space=whole, rules=rules), settings, weighs_noise)
         self._layout, self._model_room = Layout.of(template, self._length), front_at(self._length)
         self._starts = Starts(template, task.inputs, self._views.profile.targets)
         self._parts, self._working = list[TermKind](), list[Array]()
@@ -222,9 +224,19 @@ class FormKind(TermKind):
         tree = self._template.tidied(super()._printed(genome))
         return balanced(self._template, self._units, tree) if self._units else tree
 
+    def _tree_of_model(self, genome: Array) -> Array | None:
+        """Its constants are not mended here, since that would untie a name that appears twice."""
+        tree, units = self._assembled(genome), self._units
+        if not np.isfinite(tree["value"]).all() or (units and units.balanced(tree) is None):
+            return None
+        tree = balanced(self._template, units, tree) if units else tree
+        bodies = self._template.read(tree).bodies
+        return tree if all(part._space.allows(body) for part, body in zip(self._parts, bodies, strict=True)) else None
+
     def archive(self, cost_limit: float) -> ContenderArchive:
+        archive = super().archive(cost_limit)
         if self._units is None:
-            return super().archive(cost_limit)
+            return archive
         self._units.balance(self._template.simplest())  # so that nothing has to compile later, on the host's loop
         return _BalancingArchive(self, cost_limit)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._text import quoted, shortened
+from asyncgp.fitting._template import Template
 from asyncgp.problems.regression._targets import Targets, checked_inputs
 from asyncgp.trees._inputs import default_names, named_columns
 
@@ -76,6 +77,14 @@ class Groups:
             raise ValueError(
                 "groups are fitted by the likelihood of the noise, so the loss must be 'auto' or 'squared', not "
                 f"{loss!r}; 'auto' allows for outliers, for counts and for errors in proportion to the value"
+            )
+
+    def check_form(self, template: Template | None) -> None:
+        """The groups' column is no input, so its name would pass for a constant's."""
+        if template and self.name in template.names:
+            raise ValueError(
+                f"the form cannot use {self.name!r}, since that names the groups; its constants may differ by group "
+                "anyway, so write a constant where the groups matter"
             )
 
     def of_rows(self, rows: Any) -> "Groups":

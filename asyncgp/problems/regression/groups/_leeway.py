@@ -68,7 +68,7 @@ class Leeway:
             for column in columns if len(columns) <= _MOST_CURVE_INPUTS else ():
                 yield from filter(self.space.allows, usual_curves(X[:, column], typical.y, column))
             return
-        _, _, _, values, bodies, _ = template.read(found)
+        _, _, _, values, bodies, *_ = template.read(found)
         for at, function in enumerate(template.functions):
             if len(function.arguments) == 1:
                 u = evaluate(template.filled(values, bodies, function.arguments[0]), X, vocabulary=vocabulary)

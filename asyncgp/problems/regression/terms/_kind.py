@@ -205,11 +205,14 @@ class TermKind(TableKind):
         weighed = risks_of_an_answer(risks, self._samples.records[FINAL], self._views.rows)
         return self._chooser.candidates(list(map(self._printed, genomes)), weighed)
 
-    def candidate_of_model(self, genome: Array) -> Candidate:
+    def _tree_of_model(self, genome: Array) -> Array | None:
+        """A member's formula as a contender, or None if it cannot be one."""
         tree = self._assembled(genome).copy()
-        if self._guard:
-            tree = self._guard.mended(tree, Candidate(self._chooser.data, tree).fitted)
-        if not self._space.allows(tree) or (self._guard and not self._guard.nearly_allows(tree)):
+        return self._guard.mended(tree, Candidate(self._chooser.data, tree).fitted) if self._guard else tree
+
+    def candidate_of_model(self, genome: Array) -> Candidate:
+        tree = self._tree_of_model(genome)
+        if tree is None or not self._space.allows(tree) or (self._guard and not self._guard.nearly_allows(tree)):
             tree = as_tree([Node(CONSTANT, value=math.nan)])
         final, box = self._samples.records[FINAL], self._sides.T[:, np.newaxis]
         is_bounded = segment_bounds(tree, box[0], box[1], self._space.vocabulary, self._most_radians)[0, 1] < math.inf

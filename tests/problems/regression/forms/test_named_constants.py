@@ -143,3 +143,12 @@ def test_the_notes_give_the_constants_of_log_odds():
     fit = gp.fit_table(table, "outcome", form="k*(dose - half)", holdout=0)
     found = re.fullmatch(r"In the log-odds of 'well', k = (.*), half = (.*)", fit.notes[-1]).groups()
     assert list(map(float, found)) == pytest.approx([model.coef_[0, 0], -model.intercept_[0] / model.coef_[0, 0]], 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("form", "cause"),
+    [("a*t + b*site", "'site', since that names the groups"), ("a*t² + b*t", "'t²' would be a constant")],
+)
+def test_what_is_meant_as_a_column_is_never_fitted_as_a_constant(form, cause):
+    with pytest.raises(ValueError, match=cause):
+        gp.fit_table(DECAY.assign(site=["a", "b"] * 30), "y", form=form, groups="site")

@@ -58,6 +58,47 @@ def test_the_front_keeps_the_form_and_has_the_problems_own_loss(loss, of_errors)
             assert {node.label for node in factor.walk() if node.kind == "variable"} <= {name}
 
 
+def fit_of(w, form, **options):
+    table = dict(zip(NAMES, X.T, strict=True)) | {"w": w}
+    return gp.fit_table(table, "w", form=form, stop=gp.Stop(matings=4000), seed=0, threads=1, **options)
+
+
+def test_errors_that_grow_with_the_value_are_fitted_as_such():
+    w = X[:, 0] * 40 * np.exp(-1.3 * X[:, 1] + 0.1 * NOISE)
+    fit = fit_of(w, "x*f(y)")
+    slope, intercept = np.polyfit(X[:, 1], np.log(w / X[:, 0]), 1)
+    assert str(fit.noise).startswith("The errors are in proportion")
+    np.testing.assert_allclose(fit.best(*X.T[:2]), X[:, 0] * np.exp(intercept + slope * X[:, 1]), rtol=0.01)
+
+
+def test_outliers_are_left_out_and_a_name_stays_one_constant_within_its_bounds():
+    w = X[:, 0] * (0.7 + 1.3 * X[:, 1]) + 0.7 * X[:, 2] + 0.02 * NOISE + 30 * np.isin(np.arange(len(X)), [3, 40])
+    fit = fit_of(w, gp.Form("x*(a + f(y)) + a*z", bounds={"a": (0, 0.699)}))
+    assert fit.noise.outliers == (3, 40)
+    assert fit.best(x=0, y=2, z=1) == 0.699
+    assert str(fit.best).count("0.699") == 2
+
+
+def test_rivals_have_the_form():
+    x, y = X[:12, 0], X[:12, 1]
+    problem = gp.Regression({"x": x, "y": y}, x * y**0.4 + 0.1 * NOISE[:12], form="x*f(y)")
+    rivals = search(problem).evidence.rivals
+    assert rivals
+    for formula, _ in rivals:
+        assert formula(x=6, y=2) == pytest.approx(3 * formula(x=2, y=2))
+
+
+@pytest.mark.parametrize("form", ["a*x + f(y)", "a*x - f(y)", "a*x + f(y) - f(y)*z"])
+def test_a_functions_sign_is_merged_with_the_one_before_it(form):
+    w = 18.8 * X[:, 0] - 1.54 * X[:, 1] ** 2 * (1 - X[:, 2] * ("z" in form)) + 0.01 * NOISE
+    fit, value = fit_of(w, form), 1.54 if form == "a*x - f(y)" else -1.54
+    assert " - 1.5" in str(fit.best)
+    assert "(-" not in str(fit.best)
+    assert list(fit.constants.value) == pytest.approx([18.8, value], rel=1e-3)
+    np.testing.assert_allclose(fit.named_formula(*X.T[: len(fit.best.variables)], *fit.constants.value), w, atol=0.05)
+    assert fit.notes[-1].startswith(f"f(y) = {value:.1f}")
+
+
 def test_a_redundant_factor_goes():
     assert search(problem_of("3*x**2 + 1.25", "a*f(x) + b"), 10_000).best.size <= 6
 
