@@ -20,6 +20,7 @@ from asyncgp.trees._walking import Subtree, as_subtree
 from asyncgp.trees.evaluation._evaluate import evaluate, evaluate_columns
 from asyncgp.trees.formulas._parsing import parse
 from asyncgp.trees.formulas._printing import to_latex, to_sympy, to_text
+from asyncgp.trees.formulas._rounding import all_significant
 
 # Python's own arithmetic differs from `predict` on all but floats: on whole numbers, lists and float32, say.
 _TO_FLOAT = dict.fromkeys({int, bool, *(np.dtype(code).type for code in "?efd" + np.typecodes["AllInteger"])}, float)
@@ -106,7 +107,7 @@ class Formula(Tree):
         """With its constants cut to so many significant digits, for reading. That is another model, with no `loss`."""
         check_whole("digits", digits, 1, 17)
         tree = self._tree.copy()
-        shorter = np.array([float(f"{value:.{digits}g}") for value in tree["value"]])
+        shorter = all_significant(tree["value"], digits)
         tree["value"] = np.where(np.isfinite(shorter), shorter, tree["value"])
         return Formula(tree, self.variables, None, self._vocabulary)
 

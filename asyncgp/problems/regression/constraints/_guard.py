@@ -12,7 +12,7 @@ from asyncgp._jit._compile import Array, Record, new_record, routine_on
 from asyncgp.problems.regression.constraints._anchoring import Anchorer, anchor
 from asyncgp.problems.regression.constraints._declaring import Constraint, MaxConstants, MaxInputs, NotInside
 from asyncgp.problems.regression.constraints._gate import BROKEN, MEND_LISTED, PROVE, PROVEN, SAMPLED, open_gate
-from asyncgp.problems.regression.constraints._judging import FACTS, HOLE, MOST_MOVABLE, Judge, Probes, answer
+from asyncgp.problems.regression.constraints._judging import FACTS, MOST_MOVABLE, Judge, Probes, answer
 from asyncgp.problems.regression.constraints._probing import COARSE, FINE, anchors_of, design_for
 from asyncgp.problems.regression.constraints._proving import CLAIM, Prover
 from asyncgp.problems.regression.constraints._rules import Rules
@@ -20,6 +20,7 @@ from asyncgp.problems.regression.terms.links import LINKS
 from asyncgp.problems.regression.terms.solving._workspace import FitWorkspace
 from asyncgp.trees._lookups import IFGTZ
 from asyncgp.trees._nodes import NODE, VARIABLE, Node, as_tree, branch, fold
+from asyncgp.trees._substitution import Substitution
 from asyncgp.trees.evaluation._evaluate import Workspace, in_columns, table_of
 from asyncgp.trees.formulas._formula import Formula
 from asyncgp.trees.simd._lanes import DOUBLE, aligned_zeros
@@ -85,12 +86,8 @@ class Guard:
     def _new_judge(self, size: int) -> Judge:
         """For trees of up to `size` nodes."""
         rules, anchors = self.rules, len(self._anchor_values)
-        whole = np.zeros(0, NODE) if rules.whole is None else np.array(rules.whole)
-        inputs = np.zeros((len(rules.inputs or ()), max(map(len, rules.inputs or ()), default=1)), NODE)
-        for row, tree in zip(inputs, rules.inputs or (), strict=True):
-            row[: len(tree)] = tree
-        holes = np.count_nonzero((whole["op"] == VARIABLE) & (whole["column"] == HOLE))
-        room = len(whole) + max(1, int(holes)) * size * inputs.shape[1]
+        substitution = Substitution.of(rules.whole, rules.inputs or ())
+        room = substitution.room_for(size)
         most_inputs, most_constants = (
             min((each.count for each in rules.constraints if isinstance(each, kind)), default=2**62)
             for kind in (MaxInputs, MaxConstants)
@@ -105,8 +102,7 @@ class Guard:
             fine=self._fine,
             anchors=self._anchor_table,
             anchor_values=self._anchor_values,
-            whole=whole,
-            inputs=inputs,
+            substitution=substitution,
             prover=Prover.of(rules.is_switch, rules.sources, room),
             evaluator=Workspace.for_trees(room, rules.vocabulary),
             expanded=np.zeros(room, NODE),

@@ -7,15 +7,14 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._bundle import Bundle
-from asyncgp._jit._compile import Array, Record, address_of, as_int, kernel, record_type, subroutine, view_at
+from asyncgp._jit._compile import Array, Record, address_of, kernel, record_type, subroutine, view_at
 from asyncgp.problems.regression.constraints._gate import BROKEN, GATE, GRADE, MEND_FITTED, PROVE, PROVEN, SAMPLED
 from asyncgp.problems.regression.constraints._proving import Prover, prove
-from asyncgp.trees._nodes import CONSTANT, MAX_COLUMNS, NODE, VARIABLE, copy_nodes, measure_spans
+from asyncgp.trees._nodes import CONSTANT, NODE, VARIABLE
+from asyncgp.trees._substitution import Substitution, substitute
 from asyncgp.trees.evaluation._evaluate import Workspace, run_tree
 from asyncgp.trees.evaluation._machine import CALL_OUT
 from asyncgp.trees.simplifying._digits import is_simple, to_digits
-
-HOLE = MAX_COLUMNS  # the variable that stands for the search's tree, in a whole formula of which that is a part
 
 # That a weighted sum of the values at three points is at least `limit`, less `slack`: a value, a rise or a bend.
 PROBE = record_type(points=(np.int32, 3), weights=(np.float64, 3), limit=np.float64, slack=np.float64)
@@ -44,8 +43,7 @@ class Judge(Bundle):
     fine: Probes
     anchors: Record  # a table of points that it must pass through
     anchor_values: Array
-    whole: Array  # empty if the search's tree is the whole formula
-    inputs: Array  # each of that tree's variables as a tree; empty if they are the formula's own
+    substitution: Substitution  # from the search's tree to the whole formula, in the user's variables
     prover: Prover
     evaluator: Workspace
     expanded: Array
@@ -54,26 +52,6 @@ class Judge(Bundle):
     movable: Array  # the positions of the constants that mending may change
     system: Array  # for each of those, and then for the errors: a number for each anchor
     pivots: Array
-
-
-@subroutine
-def _expand(judge: Judge, tree: Array) -> int:
-    """Writes the whole formula, in the user's variables, in `expanded`. Gives its size."""
-    out, size = judge.expanded, 0
-    for position in range(max(1, len(judge.whole))):
-        if len(judge.whole) and not (judge.whole[position].op == VARIABLE and judge.whole[position].column == HOLE):
-            out[size], size = judge.whole[position], size + 1
-            continue
-        for node in tree:
-            if node.op == VARIABLE and len(judge.inputs):
-                span = as_int(judge.inputs[node.column, 0].span)
-                copy_nodes(judge.inputs[node.column], 0, span, out, size)
-                size += span
-            else:
-                out[size], size = node, size + 1
-    if len(judge.whole) or len(judge.inputs):
-        measure_spans(out, size)
-    return size
 
 
 @subroutine
@@ -127,7 +105,7 @@ def _share_failed(judge: Judge, probes: Probes, tree: Array) -> float:
 @subroutine
 def _errors_at_anchors(judge: Judge, tree: Array, errors: Array) -> float:
     """Gives the largest, or infinity."""
-    _expand(judge, tree)
+    substitute(judge.substitution, tree, judge.expanded)
     run_tree(judge.expanded, judge.anchors, judge.evaluator, judge.anchors.blocks, address_of(judge.values))
     largest = 0.0
     for anchor in range(len(errors)):
@@ -228,7 +206,7 @@ def _verdict(judge: Judge, tree: Array) -> int:
 def answer(judge: Judge, gate_address: int, tree_address: int, size: int) -> None:
     gate, tree = view_at(gate_address, 1, GATE)[0], view_at(tree_address, size, NODE)
     if gate.question == GRADE or gate.question == PROVE:
-        whole = judge.expanded[: _expand(judge, tree)]
+        whole = judge.expanded[: substitute(judge.substitution, tree, judge.expanded)]
         gate.answer = _grade(judge, whole) if gate.question == GRADE else _verdict(judge, whole)
     elif len(judge.anchor_values):
         if gate.question == MEND_FITTED:

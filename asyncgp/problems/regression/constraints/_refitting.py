@@ -10,6 +10,7 @@ from asyncgp._jit._compile import Array
 from asyncgp.fitting._curve import Curve, unit_steps
 from asyncgp.problems.regression.constraints._guard import Guard
 from asyncgp.trees.evaluation._evaluate import evaluate
+from asyncgp.trees.formulas._rounding import all_significant
 
 _STEPS, _EXCHANGES, _PROBES_AT_A_TIME, _MOST_ROWS = 30, 6, 24, 512
 # A formula that touches a limit at the probes may cross it between them, or once it is rounded. So it is kept clear
@@ -104,7 +105,7 @@ def _shortest(trials: _Trials, constants: Array, cost: Callable[[Array], float],
     """With the fewest digits that keep the cost and the constraints."""
     limit = cost(constants) + slack
     for digits in range(2, 18):
-        shorter = np.clip([float(f"{each:.{digits}g}") for each in constants], *trials.curve.bounds)
+        shorter = np.clip(all_significant(constants, digits), *trials.curve.bounds)
         if cost(shorter := trials.mended(shorter)) <= limit and trials.are_allowed(shorter):
             return shorter
     return None

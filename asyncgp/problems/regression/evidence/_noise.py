@@ -38,10 +38,6 @@ class Noise(Plain):
     def suits_least_squares(self) -> bool:
         return self.kind == "even" and not self.outliers
 
-    def deviations(self, predictions: Array) -> Array:
-        """Of the errors about these predictions, to first order."""
-        return np.asarray(self.deviation * abs(predictions) ** {"even": 0, "counts": 0.5, "proportional": 1}[self.kind])
-
     def __str__(self) -> str:
         size = {
             "even": f"even, with a deviation of {self.deviation:.3g}",

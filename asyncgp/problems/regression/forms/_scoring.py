@@ -7,15 +7,15 @@ import numpy as np
 
 from asyncgp._jit._compile import Array, Record, as_int, kernel, subroutine
 from asyncgp._jit._random import scramble
-from asyncgp.problems.regression.constraints._gate import breach, is_guarded, keeps
+from asyncgp.problems.regression.constraints._gate import breach, is_guarded
 from asyncgp.problems.regression.forms._finishing import finish_form
 from asyncgp.problems.regression.forms._fitting import fit_function, refit
 from asyncgp.problems.regression.forms._genome import ACTIVE, FIT_ACTIVE, FIT_ALL, KEY, TASK, model_at, number_at
 from asyncgp.problems.regression.forms._workspace import FormWorkspace, is_settled, is_sound, write_formula
 from asyncgp.problems.regression.terms._constraints import charge_for
-from asyncgp.problems.regression.terms._finishing import above, cost_on
-from asyncgp.problems.regression.terms._model import PRINTED, SEED, appraise, notes_of, printed_at, stair_at
-from asyncgp.problems.regression.terms._scoring import beats_bar, fingerprint_of, goal_of
+from asyncgp.problems.regression.terms._finishing import above
+from asyncgp.problems.regression.terms._model import PRINTED, SEED, notes_of, printed_at, stair_at
+from asyncgp.problems.regression.terms._scoring import beats_bar, cost_seed, fingerprint_of, goal_of
 from asyncgp.problems.regression.terms._settings import MAIN
 from asyncgp.problems.regression.terms.solving._fitting import Rating
 
@@ -78,11 +78,9 @@ def _score_form(scorer: FormScorer, genome: Array, child: Record) -> None:
         if (grade := _breach(scorer, genome) if could_win else 0.1) > 0.0:
             child.key, is_ahead = child.key + charge_for(whole.constraints, grade, child.sample == MAIN), False
     if is_seed:
-        printed = head[printed_at(len(head)) :]
-        child.cost, child.size = cost_on(whole.workspace, whole.all_rows, printed[1:]), printed[1].span
-        if not (keeps(gate, printed[1:]) and is_sound(scorer, printed[1:])):
+        cost_seed(whole, head, child)
+        if not is_sound(scorer, head[printed_at(len(head)) + 1 :]):
             child.cost = math.nan
-        appraise(printed, 0.0)
         finish_form(scorer, genome, child)
         notes_of(genome).state = PRINTED
     elif is_ahead:

@@ -7,6 +7,7 @@ from asyncgp._jit._compile import Array
 from asyncgp.fitting._mixed import GroupCurve
 from asyncgp.problems.regression.groups._fits import GroupFit, posed
 from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.formulas._rounding import all_significant
 from asyncgp.trees.simplifying._digits import is_simple
 
 _ROUNDING = 1e-4  # how far shorter constants may move the predictions, in squares, as a share of the errors
@@ -22,23 +23,19 @@ class GroupFormula(Formula):
     _owners: Array = attrs.field(kw_only=True)  # for each node, the constant that it shows, or -1
 
 
-def _to_digits(values: Array, digits: int) -> Array:
-    return np.array([float(f"{each:.{digits}g}") for each in values.ravel().tolist()]).reshape(values.shape)
-
-
 @np.errstate(all="ignore")
 def _shortened(fit: GroupFit, values: Array) -> Array:
     pattern, rows, errors = fit.pattern, fit.rows, fit.posterior.errors
     problem = posed(pattern, GroupCurve(pattern.tree, rows.data.vocabulary, rows.X, rows.counts), fit.errors)
     limit = _ROUNDING * errors @ errors + len(errors) * _EXACT**2
     for digits in range(3, 16):
-        shorter = _to_digits(values, digits)
+        shorter = all_significant(values, digits)
         # A fitted constant that looked like part of the form would be taken for exact.
         is_odd = (
             np.array([is_simple(each) or each.is_integer() for each in shorter[-1].tolist()], bool)
             & fit.effects.is_free
         )
-        shorter = np.where(is_odd, _to_digits(values, digits + 2), shorter).clip(pattern.lower, pattern.upper)
+        shorter = np.where(is_odd, all_significant(values, digits + 2), shorter).clip(pattern.lower, pattern.upper)
         moved = problem.residuals(problem.curve(shorter[np.newaxis, :-1])[0])[0] - errors
         if moved @ moved <= limit and all(rows.allows(fit.tree_with(each)) for each in np.unique(shorter, axis=0)):
             return shorter

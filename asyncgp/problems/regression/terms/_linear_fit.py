@@ -8,6 +8,7 @@ import numpy as np
 from asyncgp._jit._compile import Array
 from asyncgp.problems.regression.additive._terms import weighted_sum
 from asyncgp.trees._nodes import VARIABLE, Node, as_tree
+from asyncgp.trees.formulas._rounding import all_significant, significant
 
 _MOST_COLUMNS = 64
 _CELLS_AT_A_TIME = 1 << 18
@@ -77,10 +78,10 @@ class LinearFit:
         to_weights = self._spread * self._unit / (spreads * self._units[self._columns])
         allowed = max(self.share_left / self._rows, _RESOLVED**2)
         for digits in range(1, 18):
-            weights = np.array([float(f"{each:.{digits}g}") for each in self._slopes * to_weights])
+            weights = all_significant(self._slopes * to_weights, digits)
             exact_offset = self._level * self._unit - weights @ (means * self._units[self._columns])
             is_needed = abs(exact_offset) > math.sqrt(allowed) * self._spread * self._unit
-            offset, moves = float(f"{exact_offset:.{digits}g}") * is_needed, weights / to_weights - self._slopes
+            offset, moves = significant(exact_offset, digits) * is_needed, weights / to_weights - self._slopes
             if moves @ self._gram @ moves + ((offset - exact_offset) / self._spread / self._unit) ** 2 <= allowed:
                 break
         if not (len(weights) and np.isfinite([*weights, offset]).all()):

@@ -60,6 +60,16 @@ def goal_of(sample: Record, model: Array) -> float:
     return share_to_match(sample, notes.share_left, as_int(notes.nodes_added) - as_int(notes.nodes_removed))
 
 
+@kernel
+def cost_seed(scorer: TermScorer, genome: Array, child: Record) -> None:
+    """A formula that was given has its size and its cost as it is printed. One that breaks a constraint has no cost."""
+    printed = genome[printed_at(len(genome)) :]
+    child.cost, child.size = cost_on(scorer.workspace, scorer.all_rows, printed[1:]), printed[1].span
+    if not keeps(scorer.constraints.gate, printed[1:]):
+        child.cost = math.nan
+    appraise(printed, 0.0)
+
+
 @subroutine
 def score_model(scorer: TermScorer, genome: Array, child: Record) -> None:
     state, sample, model = scorer.workspace.state, scorer.samples[child.sample], genome[: front_at(len(genome))]
@@ -78,11 +88,7 @@ def score_model(scorer: TermScorer, genome: Array, child: Record) -> None:
         if (breach := breach_of(constraints, model) if could_win else 0.1) > 0.0:
             child.key, is_ahead = child.key + charge_for(constraints, breach, child.sample == MAIN), False
     if is_seed:
-        printed = genome[printed_at(len(genome)) :]
-        child.cost, child.size = cost_on(scorer.workspace, scorer.all_rows, printed[1:]), printed[1].span
-        if not keeps(constraints.gate, printed[1:]):
-            child.cost = math.nan
-        appraise(printed, 0.0)
+        cost_seed(scorer, genome, child)
         finish_model(scorer, genome, child)
         notes_of(genome).state = PRINTED
     elif is_ahead:

@@ -5,7 +5,6 @@ user's variables, and has its size and its cost there.
 """
 
 import math
-from collections.abc import Sequence
 
 import attrs
 import numpy as np
@@ -16,7 +15,6 @@ from asyncgp._jit._random import below
 from asyncgp.population._layout import CREATE, GIVEN, Population
 from asyncgp.problems._kind import breed, score
 from asyncgp.problems.regression.constraints._gate import keeps
-from asyncgp.problems.regression.constraints._judging import HOLE
 from asyncgp.problems.regression.terms._assembly import assemble
 from asyncgp.problems.regression.terms._constraints import is_allowed
 from asyncgp.problems.regression.terms._finishing import cost_on
@@ -25,7 +23,8 @@ from asyncgp.problems.regression.terms._scoring import TermScorer
 from asyncgp.problems.regression.terms._settings import MAIN
 from asyncgp.problems.regression.terms.breeding._breeder import TermBreeder
 from asyncgp.problems.regression.units._balancing import Balancer, balance
-from asyncgp.trees._nodes import CONSTANT, NODE, VARIABLE, copy_nodes, copy_tree, measure_spans, put_constant
+from asyncgp.trees._nodes import copy_tree
+from asyncgp.trees._substitution import Substitution, substitute
 from asyncgp.trees.simplifying._products import NO_ROOM, Product
 from asyncgp.trees.simplifying._tidying import tidy
 
@@ -38,49 +37,10 @@ RULES = record_type(constant_units=np.bool_)
 _NODES_FOR_A_UNIT, _UNSOUND = 2.0, 1e6
 
 
-@attrs.frozen(eq=False)
-class Substitution(Bundle):
-    """How one basis's formulas are written in the user's variables."""
-
-    whole: Array
-    groups: Array  # their trees, end to end
-    starts: Array
-
-    @classmethod
-    def of(cls, whole: Array, groups: Sequence[Array]) -> "Substitution":
-        return cls(whole, np.concatenate(groups).view(NODE), np.cumsum([0, *map(len, groups)]))
-
-
-@kernel
-def _substitute(substitution: Substitution, formula: Array, out: Array) -> bool:
-    at = 0
-    for outer in substitution.whole:
-        if outer.op != VARIABLE or outer.column != HOLE:
-            if at == len(out):
-                return False
-            out[at] = outer
-            at += 1
-            continue
-        for position in range(as_int(formula[0].span)):
-            node = formula[position]
-            start = substitution.starts[node.column] if node.op == VARIABLE else position
-            source = substitution.groups if node.op == VARIABLE else formula
-            count = as_int(source[start].span) if node.op == VARIABLE else 1
-            if at + count > len(out):
-                return False
-            if node.op == CONSTANT:  # its column names a symbol of the basis's own grammar
-                put_constant(out, at, node.value)
-            else:
-                copy_nodes(source, start, count, out, at)
-            at += count
-    measure_spans(out, at)
-    return True
-
-
 @subroutine
 def restate(substitution: Substitution, product: Product, formula: Array, draft: Array, out: Array) -> int:
     """Writes the whole formula at the end of `out`, and gives its start. It is empty if there is no room."""
-    start = tidy(product, draft, True, out) if _substitute(substitution, formula, draft) else NO_ROOM
+    start = tidy(product, draft, True, out) if substitute(substitution, formula, draft) > 0 else NO_ROOM
     return len(out) if start == NO_ROOM else start
 
 

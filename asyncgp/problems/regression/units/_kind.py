@@ -12,7 +12,6 @@ from asyncgp._support._columns import opaque, require
 from asyncgp.population._archive import Find
 from asyncgp.problems.regression._measuring import Meter, measure_tree
 from asyncgp.problems.regression._table_kind import Task
-from asyncgp.problems.regression.constraints._judging import HOLE
 from asyncgp.problems.regression.terms._archive import ContenderArchive
 from asyncgp.problems.regression.terms._kind import TermKind
 from asyncgp.problems.regression.terms._model import BRED, FIRST_TERM, HEAD, NOTES, records_at
@@ -24,7 +23,6 @@ from asyncgp.problems.regression.units._dispatching import (
     BASES,
     RULES,
     TAG,
-    Substitution,
     UnitsBreeder,
     UnitsScorer,
     restate_tree,
@@ -32,7 +30,9 @@ from asyncgp.problems.regression.units._dispatching import (
 from asyncgp.problems.regression.units._shortening import shortened
 from asyncgp.problems.regression.units._tasks import settings_in, task_in
 from asyncgp.trees._nodes import CONSTANT, NODE, VARIABLE, Node, as_tree
+from asyncgp.trees._substitution import HOLE, Substitution
 from asyncgp.trees.evaluation._evaluate import Workspace
+from asyncgp.trees.formulas._rounding import significant
 from asyncgp.trees.simplifying._digits import is_simple
 
 T = TypeVar("T")
@@ -64,8 +64,7 @@ class UnitsKind(TermKind):
     def __init__(self, task: Task, settings: SearchSettings, weighs_noise: bool) -> None:
         super().__init__(task, settings, weighs_noise)
         self._units = units = cast(Dimensions, cast(ModelSpace, task.space).units)
-        hole = as_tree([Node(VARIABLE, column=HOLE)])
-        self._searches = [_Search(cast(TermKind, super()), Substitution.of(hole, [hole]), 1.0)]
+        self._searches = [_Search(cast(TermKind, super()), Substitution.of(), 1.0)]
         for basis in choose_bases(units, task.inputs, task.targets.aim, BASES - 1):
             if restated := task_in(basis, task):
                 self._searches.append(self._search_in(basis, *restated, settings))
@@ -171,7 +170,7 @@ class UnitsKind(TermKind):
         values, slack = tree["value"][is_free].tolist(), float(self._samples.records[FINAL]["rounding_slack"])
         for digits in range(1, 16):
             rounded = tree.copy()
-            rounded["value"][is_free] = [each if is_simple(each) else float(f"{each:.{digits}g}") for each in values]
+            rounded["value"][is_free] = [each if is_simple(each) else significant(each, digits) for each in values]
             if self._keeps_cost(cost, rounded, slack):
                 balanced = self._units.balanced(rounded)
                 return rounded if balanced is not None and len(balanced) == len(tree) else tree

@@ -8,10 +8,10 @@ import numpy as np
 
 from asyncgp.problems.regression._table_kind import Task
 from asyncgp.problems.regression._targets import Targets
-from asyncgp.problems.regression.constraints._judging import HOLE
 from asyncgp.problems.regression.terms._settings import FIRST_ISLAND, SearchSettings
 from asyncgp.problems.regression.terms._space import ModelSpace
 from asyncgp.problems.regression.units._bases import Basis
+from asyncgp.trees._substitution import HOLE
 
 
 def settings_in(basis: Basis, settings: SearchSettings) -> SearchSettings:

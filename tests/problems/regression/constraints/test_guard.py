@@ -4,9 +4,9 @@ import pytest
 import asyncgp as gp
 from asyncgp.problems.regression.constraints._gate import BROKEN, PROVEN, SAMPLED
 from asyncgp.problems.regression.constraints._guard import Guard
-from asyncgp.problems.regression.constraints._judging import HOLE
 from asyncgp.problems.regression.constraints._reading import read_constraints
 from asyncgp.trees._nodes import VARIABLE
+from asyncgp.trees._substitution import HOLE
 
 X = {"x": np.linspace(1, 5, 30), "z": np.linspace(-2, 2, 30)[::-1]}
 TOWNS = {f"town={name}": np.arange(30) % 3 == at for at, name in enumerate("abc")}
