@@ -13,43 +13,14 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp.trees._nodes import with_used_columns
-from asyncgp.trees._vocabulary import Vocabulary
-from asyncgp.trees.evaluation._evaluate import evaluate
+from asyncgp.fitting._group_curve import WORK_OF_A_CALL, GroupCurve
 
 # The least deviation of the noise, as a share of the targets' spread. Below it the normal equations lose their digits.
 RESOLUTION = 1e-6
 _DIFFERENCE = 1e-7  # of a constant, for its slope
-_STACKED_ROWS = 32_768
 _MOST_DAMPING, _LONGEST_LOG_STEP, _LARGEST_RATIO_STEP = 1e5, 2.0, 30.0
 _PINNED = 1e8
-_CALL = 4000  # the work of calling numpy, in rows times nodes
 _VARIANCES = np.geomspace(0.03, 1e12, 36)  # to try for a constant, over the variance of one group's own estimate
-
-
-class GroupCurve:
-    """A tree on rows that are sorted by group. Its variables after the inputs are constants, with a value by group."""
-
-    def __init__(self, tree: Array, vocabulary: Vocabulary, X: Array, counts: Array) -> None:
-        self.counts, self.rows, self.work = counts, len(X), 0
-        self._starts = np.cumsum(counts) - counts
-        (self._tree, used), self._vocabulary = with_used_columns(tree), vocabulary
-        self._inputs, self._constants = X[:, used[used < X.shape[1]]].T, used[used >= X.shape[1]] - X.shape[1]
-
-    def __call__(self, constants: Array) -> Array:
-        """From trials by groups by constants, to trials by rows."""
-        if len(constants) > 1 and len(constants) * self.rows > _STACKED_ROWS:
-            return np.concatenate([self(half) for half in np.array_split(constants, 2)])
-        columns = np.empty((len(self._inputs) + len(self._constants), len(constants), self.rows))
-        columns[: len(self._inputs)] = self._inputs[:, np.newaxis]
-        columns[len(self._inputs) :] = constants.transpose(2, 0, 1)[self._constants].repeat(self.counts, axis=2)
-        self.work += _CALL + len(constants) * self.rows * len(self._tree) // 16
-        table = columns.reshape(len(columns), len(constants) * self.rows).T
-        return evaluate(self._tree, table, vocabulary=self._vocabulary).reshape(len(constants), self.rows)
-
-    def sums(self, values: Array) -> Array:
-        """Over each group's rows, which lie along the last axis."""
-        return np.asarray(np.add.reduceat(values, self._starts, axis=-1))
 
 
 @attrs.frozen(eq=False)
@@ -118,7 +89,7 @@ class MixedProblem:
         push = np.where(effects.varies, gradients, gradients.sum(axis=0)) * np.where(effects.by_factors, own, 1.0)
         is_pinned = np.where(push > 0, own >= self.bounds[1], own <= self.bounds[0])
         products = np.array([self.curve.sums(jacobian * each) for each in jacobian]).reshape(count, count, len(own))
-        self.curve.work += 4 * _CALL + count**2 * (self.curve.rows + len(own) * count) // 4
+        self.curve.work += 4 * WORK_OF_A_CALL + count**2 * (self.curve.rows + len(own) * count) // 4
         return Posterior(effects, self.rows, values[0], errors, jacobian, products.T, gradients, is_pinned)
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from asyncgp.fitting._mixed import Effects, GroupCurve, MixedProblem, fit_effects
+from asyncgp.fitting._group_curve import GroupCurve
+from asyncgp.fitting._mixed import Effects, MixedProblem, fit_effects
 from asyncgp.trees._vocabulary import BUILT_IN
 from asyncgp.trees.formulas._parsing import parse
 

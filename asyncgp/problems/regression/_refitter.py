@@ -24,6 +24,7 @@ from asyncgp.problems.regression.evidence._noise import Noise
 from asyncgp.problems.regression.evidence._weighing import Rival, nats_of, with_rivals
 from asyncgp.trees.evaluation._evaluate import Workspace
 from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.formulas._rounding import all_significant
 from asyncgp.trees.simplifying._digits import is_simple
 
 
@@ -137,7 +138,7 @@ class Refitter:
         lowest, at_start, predictions = cost(constants), cost(curve.start), curve(constants)
         limit = lowest + self._slack(lowest)
         for digits in range(1, 16):
-            shorter = np.array([float(f"{each:.{digits}g}") for each in constants])
+            shorter = all_significant(constants, digits)
             if (value := cost(shorter)) <= at_start and (
                 value <= limit or np.allclose(curve(shorter), predictions, 0, 2e-15 * abs(predictions).max())
             ):

@@ -14,6 +14,7 @@ from asyncgp.problems.regression.evidence._noise import Scatter, scatter_of
 from asyncgp.trees._nodes import as_tree
 from asyncgp.trees._primitives import ADD, SUB
 from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.formulas._rounding import significant
 from asyncgp.trees.simplifying._algebra import as_sum, nodes_of
 from asyncgp.trees.simplifying._digits import nearest_simple
 
@@ -49,7 +50,7 @@ def _fitted_under(candidate: Candidate, scatter: Scatter) -> Candidate:
 def _rounded(value: float, digits: int) -> float:
     """With more digits if it would come to look exact, like a whole number or a half."""
     for more in range(digits, 18):
-        if not (2 * (short := float(f"{value:.{more}g}"))).is_integer() or abs(short) >= 1e6:
+        if not (2 * (short := significant(value, more))).is_integer() or abs(short) >= 1e6:
             return short
     return value
 

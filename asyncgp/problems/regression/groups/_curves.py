@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp.fitting._mixed import GroupCurve
+from asyncgp.fitting._group_curve import GroupCurve
 from asyncgp.problems.regression.evidence._shapes import Shape, shape_of
 from asyncgp.problems.regression.groups._patterns import constant, substituted
 from asyncgp.trees._nodes import VARIABLE, Node

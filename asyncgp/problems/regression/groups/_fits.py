@@ -9,7 +9,8 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp.fitting._mixed import Effects, GroupCurve, MixedProblem, Posterior
+from asyncgp.fitting._group_curve import GroupCurve
+from asyncgp.fitting._mixed import Effects, MixedProblem, Posterior
 from asyncgp.problems.regression.evidence._candidates import Candidate, Data
 from asyncgp.problems.regression.evidence._choosing import nats_under
 from asyncgp.problems.regression.evidence._noise import Scale, Scatter

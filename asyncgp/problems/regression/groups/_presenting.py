@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp.fitting._mixed import GroupCurve
+from asyncgp.fitting._group_curve import GroupCurve
 from asyncgp.problems.regression.groups._fits import GroupFit, posed
 from asyncgp.trees.formulas._formula import Formula
 from asyncgp.trees.formulas._rounding import all_significant

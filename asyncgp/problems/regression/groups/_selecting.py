@@ -8,7 +8,8 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp.fitting._mixed import RESOLUTION, Effects, GroupCurve, fit_effects, sharpened
+from asyncgp.fitting._group_curve import GroupCurve
+from asyncgp.fitting._mixed import RESOLUTION, Effects, fit_effects, sharpened
 from asyncgp.problems.regression.evidence._noise import Scale, scatter_of
 from asyncgp.problems.regression.groups._fits import Errors, GroupFit, Rows, posed
 from asyncgp.problems.regression.groups._patterns import Pattern

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -19,13 +19,20 @@ from asyncgp.problems.regression.evidence._candidates import Data
 from asyncgp.problems.regression.evidence._choosing import most_probable
 from asyncgp.problems.regression.evidence._noise import Noise, scales_for
 from asyncgp.problems.regression.evidence._shapes import shape_of
-from asyncgp.problems.regression.evidence._weighing import Evidence, Rival, front_through, with_rivals
-from asyncgp.problems.regression.groups._curves import is_line_or_power
+from asyncgp.problems.regression.evidence._weighing import Evidence, Rival, front_through
 from asyncgp.problems.regression.groups._fits import Errors, GroupFit, Rows
 from asyncgp.problems.regression.groups._labels import Groups
 from asyncgp.problems.regression.groups._leeway import Leeway
 from asyncgp.problems.regression.groups._patterns import shared_tree
 from asyncgp.problems.regression.groups._presenting import GroupFormula, present
+from asyncgp.problems.regression.groups._ranking import (
+    corners_of,
+    kinetic_laws,
+    leaders_among,
+    nats_of,
+    unless_refuted,
+    weighed_against,
+)
 from asyncgp.problems.regression.groups._selecting import QUICK, THOROUGH, Effort, Selection
 from asyncgp.problems.regression.groups._typical import Typical, some_of_each, traits_among, typical_rows
 from asyncgp.problems.regression.groups._variants import variants_of
@@ -35,9 +42,8 @@ from asyncgp.trees.formulas._parsing import parse
 _SAMPLE_ROWS, _SAMPLE_GROUPS = 600, 20  # on which every candidate is tried
 # Work is counted, so that a result never depends on the clock. A hundred million is about a second.
 _WORK_FOR_ONE, _WORK_FOR_THE_SEARCHS, _WORK_FOR_A_FINALIST = 6e6, 3e7, 2e7
-_NATS_WORTH_A_CLOSER_LOOK, _FINALISTS, _MOST_ON_THE_FRONT = 10.0, 4, 8
+_FINALISTS = 4
 _ROWS_FOR_A_START = 15
-_DEVIATIONS_TO_REFUTE = 1.96
 _PARENTS, _GENERATIONS = 3, 3
 _OPTIMA = 2
 
@@ -123,7 +129,7 @@ class Mixer:
         fits, work, operators = list[GroupFit](), 0, self._task.space.vocabulary.operators
 
         def add(tree: Array, adds_offset: bool = True) -> int:
-            leader = min(fits, key=_nats, default=None)
+            leader = min(fits, key=nats_of, default=None)
             fit, spent = self._first_fit(tree, leader.errors.scale.kind if leader else "even", adds_offset)
             fits.extend([fit] if fit else [])
             return spent
@@ -139,7 +145,7 @@ class Mixer:
                 add(tree, adds_offset=False)
         traits, parents = self._whole.is_trait & (np.ptp(self._sample.X, axis=0) > 0), set[GroupFit]()
         for generation in range(0 if self._leeway.template else _GENERATIONS):
-            leaders = _leaders(fits, 1) if generation else [*_leaders(fits, _PARENTS), *_kinetic_laws(fits)]
+            leaders = leaders_among(fits, 1) if generation else [*leaders_among(fits, _PARENTS), *kinetic_laws(fits)]
             for parent in [each for each in dict.fromkeys(leaders) if each not in parents]:
                 parents.add(parent)
                 for tree in filter(self._leeway.allows, variants_of(parent, traits)):
@@ -150,22 +156,24 @@ class Mixer:
     def conclude(self, trees: Sequence[Array]) -> dict[str, Any]:
         """A result's `best`, `front` and `evidence`, from the search's formulas. Its own choice comes first."""
         with one_blas_thread():
-            fits = sorted(self._screened(trees), key=_nats)
+            fits = sorted(self._screened(trees), key=nats_of)
             # The likeliest may break a constraint by only a little.
-            leaders = dict.fromkeys([*_leaders(fits, _FINALISTS), *fits[:1], *_kinetic_laws(fits)])
+            leaders = dict.fromkeys([*leaders_among(fits, _FINALISTS), *fits[:1], *kinetic_laws(fits)])
             closer = [self._again(each, self._sample, THOROUGH) for each in leaders]
             finalists = [self._on_all_rows(each, THOROUGH) for each in closer if each]
-            others = [self._on_all_rows(each, QUICK) for each in dict.fromkeys([*_corners(fits), *_kinetic_laws(fits)])]
-            ranked = sorted(filter(None, [*finalists, *others]), key=_nats)
+            others = [
+                self._on_all_rows(each, QUICK) for each in dict.fromkeys([*corners_of(fits), *kinetic_laws(fits)])
+            ]
+            ranked = sorted(filter(None, [*finalists, *others]), key=nats_of)
             if not ranked or all(each.candidate.is_wild for each in ranked):
                 ranked += filter(None, map(self._unchanged, trees[:1]))
             if not ranked:
                 return {"best": None, "front": [], "evidence": None}
-            first = most_probable([each.candidate for each in ranked], np.array(list(map(_nats, ranked))))
-            first = ranked.index(_unless_refuted(_kinetic_laws(ranked), ranked[first]))
+            first = most_probable([each.candidate for each in ranked], np.array(list(map(nats_of, ranked))))
+            first = ranked.index(unless_refuted(kinetic_laws(ranked), ranked[first]))
             shown = {each: self._presented(each) for each in ranked}
             best = shown[ranked[first]]
-            rivals = _weighed_against(best, shown.values())
+            rivals = weighed_against(best, shown.values())
             evidence = Evidence(noise_of(best._fit), 1 - sum(each.weight for each in rivals), tuple(rivals))
             front = front_through(best, (each for each in shown.values() if math.isfinite(each.loss or 0.0)))
             return {"best": best, "front": front, "evidence": evidence}
@@ -222,80 +230,11 @@ class Mixer:
         return {each: self.refit(each, is_thorough=each is best) for each in front}
 
     def rivals_of(self, best: Formula, candidates: Sequence[Formula]) -> list[Rival]:
-        return _weighed_against(cast(GroupFormula, best), map(self.refit, candidates))
-
-
-def _nats(fit: GroupFit) -> float:
-    return fit.nats
+        return weighed_against(cast(GroupFormula, best), map(self.refit, candidates))
 
 
 def _errors_of(rows: Rows, kind: str) -> Errors:
     return Errors(next((each for each in rows.scales if each.kind == kind), rows.scales[0]))
-
-
-def _leaders(fits: Sequence[GroupFit], count: int) -> list[GroupFit]:
-    """The most probable, if they are near the best. Those that break a constraint come last."""
-    ranked, leaders = sorted(fits, key=_nats), list[GroupFit]()
-    for each in ranked:
-        if len(leaders) == count or (leaders and each.nats > leaders[0].nats + _NATS_WORTH_A_CLOSER_LOOK):
-            break
-        if each.is_allowed and not any(_agree(each, other) for other in leaders):
-            leaders.append(each)
-    return leaders or ranked[:count]
-
-
-def _kinetic_laws(fits: Sequence[GroupFit]) -> list[GroupFit]:
-    """The most probable of those laws with each number of constants, if the leader is not far ahead."""
-    found: dict[int, GroupFit] = {}
-    for each in (ranked := sorted(fits, key=_nats)):
-        if each.is_kinetic and each.nats < ranked[0].nats + len(each.rows.y) / 2 and not each.candidate.is_wild:
-            found.setdefault(each.constants, each)
-    return [each for count, each in found.items() if count <= ranked[0].constants]
-
-
-def _unless_refuted(laws: Sequence[GroupFit], leader: GroupFit) -> GroupFit:
-    """A law of kinetics stands against a form with no fewer constants, unless that gains more than chance would.
-
-    Measured curves are never quite right, so the chance is judged from the rows, by Vuong's test (1989).
-    """
-
-    def stands(fit: GroupFit) -> bool:
-        chance = math.sqrt(len(fit.rows.y)) * np.std(fit.row_nats - leader.row_nats)
-        return bool(fit.constants <= leader.constants and fit.nats - leader.nats < _DEVIATIONS_TO_REFUTE * chance)
-
-    is_as_plain = leader.is_kinetic or is_line_or_power(leader.candidate.shape, leader.constants, leader.rows.is_trait)
-    standing = () if is_as_plain else filter(stands, laws)
-    return min(standing, key=_nats, default=leader)
-
-
-def _corners(fits: Sequence[GroupFit]) -> list[GroupFit]:
-    """A few that each explain the rows better than any smaller one."""
-    kept: list[GroupFit] = []
-    for each in sorted(fits, key=lambda each: (len(each.candidate.tree), each.nats_for_errors)):
-        if (not kept or each.nats_for_errors < kept[-1].nats_for_errors - 1) and each.is_allowed:
-            kept.append(each)
-    return [kept[at] for at in np.linspace(0, len(kept) - 1, min(len(kept), _MOST_ON_THE_FRONT)).round().astype(int)]
-
-
-def _agree(one: GroupFit, other: GroupFit) -> bool:
-    """Whether they are one model in two spellings, to well within the noise."""
-    residuals = one.errors.scale.residuals
-    gaps = (
-        residuals(one.posterior.predictions)[0] - residuals(other.posterior.predictions)[0]
-    ) / one.errors.scale.spread
-    return bool(gaps @ gaps < 0.02 * one.posterior.variance)
-
-
-def _weighed_against(best: GroupFormula, formulas: Iterable[GroupFormula]) -> list[Rival]:
-    """The best's rivals, likeliest first, with one for each shape."""
-
-    def agree(one: GroupFormula, other: GroupFormula) -> bool:
-        return one._fit.candidate.shape == other._fit.candidate.shape or _agree(one._fit, other._fit)
-
-    own, ranked = best._fit, sorted(formulas, key=lambda each: each._fit.nats)
-    behind = ((each, each._fit.nats - own.nats) for each in ranked)
-    weighed = with_rivals(best, behind, agree, lambda each: each._fit.candidate.is_wild <= own.candidate.is_wild)
-    return [Rival(*each) for each in weighed[1:]]
 
 
 def noise_of(fit: GroupFit) -> Noise:
