@@ -188,6 +188,10 @@ class Problem(ABC):
         if scheme.selection in LEXICASES:
             raise ValueError(f"selection={scheme.selection!r} needs an Objective that gives a loss for each case")
 
+    def _seconds_to_search(self, seconds: float) -> float:
+        """Of a run's, less what it will probably take to conclude."""
+        return seconds
+
     def _object_to_no_result(self) -> None:  # noqa: B027
         """Raises a ValueError if it knows why a search that scored individuals has found none that is fit."""
 
@@ -223,11 +227,6 @@ class JointProblem(Problem):
     @abstractmethod
     def _joined(self, solutions: Iterable[Any]) -> Any:
         """The whole's solution, from one for each part."""
-
-    @property
-    def _seconds_to_conclude(self) -> float:
-        """A forecast, which the searches leave over from the run's time."""
-        return 0.0
 
     def _concluded(self, kinds: Sequence[Kind], best: Any, front: list[Any]) -> tuple[Any, list[Any]]:
         """The final best and front, from those that were joined when the searches ended. May be slow."""

@@ -20,15 +20,13 @@ from asyncgp.engine.workers._preparing import off_the_loop
 from asyncgp.problems._breeding import OnHost
 from asyncgp.problems._kind import JointProblem
 
-_MOST_TIME_TO_CONCLUDE = 0.5  # a share of the run's
-
 
 def _share(stop: Stop, index: int, problem: JointProblem) -> Stop:
     """Counted work is divided. Time passes for all at once, and if each meets a loss then so does their mean."""
     shares: dict[str, Any] = {}
     parts = len(problem._parts)
     if stop.seconds:
-        shares["seconds"] = stop.seconds - min(problem._seconds_to_conclude, _MOST_TIME_TO_CONCLUDE * stop.seconds)
+        shares["seconds"] = problem._seconds_to_search(stop.seconds)
     for name in ("rounds", "matings", "nodes"):
         if (total := getattr(stop, name)) is not None:
             if total < parts:

@@ -250,7 +250,9 @@ class Session(Watched):
                     self._evolution.close()
             if error is None and self._evolution is not None:
                 if self._evolution.setup.kind.is_compiled:  # its last choice may take refits, and calls no user's code
+                    started = self._now()
                     await off_the_loop(self._conclude)
+                    self._keep_time(is_running=False, extra=self._now() - started)
                 self._evolution.last_check(self.best is not None)
                 if self.best is None and self._evolution.ledger.nodes:
                     self.problem._object_to_no_result()
@@ -336,7 +338,7 @@ class Session(Watched):
     async def _stop_on_time(self, evolution: Evolution) -> None:
         if self.request.stop is None or (seconds := self.request.stop.seconds) is None or self.request.clock:
             return
-        while (left := seconds - self._elapsed()) > 1e-9:
+        while (left := self.problem._seconds_to_search(seconds) - self._elapsed()) > 1e-9:
             await trio.sleep(left)
             await self.gate.wait()
         # However short the time, a table's search should have something to show for it.

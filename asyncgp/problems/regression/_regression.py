@@ -287,6 +287,11 @@ class Regression(SingleProblem, TableProblem):
                 " a child as it scores it; give the problem classic=True"
             )
 
+    def _seconds_to_search(self, seconds: float) -> float:
+        """Weighing the contenders takes a moment, and an additive formula or the groups' constants take longer."""
+        to_conclude = 1.0 if self._groups else (0.2 + min(0.4, self.X.size / 100_000)) * (self.loss == "auto")
+        return seconds - min(to_conclude, seconds / 10)
+
     def _kind(self) -> Kind:
         task = self._mixer.task_to_search() if self._groups else self._task
         if self.form is not None:

@@ -121,9 +121,8 @@ class Classification(JointProblem, TableProblem):
         losses: list[Any] = [each.loss for each in formulas]
         return Classifier(self.classes, formulas, None if None in losses else sum(losses) / len(losses))
 
-    @property
-    def _seconds_to_conclude(self) -> float:
-        return seconds_to_join(self) * self._is_fitted_jointly
+    def _seconds_to_search(self, seconds: float) -> float:
+        return seconds - min(seconds_to_join(self) * self._is_fitted_jointly, seconds / 2)
 
     def _concluded(self, kinds: Sequence[Kind], best: Any, front: list[Any]) -> tuple[Any, list[Any]]:
         if not (self._is_fitted_jointly and all(isinstance(each, TermKind) and each.shares_terms for each in kinds)):
