@@ -42,7 +42,7 @@ import sys
 from asyncgp.cli import main
 
 sys.addaudithook(lambda name, details: name == "open" and str(details[0]).endswith(".kernel") and print(details[0]))
-exit(main(["warm-up"]))
+exit(main(["warm-up", *sys.argv[1:]]))
 """
 
 EVERY_KIND_OF_RUN = """
@@ -82,6 +82,19 @@ for problem, order in itertools.product([*tables, *cases], ["birth", "arrival"])
     run(problem, gp.Restarts(gp.SteadyState(**crew, selection="lexicase" if problem in cases else "tournament")))
 """
 
+RUNS_WITH_KNOWLEDGE = """
+import numpy as np, asyncgp as gp
+
+x, t = np.random.default_rng(0).uniform(1, 3, (2, 120))
+table = {"x": x, "t": t, "site": ["a", "b", "c"] * 40, "y": x**2 / t + np.sin(99 * t) / 20}
+units = {"units": {"x": "m", "t": "s", "y": "m^2/s"}}
+shape = {"constraints": [gp.Convex("x"), gp.Within(0, None), gp.MaxConstants(4)]}
+for form in (None, "a*x**b/t", "f(x)*g(t) + c"):
+    for known in ({}, units, shape, {"groups": "site"} | units | shape):
+        gp.fit_table(table, "y", form=form, **known, stop=gp.Stop(matings=1000), seed=1)
+gp.fit_table(table, "y", **units, constant_units=False, loss="absolute", stop=gp.Stop(matings=1000), seed=1)
+"""
+
 
 def python(cache, *arguments):
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(cache), "PYTHONPATH": str(PACKAGE.parent)}
@@ -118,17 +131,20 @@ def test_ctrl_c_while_the_command_compiles_ends_it_cleanly(tmp_path):
     assert not list(tmp_path.rglob("*.seat_all-*"))
 
 
-def test_after_warming_up_no_kind_of_run_compiles_or_writes(tmp_path):
+@pytest.mark.parametrize(
+    ("flags", "runs"), [((), EVERY_KIND_OF_RUN), (["--everything"], RUNS_WITH_KNOWLEDGE)], ids=["usual", "everything"]
+)
+def test_after_warming_up_no_kind_of_run_compiles_or_writes(tmp_path, flags, runs):
     # To save compiling, it starts from the usual cache, and then loses every kernel that it did not ask for.
     (folder := tmp_path / f"asyncgp-{_digest(str(PACKAGE))}").mkdir()
     for kernel in _folders()[0].glob("*.kernel"):
         shutil.copy(kernel, folder)
-    asked_for = finish(python(tmp_path, "-c", WARM_UP_AND_LIST_KERNELS_READ))[0].splitlines()
+    asked_for = finish(python(tmp_path, "-c", WARM_UP_AND_LIST_KERNELS_READ, *flags))[0].splitlines()
     for kernel in set(folder.iterdir()) - set(map(Path, asked_for)):
         kernel.unlink()
     warmed = files(tmp_path)
     assert list(tmp_path.rglob("*.seat_all-*"))
-    assert finish(python(tmp_path, "-c", EVERY_KIND_OF_RUN)) == ("", "")
+    assert finish(python(tmp_path, "-c", runs)) == ("", "")
     assert files(tmp_path) == warmed
 
 
