@@ -90,7 +90,7 @@ class _Parser:
             self._operands.append(_Operand(nodes, token["number"] or ""))
             return False
         elif token["mark"] != "+":
-            self._fail(f"expected a number or a name, not {token[0]!r}")
+            self._fail(f"expected a number or a name, not {shortened(token[0])!r}")
         return True
 
     def _number(self, text: str) -> float:
@@ -131,7 +131,7 @@ class _Parser:
             self._pending.append(_Pending(_INFIX[mark]))
             return True
         if mark not in (",", ")"):
-            self._fail(f"expected an operator, not {token[0]!r}")
+            self._fail(f"expected an operator, not {shortened(token[0])!r}")
         self._apply_down_to(0)
         if not self._pending or (mark == "," and self._pending[-1].op == _BRACKET):
             self._fail(f"{mark!r} is out of place")

@@ -1,6 +1,8 @@
 """Kills runs with SIGKILL and resumes them. The runs are forks of this process, which has its kernels loaded.
 
-python -m tests.engine.saving.killer FOLDER KILLS
+python -m tests.engine.saving.killer FOLDER KILLS [knowledge]
+
+With the last word, the runs have a form, units, groups or constraints.
 """
 
 import itertools
@@ -16,7 +18,7 @@ import traceback
 from pathlib import Path
 
 import asyncgp as gp
-from tests.engine.saving.subjects import PROBLEMS, classes, in_full, plans
+from tests.engine.saving.subjects import KNOWLEDGE, PROBLEMS, classes, in_full, models, plans
 
 ISLANDS = gp.VirtualRamping(gp.SteadyState(capacity=60, actors=3, brood=2, sweep=0.1), islands=2, max_rounds=16)
 RUNS = [
@@ -26,6 +28,7 @@ RUNS = [
     ("formulas", plans("birth")["islands"], gp.Stop(matings=600)),
     ("noisy vectors", plans("birth")["generations"], gp.Stop(rounds=50)),
 ]
+RUNS_WITH_KNOWLEDGE = [(name, ISLANDS, gp.Stop(rounds=30)) for name in KNOWLEDGE]
 
 
 def start(problem, plan, stop, path, threads):
@@ -45,13 +48,14 @@ def is_running(child):
     return os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
 
 
-def main(folder, wanted):
+def main(folder, wanted, runs):
     logging.getLogger("asyncgp").setLevel(logging.ERROR)
-    problems = {name: {**PROBLEMS, "classes": classes}[name]() for name, _, _ in RUNS}
-    unbroken = {name: in_full(gp.run(problems[name], plan, stop=stop, seed=1)) for name, plan, stop in RUNS}
+    makers = {**PROBLEMS, "classes": classes}
+    problems = {name: makers[name]() if name in makers else models(**KNOWLEDGE[name]) for name, _, _ in runs}
+    unbroken = {name: in_full(gp.run(problems[name], plan, stop=stop, seed=1)) for name, plan, stop in runs}
     chance, kills, kills_in_writes, matches = random.Random(0), 0, 0, []
-    for number, (name, plan, stop) in enumerate(itertools.cycle(RUNS)):
-        if kills >= wanted and kills_in_writes >= wanted // 10 and number >= len(RUNS):
+    for number, (name, plan, stop) in enumerate(itertools.cycle(runs)):
+        if kills >= wanted and kills_in_writes >= wanted // 10 and number >= len(runs):
             break
         path, partial = folder / str(number), folder / f"{number}.partial"
         for sitting in itertools.count():
@@ -71,4 +75,4 @@ def main(folder, wanted):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]))
+    main(Path(sys.argv[1]), int(sys.argv[2]), RUNS_WITH_KNOWLEDGE if sys.argv[3:] else RUNS)

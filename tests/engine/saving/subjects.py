@@ -25,6 +25,13 @@ def models(X=X, y=Y, **settings):
     return gp.Regression(X, y, **settings)
 
 
+_FORM, _UNITS = {"form": "a*x0**2*f(x1) + g(x0)"}, {"units": {"x0": "m", "x1": "s", "y": "m^2/s"}}
+_GROUPS = {"groups": np.arange(len(X)) % 4}
+_SHAPE = {"constraints": [gp.Decreasing("x1"), gp.Within(-5, None)]}
+KNOWLEDGE = {"form": _FORM, "units": _UNITS, "groups": _GROUPS, "shape": _SHAPE}
+KNOWLEDGE["all that is known"] = _FORM | _UNITS | _GROUPS | _SHAPE
+
+
 def classes():
     return gp.Classification(X, np.digitize(Y, np.quantile(Y, [0.3, 0.7])), max_size=15)
 

@@ -19,7 +19,7 @@ class CancelAt(trio.abc.Instrument):
             self.scope.cancel()
 
 
-def cancelled_at_each_step(work):
+def cancelled_at_each_step(work, stride=1):
     """Yields after each run that was cancelled, and ends with the first that was over too soon for that."""
 
     async def main():
@@ -27,7 +27,7 @@ def cancelled_at_each_step(work):
             await work()
         return canceller.scope.cancelled_caught
 
-    for step in itertools.count(2):  # the first two start trio and enter the scope
+    for step in itertools.count(2, stride):  # the first two start trio and enter the scope
         canceller = CancelAt(step)
         if not trio.run(main, instruments=[canceller]):
             return

@@ -7,7 +7,7 @@ import pytest
 
 import asyncgp as gp
 from tests.doors import PATIENCE
-from tests.engine.saving.subjects import PROBLEMS, in_full, table, words
+from tests.engine.saving.subjects import KNOWLEDGE, PROBLEMS, in_full, models, table, words
 from tests.engine.strain.moments import cancelled_at_each_step
 
 STOP = gp.Stop(matings=5)
@@ -110,3 +110,22 @@ def test_in_asyncio_and_again_while_it_tidies_up(tmp_path, assert_threads_end):
         asyncio.run(attempt(moment))
         assert_threads_end()
         assert gp.run(problem, stop=stop, checkpoint=tmp_path / str(moment), resume=True) == whole
+
+
+@pytest.mark.parametrize("name", ["form", "all that is known"])
+def test_with_a_form_units_groups_or_constraints(name, tmp_path, assert_threads_end):
+    problem, options = models(**KNOWLEDGE[name]), {"seed": 1, "checkpoint": tmp_path / "run", "threads": 1}
+    whole = gp.run(problem, plan("birth"), stop=gp.Stop(matings=13), seed=1)
+
+    async def work():
+        await gp.evolve(problem, plan("birth"), stop=STOP, **options)
+
+    count = 0
+    for _ in cancelled_at_each_step(work, stride=10):
+        assert_threads_end()
+        assert in_full(gp.run(problem, plan("birth"), stop=gp.Stop(matings=13), resume=True, **options)) == in_full(
+            whole
+        )
+        options["checkpoint"].unlink()
+        count += 1
+    assert count

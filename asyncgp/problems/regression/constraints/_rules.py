@@ -10,7 +10,7 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._checks import unknown
-from asyncgp._support._text import listed
+from asyncgp._support._text import listed, shortened
 from asyncgp.problems.regression.additive._inputs import Inputs
 from asyncgp.problems.regression.constraints._declaring import Constraint, NotInside, Through, Trend, Within
 from asyncgp.trees._vocabulary import Vocabulary
@@ -45,7 +45,7 @@ def _usual_region(X: Array, is_switch: Array) -> Array:
 def _claim_of(constraint: Trend | Within | Through, variables: Sequence[str], usual: Array, points: Any) -> Claim:
     def column_of(name: str) -> int:
         if name not in variables:
-            raise ValueError(f"{constraint} names an {unknown('input', name, variables)}")
+            raise ValueError(f"{shortened(str(constraint), 200)} names an {unknown('input', name, variables)}")
         return variables.index(name)
 
     region, ranges = usual.copy(), dict(constraint.over)
