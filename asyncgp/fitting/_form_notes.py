@@ -24,7 +24,12 @@ def notes_on_form(template: Template, formula: Formula) -> list[str]:
         notes.append(
             f"{function.name}({arguments}) = {shown(template.filled(None, reading.bodies, template.call(number)))}"
         )
-    for name, value, *bounds in zip(template.names, reading.values, template.lower, template.upper, strict=True):
+    return notes + notes_on_bounds(template, formula)
+
+
+def notes_on_bounds(template: Template, formula: Formula) -> list[str]:
+    values, notes = template.read(formula._tree).values, []
+    for name, value, *bounds in zip(template.names, values, template.lower, template.upper, strict=True):
         if value in bounds:
             notes.append(f"{name} lies on its bound of {value:g}, so the standard errors are only rough.")
     return notes

@@ -114,7 +114,7 @@ def select(
         if name in chosen and name not in ignored:
             selection.add_input(Column(table, name), is_chosen=inputs is not None)
         else:
-            selection.unused["as asked"].append(name)
+            selection.unused["as asked" if form is None or name in ignored else "not in the form"].append(name)
     selection.choose_inputs(on_suspicion=inputs is None, has_sigma="sigma" in outputs)
     if inputs is None:
         selection.leave_out_constants(selection.fitted_rows())

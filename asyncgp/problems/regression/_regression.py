@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from asyncgp._jit._compile import Array
 from asyncgp._support._checks import check_choice
 from asyncgp.fitting._form import Form, as_form
-from asyncgp.fitting._form_notes import notes_on_form
+from asyncgp.fitting._form_notes import notes_on_bounds, notes_on_form
 from asyncgp.fitting._template import Template
 from asyncgp.population._archive import Archive
 from asyncgp.population._plans import Scheme, VirtualRamping
@@ -224,11 +224,10 @@ class Regression(SingleProblem, TableProblem):
         return [f"Some constant must carry a unit: {obstacle}."] if obstacle else []
 
     def _notes_on(self, solution: Formula) -> list[str]:
-        notes = []
-        if self._rules:
-            notes.append(Guard(self._rules).assurance(self._mixer.shared(solution) if self._groups else solution))
-        if self._template and not self._groups:
-            notes += notes_on_form(self._template, solution)
+        shared = self._mixer.shared(solution) if self._groups else solution
+        notes = [Guard(self._rules).assurance(shared)] if self._rules else []
+        if self._template:
+            notes += (notes_on_bounds if self._groups else notes_on_form)(self._template, shared)
         return notes
 
     @property

@@ -152,3 +152,10 @@ def test_the_notes_give_the_constants_of_log_odds():
 def test_what_is_meant_as_a_column_is_never_fitted_as_a_constant(form, cause):
     with pytest.raises(ValueError, match=cause):
         gp.fit_table(DECAY.assign(site=["a", "b"] * 30), "y", form=form, groups="site")
+
+
+def test_notes_say_what_a_form_leaves_out_and_what_a_bound_holds_back_with_groups_too():
+    form = gp.Form("a*exp(-k*t) + c", bounds={"k": (1, None)})
+    notes = gp.fit_table(DECAY.assign(site=["a", "b"] * 30, wind=NOISE), "y", form=form, groups="site").notes
+    assert "Left out 'wind' (not in the form)." in notes
+    assert any(note.startswith("k lies on its bound") for note in notes)
