@@ -40,7 +40,7 @@ def _with_tidy_sign(op: int, arguments: list[list[Node]]) -> list[Node]:
     last = list(arguments[-1])
     leaf = last[at := _first_factor(last, 0)]
     last[at] = leaf._replace(value=-leaf.value)
-    if leaf.type == _NAMED and op == NEG and len(last) == 1:
+    if leaf.type and op == NEG and len(last) == 1:
         return last
     if leaf.type and op in _OPPOSITE and leaf.value < 0:
         return branch(_OPPOSITE[op], arguments[0], last)
@@ -100,6 +100,7 @@ class Template:
     lower: Array
     upper: Array
     functions: tuple[Unknown, ...] = ()
+    has_both_signs: bool = False  # whether a body may both add and subtract
 
     def filled(self, values: Array | None, bodies: Sequence[Array] = (), part: Array | None = None) -> Array:
         """The tree, or a `part` of it, with these bodies and any values for the named constants.
@@ -136,6 +137,18 @@ class Template:
         """The part of the tree that first calls this unknown function."""
         position = np.argmax(self.tree["op"] == UNKNOWN + function)
         return self.tree[position : position + self.tree["span"][position]]
+
+    def own_positions(self, bodies: Sequence[Array]) -> frozenset[int]:
+        """In the tree that is `filled` with these bodies, those outside every unknown function."""
+        own, at, position = set(), 0, 0
+        while at < len(self.tree):
+            if (node := self.tree[at])["op"] >= UNKNOWN and node["arity"]:
+                call = self.tree[at : at + node["span"]]
+                at, position = at + len(call), position + len(self.filled(None, bodies, call))
+            else:
+                own.add(position)
+                at, position = at + 1, position + 1
+        return frozenset(own)
 
     def simplest(self) -> Array:
         """With a 1 for each named constant and each unknown function."""
@@ -175,9 +188,10 @@ class Template:
         return _Reader(self, tree).read()
 
     def tidied(self, tree: Array) -> Array:
-        """A tree of this form, with its signs where `filled` puts them."""
+        """A tree of this form, with its signs where `filled` puts them. A refit may have turned any in a body."""
         reading = self.read(tree)
-        return self.filled(reading.values, reading.bodies)
+        bodies = list(map(with_tidy_signs, reading.bodies)) if self.has_both_signs else reading.bodies
+        return self.filled(reading.values, bodies)
 
     def free_in(self, tree: Array, inner: Array) -> Array:
         """The first position of each constant that `curve` would move, in its order."""
@@ -229,7 +243,7 @@ class _Reader:
                 if node.op != CONSTANT or self._values.setdefault(owner, value) != value:
                     return False
                 self._mentions.append((position, owner, sign))
-            elif at == first and wanted.arity and wanted.op >= UNKNOWN:
+            elif wanted.arity and wanted.op >= UNKNOWN:
                 self._read_body(wanted.op - UNKNOWN, position, sign < 0)
                 at, position = at + wanted.span - 1, position + node.span - 1
             elif sign < 0 or at != first:

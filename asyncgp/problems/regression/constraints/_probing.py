@@ -64,8 +64,7 @@ def _stencil(claim: Claim, points: Array) -> tuple[list[Array], Array]:
 
 def _looseness(rules: Rules, claim: Claim) -> float:
     """How many times the tolerance a quick check allows, since it comes before constants are mended."""
-    is_one_point = isinstance(claim.source, Through) and not np.ptp(claim.region, axis=1).any()
-    return 1.0 if claim.order else 1e11 if is_one_point and not rules.is_anchored else 1e5
+    return 1.0 if claim.order else 1e11 if isinstance(claim.source, Through) and not rules.is_anchored else 1e5
 
 
 def design_for(rules: Rules, count: int, is_quick: bool = False) -> Design:

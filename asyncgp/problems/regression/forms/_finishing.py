@@ -71,11 +71,23 @@ def _write_rounded(workspace: FormWorkspace, genome: Array, cost: float) -> bool
 
 
 @kernel
+def _is_lone_name(workspace: FormWorkspace, value: float) -> bool:
+    """Whether this number of the formula in hand is a named constant that has no bounds and stands nowhere else."""
+    layout, places = workspace.layout, 0
+    for node in workspace.tree[: workspace.tree[0].span]:
+        places += node.op == CONSTANT and abs(node.value) == abs(value)
+    for index in range(layout.shape.constants * (places == 1)):
+        if abs(workspace.spare[number_at(NAMED + index)].value) == abs(value):
+            return bool(layout.lower[index] == -math.inf and layout.upper[index] == math.inf)
+    return False
+
+
+@kernel
 def _admits(workspace: FormWorkspace) -> bool:
-    """The formula in hand. Only a body's constants may be mended, and only if the form has that body once."""
+    """The formula in hand. A body's constants may be mended, but only if the form has that body once."""
     tree = workspace.tree[: workspace.tree[0].span]
     for node in tree:
-        node.type = 1
+        node.type = not (node.op == CONSTANT and _is_lone_name(workspace, node.value))
         for function in range(len(workspace.bodies)):
             body, is_single = workspace.bodies[function], workspace.layout.calls[function] == 1
             for own in body[: body[0].span * (is_single and node.op == CONSTANT)]:

@@ -40,7 +40,8 @@ class FormSpace(ModelSpace):
 
     @functools.cached_property
     def template(self) -> Template:
-        return template_of(self.form, self.variables, self.vocabulary)
+        template = template_of(self.form, self.variables, self.vocabulary)
+        return attrs.evolve(template, has_both_signs={"add", "sub"} <= set(self.primitives))
 
     def tree_of(self, formula: Formula | str) -> Array:
         tree, _ = parse(str(formula) if isinstance(formula, Formula) else formula, self.variables, self.vocabulary)

@@ -127,6 +127,7 @@ class Pattern:
     names: tuple[str, ...] = ()  # of the first constants, if a user's form gave them
     units: Dimensions | None = None
     has_neg: bool = False  # among the primitives
+    given: frozenset[int] = frozenset()  # the positions of a user's form's own nodes, which are never respelt
 
     @classmethod
     def of(cls, tree: Array, inputs: int, adds_offset: bool, units: Dimensions | None = None) -> "Pattern":
@@ -150,7 +151,8 @@ class Pattern:
         inner = (body["value"][own] for body, own in zip(bodies, chosen, strict=True))
         start = np.concatenate([np.nan_to_num(reading.values), *inner])
         may_hold = np.arange(len(start)) >= len(template.names)
-        return cls(opened.tree, len(template.variables), start, may_hold, opened.lower, opened.upper, template.names)
+        bounds, given = (opened.lower, opened.upper), template.own_positions(bodies)
+        return cls(opened.tree, len(template.variables), start, may_hold, *bounds, template.names, given=given)
 
     @functools.cached_property
     def is_linear(self) -> Array:
@@ -197,7 +199,12 @@ class Pattern:
     def spelt(self, values: Array, is_free: Array) -> tuple[Array, Array]:
         """The tree with its held constants put in, and for each constant the sign that it is shown with."""
         held = {self.inputs + at: _held(values[at]) for at in np.flatnonzero(~is_free).tolist()}
-        tree, signs = as_tree(fold(substituted(self.tree, held), _closed)), np.ones(len(values))
+        positions = reversed(range(len(self.tree)))  # as `fold` visits them
+
+        def closed(node: Node, below: list[Nodes]) -> Nodes:
+            return branch(node.op, *below) if next(positions) in self.given and below else _closed(node, below)
+
+        tree, signs = as_tree(fold(substituted(self.tree, held), closed)), np.ones(len(values))
         tree["type"], tree["column"][tree["op"] == CONSTANT] = 0, 0
         for position in np.flatnonzero(np.isin(tree["op"], (ADD, SUB))).tolist():
             if (index := self._negative_at(tree, position + 1 + int(tree["span"][position + 1]), values)) is not None:

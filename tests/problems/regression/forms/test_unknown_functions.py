@@ -99,6 +99,29 @@ def test_a_functions_sign_is_merged_with_the_one_before_it(form):
     assert fit.notes[-1].startswith(f"f(y) = {value:.1f}")
 
 
+def test_a_refit_that_turns_a_sign_inside_a_function_prints_one_sign():
+    assert str(gp.refit(problem_of("x*(2.2*y - 1.3)", "x*f(y)"), "x*(2.1*y + 0.4)")) == "x*(2.2*y - 1.3)"
+
+
+@pytest.mark.parametrize(("form", "law"), [("c + z*f(y)", "2.3 + z*(1 - exp(-y))"), ("a*f(y/z)", "2.3*exp(-y/z)")])
+def test_a_named_constant_moves_to_meet_a_point_whatever_the_other_inputs_are(form, law):
+    best = search(problem_of(law, form, 0.01, constraints=[gp.Through({"y": 0}, 2.3)]), 6000).best
+    assert best.loss < 2e-4
+    np.testing.assert_allclose(best.predict(X * [1, 0, 1]), 2.3)
+
+
+@pytest.mark.parametrize(
+    ("form", "law"), [("x*f(y) + c", "x"), ("x*c + f(y)", "x"), ("x*c + f(y)", "x - y"), ("-f(y) + x*c", "x - 3")]
+)
+def test_with_groups_a_function_that_comes_to_nothing_keeps_its_place(form, law):
+    group = np.arange(len(X)) % 3
+    w = gp.Formula.parse(law, NAMES).predict(X) + (1 + group) * (X[:, 0] if "x*c" in form else 1) + 0.02 * NOISE
+    table = {"x": X[:, 0], "y": X[:, 1], "site": np.array(["p", "q", "r"])[group], "w": w}
+    fit = gp.fit_table(table, "w", form=form, groups="site", stop=gp.Stop(matings=500), seed=0)
+    assert fit.best.loss < 5e-4
+    assert set(fit.constants.dropna(subset="group").name) == {"c"}
+
+
 def test_a_redundant_factor_goes():
     assert search(problem_of("3*x**2 + 1.25", "a*f(x) + b"), 10_000).best.size <= 6
 
