@@ -20,7 +20,7 @@ from asyncgp.trees.simplifying._digits import nearest_simple
 
 _STEPS, _ROUNDS, _COSTINGS = 40, 3, 150
 _NATS_FOR_ROUNDING = 0.01
-_CLOSE_TO_SIMPLE = 0.05
+_CLOSE_TO_SIMPLE, _NATS_FOR_A_SIMPLE_VALUE = 0.05, 2.0
 
 
 def _with_values(candidate: Candidate, curve: Curve, values: Array) -> Candidate:
@@ -96,7 +96,12 @@ def _snapped(candidate: Candidate, positions: Array, targets: Array) -> Candidat
     tree = candidate.tree.copy()
     tree["value"][positions[is_close]] = targets[is_close]
     tidier = candidate.data.respelt(tree, as_tree(nodes_of(as_sum(tree))))
-    return None if tidier is None else refit_to_noise(attrs.evolve(candidate, tree=tidier))
+    if tidier is None:
+        return None
+    snapped = refit_to_noise(attrs.evolve(candidate, tree=tidier))
+    # It is a special case of the form that it came from, however seldom laws are written just so.
+    snapped.prior = min(snapped.prior, candidate.prior + _NATS_FOR_A_SIMPLE_VALUE * int(is_close.sum()))
+    return snapped
 
 
 def _nearest_simple(candidate: Candidate, positions: Array) -> Array:

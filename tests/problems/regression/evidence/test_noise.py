@@ -160,3 +160,12 @@ def test_a_row_without_a_prediction_is_no_outlier():
     y = np.random.default_rng(0).normal(size=100)
     predictions = np.where(np.arange(100) == 7, np.nan, y + 0.01)
     assert {scatter_of(scale, predictions).nats for scale in scales_for(y, None)} == {np.inf}
+
+
+@pytest.mark.parametrize(("exponent", "is_simple"), [(1.5, True), (1.46, False)])
+def test_a_fitted_exponent_becomes_simple_only_if_the_rows_allow_it(exponent, is_simple):
+    random = np.random.default_rng(0)
+    V, d = random.uniform(1, 20, (2, 60))
+    problem = gp.Regression({"V": V, "d": d}, 2.3 * V**exponent / d**2 * random.normal(1, 0.02, 60))
+    best = gp.run(problem, stop=gp.Stop(matings=3000), seed=1).best
+    assert ("V**1.5/" in str(best)) == is_simple, best
