@@ -135,6 +135,7 @@ def children(space, parents, count=3000):
     return np.array(asked[len(parents) :])
 
 
+@pytest.mark.usefixtures("arrival_order")
 def test_operators_are_used_at_their_rates():
     space = lists(cross=lambda m, f, _: [1, 0], mutate=lambda g, _: [g[0], 1], cross_rate=0.3, mutate_rate=0.6)
     assert children(space, [[0, 0]] * 2).mean(axis=0) == pytest.approx([0.3, 0.6], abs=0.03)
@@ -146,6 +147,7 @@ def test_bits_flip_independently_at_the_rate_asked_for():
     assert flipped.sum(axis=1).var() == pytest.approx(20 * 0.15 * 0.85, rel=0.1)
 
 
+@pytest.mark.usefixtures("arrival_order")
 def test_bit_crossover_swaps_one_stretch():
     crossed = children(gp.BitString(6, flips=0, cross_rate=1), [np.zeros(6), np.ones(6)])
     assert set(np.diff(crossed).sum(axis=1)) == {0, 1, 2}

@@ -79,6 +79,7 @@ async def test_in_birth_order_waiting_changes_nothing(name, autojump_clock):
     assert lineage[0].equals(lineage[1])
 
 
+@pytest.mark.usefixtures("arrival_order")
 async def test_sixty_four_actors_are_busy_all_the_time_and_no_child_is_bred_in_vain(autojump_clock):
     waits, bred = [], []
 
@@ -235,6 +236,7 @@ async def test_failed_children_are_unfit_cost_no_scoring_and_are_never_parents(n
     assert gp.replay(shaky, plans("arrival")[name], result.log) == result
 
 
+@pytest.mark.usefixtures("arrival_order")
 async def test_an_error_ends_the_run_and_so_do_endless_failures_or_repeats(caplog):
     async def broken(parents, random):
         raise ConnectionError("no service")
