@@ -38,7 +38,7 @@ async def test_an_async_loss_and_on_round_run_on_the_users_own_loop(door, is_wra
         nonlocal longest_queue
         async with lock:
             look()
-            await anyio.sleep(0.001)
+            await until(lambda: longest_queue or lock.statistics().tasks_waiting)
             longest_queue = max(longest_queue, lock.statistics().tasks_waiting)
         return ones(bits)
 

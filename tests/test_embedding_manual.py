@@ -7,6 +7,6 @@ MANUAL = Path(__file__).parents[1].joinpath("docs/guides/runs/embedding.md").rea
 
 
 @pytest.mark.parametrize("example", re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL), ids=["hosts", "live"])
-def test_the_examples_in_the_manual_run(example, capsys):
+def test_the_examples_in_the_manual_run(example, capsys, birth_order):
     exec(example, {})
     assert "x" in capsys.readouterr().out

@@ -1,7 +1,5 @@
 import pytest
 
-import asyncgp as gp
-
 
 @pytest.fixture
 def arrival_order():
@@ -9,7 +7,6 @@ def arrival_order():
 
 
 @pytest.fixture(autouse=True)
-def birth_order_by_default(request, monkeypatch):
-    """What a search finds in arrival order depends on how its threads are timed, and not only on its seed."""
+def birth_order_by_default(request):
     if "arrival_order" not in request.fixturenames:
-        monkeypatch.setattr(gp.Objective, "_usual_order", "birth")
+        request.getfixturevalue("birth_order")

@@ -82,7 +82,7 @@ def test_the_site_starts_streams_and_cancels_runs():
     visit(visitor)
 
 
-def test_the_site_streams_a_front_and_the_latest_scorings():
+def test_the_site_streams_a_front_and_the_latest_scorings(birth_order):
     async def visitor(client):
         number = (await client.post("/runs", json={"note": "<b>mine</b>", "scorings": 40})).json()
         last = [view async for view in views(client, f"/runs/{number}")][-1]
@@ -98,7 +98,7 @@ def test_the_site_streams_a_front_and_the_latest_scorings():
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_a_browser_draws_the_front_and_shows_markup_in_info_as_text(tmp_path):
+def test_a_browser_draws_the_front_and_shows_markup_in_info_as_text(tmp_path, birth_order):
     note = "<b>bold</b><img src=x>"
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
     flags += " disable-sync dump-dom virtual-time-budget=5000" + " no-sandbox" * (

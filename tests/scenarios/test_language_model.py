@@ -11,7 +11,7 @@ from scenarios.embedding import language_model
 from scenarios.embedding.language_model import X, Y, fit, formula_in
 
 
-def test_it_improves_on_a_line_against_the_stand_in(tmp_path):
+def test_it_improves_on_a_line_against_the_stand_in(tmp_path, birth_order):
     best = asyncio.run(language_model.main(["--quick", "--out", str(tmp_path)])).best
     rows = list(map(json.loads, (tmp_path / "quick" / "language_model.jsonl").read_text().splitlines()))
     assert best.loss == min(row["loss"] for row in rows if row["loss"] is not None)

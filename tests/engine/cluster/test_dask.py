@@ -215,6 +215,8 @@ async def test_cancelling_clears_the_tasks(cluster, tmp_path):
             scope.cancel()
             await trio.sleep_forever()
     await until(lambda: not cluster.leftovers())
+    # The workers hear of it after the scheduler does.
+    await until(lambda: not any(cluster.client.run(lambda dask_worker: len(dask_worker.state.ready)).values()))
     hold.unlink()
     assert cluster.client.submit(int, "7").result() == 7
     assert len(calls_in(tmp_path)) == 4

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import asyncgp as gp
+from tests.doors import wait_until
 
 
 @pytest.mark.parametrize("classic", [True, False])
@@ -20,8 +21,9 @@ def test_a_finished_run_frees_its_populations_without_a_garbage_collection(class
     tracemalloc.start()
     try:
         search()
-        kept, peak = tracemalloc.get_traced_memory()
+        peak = tracemalloc.get_traced_memory()[1]
+        # One of trio's threads may still hold its last job for a moment.
+        wait_until(lambda: tracemalloc.get_traced_memory()[0] < peak / 20)
     finally:
         tracemalloc.stop()
         gc.enable()
-    assert kept < peak / 20

@@ -55,7 +55,7 @@ def test_while_the_data_is_being_changed(tmp_path, assert_threads_end):
     old, new = table(), table(y=table().X[:, 0])
 
     async def work():
-        async with gp.open_run(old, plan("birth"), stop=gp.Stop(rounds=3000), checkpoint=path) as run:
+        async with gp.open_run(old, plan("birth"), stop=gp.Stop(rounds=10**6), checkpoint=path) as run:
             await anext(run.rounds)
             await run.update(new)
 

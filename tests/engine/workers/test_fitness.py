@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
@@ -84,7 +83,7 @@ def test_each_individual_is_scored_once_and_the_best_score_is_kept(order, plan):
     assert (result.best.loss, result.best.size) == min(seen)
 
 
-def test_maximising_reports_the_users_own_scores():
+def test_maximising_reports_the_users_own_scores(birth_order):
     problem = gp.Objective(lambda bits: bits * 10.0, genome=gp.BitString(40), maximize=True)
     result = gp.run(problem, PLAN, stop=gp.Stop(loss=10, rounds=1000), seed=1)
     assert result.best.genome.all()
@@ -163,9 +162,12 @@ def test_a_stuck_thread_is_abandoned_and_its_score_discarded(own_pool):
 async def test_waiting_for_a_worker_is_not_part_of_the_timeout(own_pool, mock_clock):
     token, plan = trio.lowlevel.current_trio_token(), gp.SteadyState(capacity=30, actors=30)
 
+    async def pass_a_second():
+        mock_clock.jump(1)
+        await trio.testing.wait_all_tasks_blocked()  # lets the calls that are waiting see it pass
+
     def loss(_):
-        token.run_sync_soon(mock_clock.jump, 1)
-        time.sleep(0.002)  # lets the calls that are waiting see the time pass
+        trio.from_thread.run(pass_a_second, trio_token=token)
         return 0
 
     with ThreadPoolExecutor(1) as pool:
@@ -197,7 +199,7 @@ def test_dead_and_hung_processes_are_replaced_and_none_is_left(tmp_path):
 
 
 @pytest.mark.parametrize("executor", ["threads", "processes"])
-def test_an_exception_is_one_error_that_shows_the_candidate_and_keeps_the_best(executor):
+def test_an_exception_is_one_error_that_shows_the_candidate_and_keeps_the_best(executor, birth_order):
     def loss(formula):
         if formula.size > 12:
             raise KeyError("too big")
