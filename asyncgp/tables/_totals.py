@@ -17,6 +17,7 @@ _MOST_COLUMNS = 30  # more would add no evidence
 _GLANCE = 1000  # rows at each end of a long table, which show whether it is worth reading whole
 _MOST_GROUPS = 400  # under one total of subtotals, but for the grand total
 _ROUNDING = 0.01  # how far a total may be from the sum of cells that were rounded for show
+_PLACES = np.array([[10.0**power] for power in range(-6, 7)])
 _TOTAL = re.compile(r"\b(?:(?:sub|sous)?-?total\w{0,2}|\w*summe|(?:ins)?gesamt\w*)\b", re.IGNORECASE)
 _SUMMARY = re.compile(rf"{_TOTAL.pattern}|\b(?:sums?|all|overall|average|avg|mean)\b", re.IGNORECASE)
 
@@ -27,8 +28,8 @@ Flags = NDArray[np.bool_]
 def _step(values: Floats) -> float:
     """The place of the last digit that a column's cells use."""
     values = values[np.isfinite(values)][:300]
-    places = (10.0**power for power in range(6, -7, -1))
-    return next((place for place in places if np.allclose(np.round(values / place) * place, values, 1e-12, 0)), 0.0)
+    fits = (abs(np.round(values / _PLACES) * _PLACES - values) <= 1e-12 * abs(values)).all(axis=1)
+    return float(_PLACES[fits].max(initial=0))
 
 
 def _is_near(values: Floats, sums: Floats) -> Flags:

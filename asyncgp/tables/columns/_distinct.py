@@ -80,7 +80,7 @@ class ColumnCells:
     def kind(self) -> str:
         if self._is_numeric or self._cells.dtype.kind == "M":
             return EMPTY if self._cells.isna().all() else NUMBER if self._is_numeric else DATE
-        kind = kind_of_column(map(_kind_without_unit, self.sample))
+        kind = kind_of_column(map(functools.cache(_kind_without_unit), self.sample))
         return NUMBER if kind.startswith(NUMBER) else WORD if kind == EMPTY and self._has_signs else kind
 
     @functools.cached_property

@@ -1,19 +1,23 @@
 """Tables in text files. The two ends are inspected here, and pandas reads what lies between."""
 
 import csv
+import functools
 import itertools
 import warnings
 from collections.abc import Container
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow
+from numpy.typing import NDArray
 
 from asyncgp._support._csv import read_csv
 from asyncgp._support._text import counted
 from asyncgp.tables._limits import check_shape
 from asyncgp.tables._options import WHITESPACE, ReadingOptions
 from asyncgp.tables._table import Grid
-from asyncgp.tables.formats._layout import TAIL_ROWS, Layout, Record
+from asyncgp.tables.formats._layout import Layout, Record
 from asyncgp.tables.formats._separators import ONE_COLUMN, find_separator, split
 from asyncgp.tables.formats._text import Text
 from asyncgp.tables.spellings._cells import NUMBER, USUAL_MISSING, is_missing, kind_of
@@ -33,7 +37,7 @@ def _header_in_comment(lines: list[str], layout: Layout, separator: str) -> Reco
 
 
 def _decimal(sample: list[Record], separator: str) -> str | None:
-    cells = [(record.line, cell) for record in sample for cell in record.cells][:_SAMPLED_CELLS]
+    cells = list(itertools.islice(((record.line, cell) for record in sample for cell in record.cells), _SAMPLED_CELLS))
     readings = [read_number(cell) for _, cell in cells]
     decimal = decimal_shown_by(readings)
     if decimal is None and separator == ";":  # where 1.234 is as likely to be over a thousand
@@ -64,34 +68,48 @@ def _text_columns(sample: list[Record], decimal: str | None) -> list[int]:
     return found
 
 
+def _has_fractions(values: NDArray[np.float64]) -> bool:
+    return bool((np.floor(values) < values).any())
+
+
 def _changing_columns(cells: pd.DataFrame, rows: int) -> set[int]:
     """Those with small whole numbers in the first rows, and further down perhaps thousands such as 1.250."""
-    small = [at for at in cells if cells[at].dtype == float and 100 <= abs(cells[at]).max() < 1000]
-    return {at for at in small if not (cells[at].iloc[:rows] % 1).any() and (cells[at] % 1).any()}
+    floats = {at: column.to_numpy() for at, column in cells.items() if column.dtype == float}
+    changing = [at for at, values in floats.items() if not _has_fractions(values[:rows]) and _has_fractions(values)]
+    return {at for at in changing if 100 <= abs(cells[at]).max() < 1000}
 
 
 def _parse(
     text: Text, lines: range, separator: str, decimal: str | None, width: int, texts: Container[int]
 ) -> pd.DataFrame:
+    as_text = [at for at in range(width) if at in texts]
+    read = functools.partial(
+        read_csv,
+        sep=r"\s+" if separator == WHITESPACE else separator,
+        decimal="," if decimal == "," != separator else ".",
+        header=None,
+        names=list(range(width)),
+        index_col=False,
+        # pandas fills this type directly, but makes a Python object of each cell on the way to its own strings.
+        dtype=dict.fromkeys(as_text, pd.ArrowDtype(pyarrow.large_string())),
+        na_values={at: [""] if at in texts else USUAL_MISSING for at in range(width)} if as_text else USUAL_MISSING,
+        keep_default_na=False,
+        skipinitialspace=text.has_spaces(lines),  # it slows the parser
+        skip_blank_lines=False,
+    )
     try:
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
             # A column that turns to words part of the way down is read again cell by cell.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            cells = read_csv(
-                text.part(lines),
-                sep=r"\s+" if separator == WHITESPACE else separator,
-                decimal="," if decimal == "," != separator else ".",
-                header=None,
-                names=list(range(width)),
-                index_col=False,
-                dtype={at: "string[pyarrow]" for at in range(width) if at in texts},
-                na_values={at: [""] if at in texts else USUAL_MISSING for at in range(width)},
-                keep_default_na=False,
-                skipinitialspace=True,
-                skip_blank_lines=False,
-            )
+            # Given a path, pandas reads on several threads, but it leaves Windows' line breaks in the cells.
+            if path := text.path_for(lines):
+                cells = read(path, skiprows=lines.start - 1, encoding=text.encoding, compression=None)
+            if not path or len(cells) != len(lines):
+                cells = read(text.part(lines))
     except (pd.errors.ParserError, pd.errors.ParserWarning):
         raise _too_wide(text.lines[lines.start - 1 :], separator, lines.start, width) from None
+    for at in as_text:
+        cells[at] = pd.arrays.ArrowStringArray(pyarrow.array(cells[at]))
     if len(cells) == len(lines):
         cells.index = lines
     else:  # some cells hold line breaks
@@ -103,7 +121,9 @@ def _parse(
 
 def _without_blank_lines(cells: pd.DataFrame, text: Text) -> pd.DataFrame:
     """A line of bare separators stays, as a row whose cells are all missing."""
-    suspects = cells[cells.iloc[:, -1].isna()]
+    if not (lacks_last := cells.iloc[:, -1].isna()).any():
+        return cells
+    suspects = cells[lacks_last]
     suspects = suspects.index[suspects.iloc[:, 1:].isna().all(axis=1)]
     blank = [line for line in suspects if not text.lines[line - 1].strip()]
     return cells.drop(index=blank) if blank else cells
@@ -159,7 +179,7 @@ def _lay_out(text: Text, options: ReadingOptions) -> tuple[Layout, str]:
 
 
 def _last_line(text: Text, layout: Layout, separator: str) -> int:
-    tail = text.tail(TAIL_ROWS)
+    tail = text.tail
     if any(line.count('"') % 2 for line in tail):  # it may begin inside a cell
         return text.line_count
     return layout.last_line(split(tail, separator, text.line_count - len(tail) + 1))
@@ -180,7 +200,7 @@ def _read(text: Text, options: ReadingOptions, as_text: bool) -> Grid:
     cells = _parse(text, lines, separator, decimal, padded, texts)
     if changing := _changing_columns(cells, len(sample)):
         cells = _parse(text, lines, separator, decimal, padded, {*texts, *changing})
-    if cells.iloc[:, width:].notna().any(axis=None):
+    if padded > width and cells.iloc[:, width:].notna().any(axis=None):
         trimmed = [line.rstrip(separator) for line in text.lines[lines.start - 1 :]]
         raise _too_wide(trimmed, separator, lines.start, width)
     if separator != ONE_COLUMN:

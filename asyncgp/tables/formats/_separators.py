@@ -50,6 +50,7 @@ def find_separator(lines: Sequence[str]) -> str:
         is_one_number = re.compile(r"-?[\d.]+(,\d+)?").fullmatch
         if all(map(is_one_number, filled[1:])):
             return ONE_COLUMN
-    merits = {separator: _merit(lines, separator) for separator in _CANDIDATES}
-    best = max(merits, key=merits.__getitem__)
-    return best if merits[best] > -1 else ONE_COLUMN
+    text = "".join(lines)
+    present = (each for each in _CANDIDATES if each in text or (each == WHITESPACE and "\t" in text))
+    merits = {ONE_COLUMN: -1.0} | {separator: _merit(lines, separator) for separator in present}
+    return max(merits, key=merits.__getitem__)

@@ -1,32 +1,35 @@
-"""A text file's lines. A large file is split or copied only if something needs that."""
+"""A text file's lines. A large file is held in memory only if something needs that."""
 
 import functools
 import io
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from asyncgp.tables._limits import MOST_COLUMNS
-from asyncgp.tables.formats._layout import HEAD_ROWS
+from asyncgp.tables.formats._layout import HEAD_ROWS, TAIL_ROWS
 
 _LONGEST_LINE = 100 * MOST_COLUMNS
+_PIECE = 250_000  # characters: few enough to stay in the cache while they are searched
+_LARGE_BYTES = 4_000_000
 # "#12" and "#N/A" are cells. A line with one quotation mark may end a cell that began further up.
-_COMMENT = re.compile(r'^(?:#+(?:[ \t][^"\n]*(?:"[^"\n]*"[^"\n]*)*)?|```\w*)$', re.MULTILINE)
+_COMMENT = re.compile(r'\n(?:#+(?:[ \t][^"\n]*(?:"[^"\n]*"[^"\n]*)*)?|```\w*)$', re.MULTILINE)
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?$', re.MULTILINE)
 
 
-def _decoded(path: Path, encoding: str) -> str:
-    try:
-        text = path.read_text(encoding).removeprefix("\ufeff")
-    except LookupError:
-        raise ValueError(f"--encoding must be one such as cp1252 or utf-16, not {encoding!r}") from None
-    except UnicodeError:
-        raise ValueError(
-            f"it is not {encoding} text; save it as UTF-8, or name its encoding, such as --encoding cp1252 or utf-16"
-        ) from None
-    if (position := text.find("\0")) >= 0:
-        line = text.count("\n", 0, position) + 1
-        raise ValueError(f"line {line} holds a NUL character, so it is damaged, or needs another --encoding")
-    return text
+def _line_ends(text: str) -> int:
+    """Several times as quick as `str.count`."""
+    return int(np.count_nonzero(np.frombuffer(text.encode(errors="replace"), np.uint8) == ord("\n")))
+
+
+def _without_comments(text: str) -> tuple[str, int]:
+    """Also gives their count."""
+    if "#" not in text and "`" not in text:
+        return text, 0
+    blanked, count = _COMMENT.subn("\n", "\n" + text)
+    return blanked[1:], count
 
 
 def _first_lines(text: str) -> list[str]:
@@ -38,47 +41,103 @@ def _first_lines(text: str) -> list[str]:
     return lines
 
 
-class _Stretch(io.TextIOBase):
-    """Part of a text as a file. Copying all of it would take as long as parsing it."""
+class _Stream(io.TextIOBase):
+    """Pieces of text as a file."""
 
-    def __init__(self, text: str, start: int, end: int) -> None:
-        self._text, self._position, self._end = text, start, end
+    def __init__(self, pieces: Iterable[str]) -> None:
+        self._pieces, self._rest = filter(None, pieces), ""
 
     def read(self, size: int | None = -1, /) -> str:
-        start = self._position
-        self._position = self._end if size is None or size < 0 else min(self._end, start + size)
-        return self._text[start : self._position]
+        if size is None or size < 0:
+            text, self._rest = self._rest + "".join(self._pieces), ""
+        else:
+            piece = self._rest or next(self._pieces, "")
+            text, self._rest = piece[:size], piece[size:]
+        return text
 
 
 class Text:
-    """Comments are blanked, so every line keeps its number."""
+    """A file's two ends, and what one pass found between them. Comments are blanked, so lines keep their numbers."""
 
     def __init__(self, path: Path, encoding: str) -> None:
-        text = _decoded(path, encoding)
-        self.head_with_comments, self.hinted_separator, self.comments = _first_lines(text), None, 0
-        if hint := _EXCEL_HINT.match(text):
-            self.hinted_separator, text = hint[1], text[hint.end() :]
-        if "#" in text or "`" in text:
-            text, self.comments = _COMMENT.subn("", text)
-        self._text, self._end, self.head = text, len(text), _first_lines(text)
-        while text.endswith("\n", 0, self._end):
-            self._end -= 1
-        self.line_count = text.count("\n", 0, self._end) + 1
+        self._path, self.encoding = path, encoding
+        self._newlines: object = None  # how its lines end, once they are all read
+        # A pipe, which can be read only once, has no size.
+        self._kept = None if path.stat().st_size > _LARGE_BYTES else list(self._decoded())
+        start, self.comments, self._line_ends, self._last_with_space = "", 0, 0, 0
+        ending: list[str] = []
+        for raw in self._kept or self._decoded():
+            if (position := raw.find("\0")) >= 0:
+                line = self._line_ends + raw.count("\n", 0, position) + 1
+                raise ValueError(f"line {line} holds a NUL character, so it is damaged, or needs another --encoding")
+            if self._line_ends < HEAD_ROWS and len(start) <= 3 * _LONGEST_LINE:
+                start += raw
+            piece, comments = _without_comments(raw)
+            self.comments, line_ends = self.comments + comments, _line_ends(piece)
+            if (position := piece.rfind(" ")) >= 0:
+                self._last_with_space = self._line_ends + line_ends - _line_ends(piece[position:]) + 1
+            self._line_ends += line_ends
+            if line_ends > TAIL_ROWS and not piece.endswith("\n\n"):
+                ending.clear()
+            ending.append(piece)
+
+        self.head_with_comments, self.head = _first_lines(start), _first_lines(_without_comments(start)[0])
+        self.hinted_separator = None
+        if hint := _EXCEL_HINT.match(start):
+            self.hinted_separator, self.head[0] = hint[1], ""
+        end = "".join(ending)
+        filled = end.rstrip("\n")
+        self.tail = filled.rsplit("\n", TAIL_ROWS)[-TAIL_ROWS:]
+        self.line_count = self._line_ends - (len(end) - len(filled)) + 1
+
+    def _decoded(self) -> Iterator[str]:
+        """In pieces of whole lines."""
+        try:
+            with self._path.open(encoding=self.encoding) as file:
+                yield (file.read(_PIECE) + file.readline()).removeprefix("\ufeff")
+                while piece := file.read(_PIECE) + file.readline():
+                    yield piece
+                self._newlines = file.newlines
+        except LookupError:
+            raise ValueError(f"--encoding must be one such as cp1252 or utf-16, not {self.encoding!r}") from None
+        except UnicodeError:
+            raise ValueError(
+                f"it is not {self.encoding} text; save it as UTF-8, or name its encoding, "
+                "such as --encoding cp1252 or utf-16"
+            ) from None
+
+    def _pieces(self) -> Iterator[str]:
+        return (_without_comments(raw)[0] for raw in self._kept or self._decoded())
 
     @functools.cached_property
     def lines(self) -> list[str]:
-        return self._text.split("\n")
+        return "".join(self._pieces()).split("\n")
 
-    def _end_without_last(self, lines: int) -> int:
-        position = self._end
-        for _ in range(lines):
-            position = self._text.rfind("\n", 0, position)
-        return position
+    def has_spaces(self, lines: range) -> bool:
+        """In these lines, or below them."""
+        return self._last_with_space >= lines.start
 
-    def tail(self, lines: int) -> list[str]:
-        return self._text[self._end_without_last(min(lines, self.line_count)) + 1 : self._end].split("\n")
+    def _pieces_of(self, lines: range) -> Iterator[str]:
+        first = 1
+        for piece in self._pieces():
+            after = first + _line_ends(piece)
+            if first in lines and after in lines:
+                yield piece
+            elif first < lines.stop:
+                yield "".join(io.StringIO(piece).readlines()[max(lines.start - first, 0) : lines.stop - first])
+            first = after
 
     def part(self, lines: range) -> io.TextIOBase:
-        """Just these lines, which begin in the head."""
-        start = sum(len(line) + 1 for line in self.head[: lines.start - 1])
-        return _Stretch(self._text, start, self._end_without_last(self.line_count - lines[-1]) + 1)
+        return _Stream(self._pieces_of(lines))
+
+    def path_for(self, lines: range) -> Path | None:
+        """That of a large file in which a parser finds just these lines, once it has skipped those above them."""
+        above = self.head_with_comments[: lines.start - 1]
+        is_plain = (
+            self._kept is None
+            and self._newlines in ("\n", "\r\n")
+            and lines[-1] >= max(self.line_count, self._line_ends)
+            and self.comments == _without_comments("\n".join(above))[1]
+            and not any('"' in line for line in above[:-1])
+        )
+        return self._path.absolute() if is_plain else None

@@ -52,7 +52,7 @@ def is_calendar(name: str, values: NDArray[np.float64]) -> bool:
 def _whole(values: NDArray[np.float64]) -> NDArray[np.float64]:
     """The filled cells if all are whole numbers, and else none."""
     values = values[np.isfinite(values)]
-    return values[:0] if (values[:100] % 1).any() or (values % 1).any() else values
+    return values if all((np.rint(part) == part).all() for part in (values[:100], values)) else values[:0]
 
 
 def _are_labels(words: str, values: NDArray[np.float64]) -> bool:

@@ -41,6 +41,7 @@ class Selection(Outputs):
         super().__init__(table)
         self.aside: dict[str, NDArray[np.bool_]] = {}  # by input column: the gaps whose rows are not fitted
         self.candidates: dict[str, Candidate] = {}
+        self._variables_added = 0
         self.categories, self.amounts = find_all(table, categories), find_all(table, amounts)  # as declared
         self.amounts += [name for name in _numbers_named_in(table, form) if name not in self.categories]
         self.has_form = form is not None
@@ -76,7 +77,8 @@ class Selection(Outputs):
                 raise ValueError(f"the input {column.name!r} is free text; --categories makes it categories anyway")
             self.unused[choice].append(column.name)
             return
-        check_shape(len(self.table), choice.width + sum(each.input.width for each in self.candidates.values()))
+        self._variables_added += choice.width
+        check_shape(len(self.table), self._variables_added)
         self.candidates[column.name] = Candidate.of(choice, column)
 
     def leave_out(self, names: list[str], reason: str) -> None:
@@ -167,5 +169,5 @@ def _by_column(gaps: Mapping[str, NDArray[np.bool_]]) -> str:
 def _numbers_named_in(table: Table, form: Any) -> list[str]:
     """Taken for codes, these would leave their names to the form's constants."""
     text = getattr(form, "text", form) or ""
-    named = [name for name in table.names if re.search(rf"(?<!\w){re.escape(name)}(?![\w=])", text)]
+    named = [name for name in table.names if name in text and re.search(rf"(?<!\w){re.escape(name)}(?![\w=])", text)]
     return [name for name in named if Column(table, name).kind == NUMBER]

@@ -19,6 +19,7 @@ _MISSING = re.compile(
 )
 # Among words these may be a category, as with "garage: none", "charge: -", "stars: **" or "region: NA".
 _NO_VALUE = re.compile(r"-+|\*+|none|missing|na|nan|nat|null", re.IGNORECASE)
+_is_plain_number = re.compile(r"-?[0-9]{1,20}(?:\.[0-9]{1,30})?").fullmatch
 _ORDINAL = ("st", "nd", "rd", "th")
 
 
@@ -37,6 +38,8 @@ def is_missing(text: str, *, among_words: bool = False) -> bool:
 
 def kind_of(text: str) -> str:
     """A number's kind ends with its unit, if it has one."""
+    if _is_plain_number(text):  # as most cells are
+        return NUMBER
     if (text := text.strip()) == "Na":  # sodium, which may also be a column's name
         return WORD
     if is_missing(text):

@@ -73,6 +73,8 @@ def read_number(text: str) -> Reading | None:
         return None
     if _PLAIN_DECIMAL.fullmatch(text):  # as most cells are
         return Reading(float(text), None)
+    if text.isascii() and text.isdigit():
+        return Reading(float(text), float(text))
     text = " ".join(text.translate(_TYPOGRAPHY).split())
     if not (parts := _SPELLED.fullmatch(text)):
         return _read_other_form(text)
