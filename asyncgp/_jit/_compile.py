@@ -17,7 +17,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, overload, register_jitable, typeof_impl
 
 from asyncgp._jit._cache import KernelCache
-from asyncgp._jit._linking import EntryCompiler, InlineCompiler, SubroutineCompiler
+from asyncgp._jit._pipelines import EntryCompiler, InlineCompiler, SubroutineCompiler
 
 Array: TypeAlias = np.ndarray[Any, Any]
 # One element of a structured array, or a `new_record`. Kernels write `record.field`, and Python `record["field"]`.

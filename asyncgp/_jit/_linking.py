@@ -1,88 +1,89 @@
-"""Cuts the time to compile by a third.
+"""Links and optimises each kernel once.
 
-numba links each function's callees into it and optimises the lot, so a kernel five calls deep is optimised five times.
-Here an inner kernel stays as it is until the entry that needs it is compiled.
+numba links each function's callees into it, optimises the lot and makes machine code of it, so a kernel five calls deep
+is compiled five times. Here an inner kernel stays as LLVM IR until the entry that needs it is compiled.
 """
 
-import gc
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
-from llvmlite.binding import Linkage
+import llvmlite.binding as llvm
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 
 
-class _InnerLibrary(JITCodeLibrary):
+class _Library(JITCodeLibrary):
+    """The code of one kernel."""
+
+    _linking_libraries: list[Any]
+
+    def _optimize_functions(self, module: Any) -> None:
+        """Only clears away the bulk of numba's loads and stores. The entry's passes do the rest."""
+        module.data_layout = self._codegen._data_layout
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self._codegen._pass_builder())
+
+
+class InlineLibrary(_Library):
     """The code of a kernel that is inlined into its callers."""
 
     # Not numba's `forceinline`: callees inherit that, and are compiled again for callers that differ in it.
     inlining = "alwaysinline"
-    _linking_libraries: list[Any]
 
     def finalize(self) -> None:
-        self._callees, self._linking_libraries = list(dict.fromkeys(self._linking_libraries)), []
         for function in self._final_module.functions:
-            if not function.is_declaration and function.linkage == Linkage.external:
+            if not function.is_declaration and function.linkage == llvm.Linkage.external:
                 function.add_function_attribute(self.inlining)
-        super().finalize()
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _verify_declare_only_symbols(self) -> None:
-        pass
+        self._finalized = True
 
     def _get_module_for_linking(self) -> Any:
-        module = super()._get_module_for_linking()
-        while self._callees:
-            module.link_in(self._callees.pop()._get_module_for_linking(), preserve=True)
-        return module
+        return self._final_module
+
+    @property
+    def codegen(self) -> Any:
+        return _NoMachineCode if self._finalized else self._codegen
 
 
-class _SubroutineLibrary(_InnerLibrary):
+class _NoMachineCode:
+    """numba asks a finished library to store its Python environment, which only machine code would need."""
+
+    @staticmethod
+    def set_env(*_: Any) -> None:
+        pass
+
+
+class SubroutineLibrary(InlineLibrary):
     """The code of a kernel that stays a call."""
 
     inlining = "noinline"
 
 
-class _EntryLibrary(JITCodeLibrary):
+class EntryLibrary(_Library):
     """The code of a kernel that Python calls, with all its callees linked in."""
 
+    def finalize(self) -> None:
+        self._own = {function.name for function in self._final_module.functions if not function.is_declaration}
+        reached = dict.fromkeys(_callees(self, set()))
+        # numba's own libraries come last, since the linker drops what nothing has asked for yet.
+        self._linking_libraries = sorted(reached, key=lambda library: not isinstance(library, InlineLibrary))
+        super().finalize()
+
     def _optimize_final_module(self) -> None:
-        # A shared symbol would be bound to the inner kernel's own code, which is not optimised.
+        # What is internal can be dropped once it is inlined, and lose the arguments that it never reads.
         for function in self._final_module.functions:
-            if function.linkage == Linkage.linkonce_odr:
-                function.linkage = Linkage.internal
+            if not function.is_declaration and function.name not in self._own:
+                function.linkage = llvm.Linkage.internal
         # numba's own first pass is there to remove reference counts, and kernels have none.
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
 
 
-class EntryCompiler(Compiler):
-    """numba's pipeline for a kernel that Python calls."""
-
-    library_type: type[JITCodeLibrary] = _EntryLibrary
-
-    def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self.state.library = self.library_type(self.state.targetctx.codegen(), function.__qualname__)
-        self.state.library.enable_object_caching()
-        # numba makes millions of objects that last, and collecting at the usual pace takes an eighth of its time.
-        thresholds = gc.get_threshold()
-        gc.set_threshold(thresholds[0] and max(thresholds[0], 100_000))
-        try:
-            return super().compile_extra(function)
-        finally:
-            gc.set_threshold(*thresholds)
-
-
-class InlineCompiler(EntryCompiler):
-    """numba's pipeline for a kernel that is inlined."""
-
-    library_type = _InnerLibrary
-
-
-class SubroutineCompiler(EntryCompiler):
-    """numba's pipeline for a kernel that stays a call."""
-
-    library_type = _SubroutineLibrary
+def _callees(library: Any, seen: set[Any]) -> Iterator[Any]:
+    for callee in library._linking_libraries:
+        if callee not in seen:
+            seen.add(callee)
+            yield callee
+            if isinstance(callee, InlineLibrary):
+                yield from _callees(callee, seen)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from asyncgp._jit._compile import Record, as_int, kernel, record_type
+from asyncgp._jit._compile import Record, as_int, kernel, record_type, subroutine
 
 STREAM = record_type(state=np.uint64)
 
@@ -41,6 +41,6 @@ def uniform(stream: Record) -> float:
     return as_int(_next_bits(stream) >> np.uint64(11)) * 2.0**-53
 
 
-@kernel
+@subroutine
 def normal(stream: Record) -> float:
     return math.sqrt(-2.0 * math.log(1.0 - uniform(stream))) * math.cos(2.0 * math.pi * uniform(stream))

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._bundle import Bundle
-from asyncgp._jit._compile import Array, Record, as_int, kernel, new_record, record_type
+from asyncgp._jit._compile import Array, Record, as_int, kernel, new_record, record_type, subroutine
 from asyncgp.problems.regression.constraints._gate import breach, open_gate
 from asyncgp.problems.regression.terms._assembly import Assembler, assemble
 from asyncgp.trees._nodes import depth_of
@@ -41,7 +41,7 @@ class Constraints(Bundle):
         return cls(limits, assembler, np.zeros(room, np.int32), open_gate() if gate is None else gate, charges)
 
 
-@kernel
+@subroutine
 def is_allowed(constraints: Constraints, tree: Array) -> bool:
     """No formula that fails this is printed."""
     for node in tree:

@@ -146,7 +146,7 @@ def print_if_better(finisher: Finisher, genome: Array, child: Record, tree: Arra
     return False
 
 
-@kernel
+@subroutine
 def finish_model(finisher: Finisher, genome: Array, child: Record) -> None:
     """Refits a copy on many rows. If it beats the front there, prints it and takes its cost on all rows."""
     trial, finish, printed = finisher.trial, finisher.finish, genome[printed_at(len(genome)) :]

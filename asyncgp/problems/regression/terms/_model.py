@@ -145,7 +145,7 @@ def term_at(model: Array, index: int) -> int:
     return term
 
 
-@kernel
+@subroutine
 def append_term(model: Array, tree: Array, position: int, form: int, is_new: bool) -> None:
     """Does nothing if the model is full."""
     term, span = as_int(head_of(model).length), as_int(tree[position].span)

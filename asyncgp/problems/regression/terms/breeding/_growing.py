@@ -98,7 +98,7 @@ def add_tree(grower: Grower, model: Array, tree: Array, limit: int) -> bool:
     return head_of(model).length > end
 
 
-@kernel
+@subroutine
 def unwrap(model: Array, term: int, out: Array) -> None:
     """The term as it acts on the link's terms: under a product, a plain term is an exponential."""
     is_exponential = is_product(model) and term_of(model, term).form == PLAIN
@@ -152,7 +152,7 @@ def add_moved(grower: Grower, stream: Record, model: Array, source: Array, term:
             return
 
 
-@kernel
+@subroutine
 def start_child(grower: Grower, stream: Record, model: Array, link: int) -> None:
     """A product always has powers of inputs on offer, since a new factor often needs them changed."""
     start_model(model, link)

@@ -23,7 +23,7 @@ from asyncgp.trees.variation._variation import vary
 MULTIPLY, ADD_ON, SHIFT, WRAP, SCALE, POWER, SNAP, RENAME, ECHO, SHRINK, REBASE, VARY = range(len(MOVES))
 
 
-@kernel
+@subroutine
 def _factor_for(mutator: Mutator, stream: Record, ratio: float) -> float:
     """A constant near `ratio`, or 1 if none is needed."""
     if 1.0 / mutator.rates.comparable < ratio < mutator.rates.comparable and uniform(stream) < mutator.rates.plain:
@@ -31,7 +31,7 @@ def _factor_for(mutator: Mutator, stream: Record, ratio: float) -> float:
     return ratio * math.exp(normal(stream))
 
 
-@kernel
+@subroutine
 def _put_scaled(graft: Array, at: int, factor: float, tree: Array, position: int) -> int:
     if factor != 1.0:
         at = put_constant(graft, put(graft, at, MUL, 2), factor)
