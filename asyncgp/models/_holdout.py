@@ -9,6 +9,7 @@ import pandas as pd
 from asyncgp._jit._compile import Array
 from asyncgp._support._checks import check_real
 from asyncgp._support._text import counted, quoted
+from asyncgp.models._near_duplicates import MOST_ROWS, clusters_of
 from asyncgp.models._time_series import time_of_series
 from asyncgp.tables._dataset import Dataset
 from asyncgp.tables._inputs import Amount, Number
@@ -20,6 +21,7 @@ from asyncgp.tables.spellings._cells import DATE, NUMBER
 
 FEWEST_ROWS, USUAL_SHARE = 50, 0.2
 RANDOM = "random"
+EXACT_REPEATS = "exact repeats"  # at random, with only those kept together, as some saved runs have it
 _FEWEST_SETTINGS = 8  # of the inputs. Fewer are levels, none of which a search can spare
 _FEW_UNITS = 10
 _SEEN_BEFORE = "The search saw the same inputs in other rows, so nothing shows how it does between them."
@@ -59,8 +61,8 @@ class Division(NamedTuple):
 def division_by(
     table: Table, wanted: str | int | None, categories: Collection[str], amounts: Collection[str]
 ) -> Division | str | None:
-    if wanted is None or (wanted == RANDOM and RANDOM not in table.names):
-        return None if wanted is None else RANDOM
+    if wanted is None or (wanted in (RANDOM, EXACT_REPEATS) and wanted not in table.names):
+        return None if wanted is None else str(wanted)
     return Division.read(table, table.find(wanted), categories, amounts)
 
 
@@ -109,8 +111,11 @@ def _whole_groups(codes: Array, division: Division, share: float) -> Holdout:
     return Holdout(rows, note, _few(len(labels), "group"))
 
 
-def _settings(data: Dataset, within: Array | None) -> tuple[Array, list[Array]]:
-    """A number for each row, which is the same where all amounts are, and those amounts. A switch is no amount."""
+def _settings(data: Dataset, within: Array | None, *, is_exact: bool = False) -> tuple[Array, list[Array]]:
+    """A number for each row, which is the same where all amounts are or nearly are, and those amounts.
+
+    A switch is no amount.
+    """
     settings, amounts = np.zeros(len(data.X), np.intp) if within is None else within, []
     variables = data.preparation.variables
     for each in (each for each in data.preparation.inputs if isinstance(each, Amount)):
@@ -120,8 +125,11 @@ def _settings(data: Dataset, within: Array | None) -> tuple[Array, list[Array]]:
                 codes = np.where(data.X[:, variables.index(each.marker)], len(values) + np.arange(len(codes)), codes)
             settings = pd.factorize(settings * (codes.max() + 1) + codes)[0]
             amounts.append(column)
-            if settings.max() + 1 == len(settings):
+            if settings.max() >= MOST_ROWS and settings.max() + 1 == len(settings):
                 break
+    if amounts and within is None and not is_exact and settings.max() < MOST_ROWS:
+        first = np.unique(settings, return_index=True)[1]
+        settings = clusters_of(np.column_stack([each[first] for each in amounts]), _FEWEST_SETTINGS)[settings]
     return settings, amounts
 
 
@@ -129,11 +137,11 @@ def _has_replicates(settings: Array, amounts: list[Array]) -> bool:
     return bool(amounts) and 2 * len(np.unique(settings)) <= len(settings)
 
 
-def _at_random(data: Dataset, share: float, within: Array | None, *, keeps_repeats: bool) -> Holdout:
+def _at_random(data: Dataset, share: float, within: Array | None, by: str | None) -> Holdout:
     """The same share of each class, or of each group."""
     every = np.arange(len(data.X))
     strata = within if within is not None else data.outputs["target"] if data.has_classes else np.zeros(len(every))
-    units, amounts = _settings(data, within) if keeps_repeats else (every, [])
+    units, amounts = (every, []) if by == RANDOM else _settings(data, within, is_exact=by == EXACT_REPEATS)
     count, remark, caution = len(np.unique(units)), "", ""
     has_replicates = _has_replicates(units, amounts)
     if not amounts or count < _FEWEST_SETTINGS or count == len(every):
@@ -141,9 +149,9 @@ def _at_random(data: Dataset, share: float, within: Array | None, *, keeps_repea
         caution = _SEEN_BEFORE
     else:
         # Without the ends of its one amount, a search would have to extrapolate.
-        has_ends = has_replicates and len(amounts) == 1
-        rows = _drawn(units, strata, share, np.isin(amounts[0], [amounts[0].min(), amounts[0].max()]) & has_ends)
-        remark = " Rows with the same inputs stay on one side."
+        is_end = np.isin(amounts[0], [amounts[0].min(), amounts[0].max()]) & (has_replicates and len(amounts) == 1)
+        rows = _drawn(units, strata, share, np.isin(units, units[is_end]))
+        remark = " Rows with the same inputs, or nearly, stay on one side."
         caution = _few(len(np.unique(units[rows])), "setting of the inputs", "settings of the inputs")
     remark += " They come from within each group." * (within is not None)
     note = f"Keeping {counted(int(rows.sum()), 'row')} from the search, to judge it by.{remark}"
@@ -155,15 +163,15 @@ def _lost_classes(data: Dataset, rows: Array) -> list[str]:
     return sorted(map(str, set(pd.unique(labels[rows])) - set(pd.unique(labels[~rows]))))
 
 
-def _by_default(data: Dataset, share: float, within: Array | None) -> Holdout:
-    if within is None and (time := time_of_series(data)):
+def _by_default(data: Dataset, share: float, within: Array | None, by: str | None) -> Holdout:
+    if within is None and by is None and (time := time_of_series(data)):
         times = data.X[:, data.preparation.variables.index(time.column)]
         latest = _latest(times, time, share)
         if latest.rows.sum() >= 2 and not _lost_classes(data, latest.rows):
             return latest._replace(note=f"{latest.note} This is a time series. --holdout-by {RANDOM} overrides that.")
-    drawn = _at_random(data, share, within, keeps_repeats=True)
+    drawn = _at_random(data, share, within, by)
     if drawn.rows.sum() < 2 or _lost_classes(data, drawn.rows):
-        return _at_random(data, share, within, keeps_repeats=False)
+        return _at_random(data, share, within, RANDOM)
     return drawn
 
 
@@ -188,7 +196,7 @@ def choose_held_out(
         if lost := _lost_classes(data, held.rows):
             raise ValueError(f"holding out by {by.column!r} would leave the search no row of the class {quoted(lost)}")
     else:
-        held = _at_random(data, share, within, keeps_repeats=False) if by else _by_default(data, share, within)
+        held = _by_default(data, share, within, by)
     if held.rows.sum() < 2:
         raise ValueError(
             f"a holdout of {share} leaves under two of the {rows:,} rows to judge by; raise it, or make it 0"

@@ -1,4 +1,4 @@
-"""Finds again the rows and columns of a run that 0.1.0 saved, which dropped gaps and held out rows at random."""
+"""Finds again the rows and columns of a run that was saved under earlier rules for gaps and for the holdout."""
 
 import copy
 from collections.abc import Callable, Mapping
@@ -8,7 +8,7 @@ import numpy as np
 
 from asyncgp.engine.saving._container import read_state
 from asyncgp.engine.saving._files import Place, refusing_damage
-from asyncgp.models._holdout import RANDOM
+from asyncgp.models._holdout import EXACT_REPEATS, RANDOM
 from asyncgp.problems._identity import described
 from asyncgp.tables._inputs import gaps_in
 from asyncgp.tables._table import Table, find_all
@@ -56,6 +56,9 @@ def resumable(
     if is_saved(usual):
         return usual
     try:
+        if usual._held_out.any() and is_saved(search := prepare(table, **{**options, "holdout_by": EXACT_REPEATS})):
+            return search
+        # 0.1.0 dropped the rows with gaps, and held out single rows.
         table, earlier = _as_saved(table, options, variables)
         search = prepare(table, **earlier)
         if search._held_out.any():

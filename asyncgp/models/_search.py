@@ -41,7 +41,7 @@ class TableSearch:
     classify: the target's numbers are classes. A target of words always is.
     holdout: the share of the rows that the search does not see; by default 0.2 from 50 rows up.
     holdout_by: a column of times, to hold out the latest rows, or of labels, to hold out whole groups. "random" draws
-        single rows. By default a time series gives its end, and rows with the same inputs stay on one side.
+        single rows. By default a time series gives its end, and near-duplicates stay on one side.
     test: a second table to judge by, in place of a holdout. Nothing is fitted to its rows.
     units: by column, as in {"force": "N", "speed": "km/h"}. Other columns have the units that the table states, in
         headers such as `speed (km/h)`, in a row below them or in the cells. "header" takes them all from there.

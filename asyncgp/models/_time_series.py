@@ -9,7 +9,9 @@ from asyncgp.tables._inputs import Amount, Category, Date
 from asyncgp.tables.selecting._codes import is_calendar, names_a_time
 from asyncgp.tables.selecting._smoothing import trimmed_variance
 
-_MOST_ROWS_AT_ONCE = 12  # as the months of a year are. More are a cross-section, which a random sample suits
+_MOST_ROWS_AT_ONCE = 12  # as the months of a year are. More are a cross-section, unless they form series
+_FEWEST_MOMENTS = 5  # of many series, so that the last is no more than the usual holdout
+_ADVANCING = 0.75  # the least share of a series' rows that are later than the row before
 _LEAST_CORRELATION = 0.2
 _LAGS = (1, 3, 9)
 
@@ -38,21 +40,23 @@ def _follows_itself(errors: Array) -> bool:
     return bool(abs(errors).max() > 1e-9 and errors[1:] @ errors[:-1] > least * (errors @ errors))
 
 
-def _wanders(errors: Array) -> bool:
+def _third_differences(times: Array, errors: Array, lag: int) -> Array:
+    """Divided differences, which are zero on any parabola. Each is scaled to leave independent noise as it is."""
+    places = np.arange(len(times) - 3 * lag)[:, np.newaxis] + lag * np.arange(4)
+    own = (times[places] - times[places[:, :1]]) / (times[places[:, 3:]] - times[places[:, :1]])
+    weights = 1 / (own[:, :, np.newaxis] - own[:, np.newaxis] + np.eye(4)).prod(axis=2)
+    return np.asarray((weights * errors[places]).sum(axis=1) / np.linalg.norm(weights, axis=1))
+
+
+def _wanders(times: Array, errors: Array) -> bool:
     """Whether they are like a random walk, whose third differences have a variance in proportion to their lag.
 
     For independent noise that variance stays as it is, and for a smooth curve it grows as the sixth power.
     """
     if len(errors) < 5 * _LAGS[-1]:
         return False
-    variances = []
-    for lag in _LAGS:
-        steps = errors
-        for _ in range(3):
-            steps = steps[lag:] - steps[:-lag]
-        variances.append(trimmed_variance(steps))
-    near, middle, far = variances
-    return near > 1e-18 and 1.6 * near < middle < 10 * near and 2.5 * near < far < 10 * middle
+    near, middle, far = (trimmed_variance(_third_differences(times, errors, lag)) for lag in _LAGS)
+    return near > 1e-19 and 1.6 * near < middle < 10 * near and 2.5 * near < far < 10 * middle
 
 
 def _series_codes(data: Dataset) -> list[Array]:
@@ -67,23 +71,38 @@ def _are_even(sizes: Array) -> bool:
     return bool(usual > 0 and np.mean(abs(sizes - usual) <= usual / 4) >= 0.75)
 
 
+def _series_orders(data: Dataset, times: Array, moments: int) -> list[Array]:
+    """The ways in which the rows can be read as one series after another, each in order of time."""
+    orders = [np.argsort(times, kind="stable")] * (is_narrow := len(times) <= _MOST_ROWS_AT_ONCE * moments)
+    if not is_narrow and moments < _FEWEST_MOMENTS:
+        return []
+    for codes in _series_codes(data):
+        order = np.lexsort([times, codes])
+        if is_narrow or np.mean(np.diff(times[order]) > 0) >= _ADVANCING:
+            orders.append(order)
+    # The column that names the series may be no input.
+    if not is_narrow and np.mean(np.diff(times) > 0) >= _ADVANCING:
+        orders.append(np.arange(len(times)))
+    return orders
+
+
 def _is_time(data: Dataset, each: Amount) -> bool:
     times = data.X[:, (column := data.preparation.variables.index(each.column))]
     steps = np.diff(times)
-    is_in_order = (steps >= 0).all() or (steps <= 0).all()
+    is_in_order, is_named = (steps >= 0).all() or (steps <= 0).all(), names_a_time(each.column)
     is_dated = isinstance(each, Date) or is_calendar(each.column, times)
-    if not (is_dated or is_in_order or names_a_time(each.column)):
+    if not (is_dated or is_in_order or is_named):
         return False
-    order = np.argsort(times, kind="stable")
-    moments, counts = np.unique(times, return_counts=True)
+    moments, first, counts = np.unique(times, return_index=True, return_counts=True)
     if not is_dated:  # the time since an experiment began, or any other count, is a series only if the target wanders
-        return _are_even(np.diff(times[order])) and not data.has_classes and _wanders(_unexplained(data, column)[order])
+        is_log = is_in_order and is_named and len(moments) >= _ADVANCING * len(times)
+        is_clock = is_log or _are_even(np.diff(np.sort(times)))
+        return is_clock and not data.has_classes and _wanders(moments, _unexplained(data, column)[first])
     # A year in which each house was built is in no order. Series that follow each other have as many rows each year.
     is_clock = isinstance(each, Date) or is_in_order or (_are_even(np.diff(moments)) and _are_even(counts))
-    if not is_clock or len(times) > _MOST_ROWS_AT_ONCE * len(moments):
+    if not (is_clock and (orders := _series_orders(data, times, len(moments)))):
         return False
     errors = _unexplained(data, column)
-    orders = [order, *(np.lexsort([times, codes]) for codes in _series_codes(data))]
     return any(_follows_itself(errors[own]) for own in orders)
 
 

@@ -31,6 +31,7 @@ def held_out(table, **options):
         {"time": 1949 + COUNT / 12, "y": COUNT + 10 * np.sin(COUNT / 2) + NOISE},
         {"year": 1949 + COUNT // 12, "month": 1 + COUNT % 12, "y": WALK},
         {"step": COUNT, "y": WALK},
+        {"time (s)": (GAPS := RANDOM.exponential(1, ROWS)).cumsum(), "y": (NOISE * np.sqrt(GAPS)).cumsum()},
         {"SampleID": COUNT + 1001, "y": np.sort(NOISE)},
         {
             "day": DAYS[COUNT // 2],
@@ -66,11 +67,50 @@ def test_series_that_follow_each_other_give_their_ends():
         {"year built": 1900 + 27 * X, "y": X + NOISE / 10},
         *({name: COUNT, "y": np.exp(-COUNT / 30) + NOISE / 100} for name in ("week", "Age (year)")),
         {"hours per week": 1 + COUNT, "y": np.exp(-COUNT / 30) + NOISE / 100},
+        *({"time": np.sort(X), "y": np.sin(3 * np.sort(X)) + size * NOISE} for size in (0, 1e-5, 1e-3, 0.1)),
         *({"time": COUNT / 10, "y": np.exp(-COUNT / 30) + size * NOISE} for size in (0, 1e-5, 1e-3, 0.1)),
     ],
 )
 def test_an_experiment_or_a_survey_gives_rows_at_random(table):
     np.testing.assert_array_equal(held_out(table)[0], AT_RANDOM)
+
+
+def panel(y):
+    firms, years = np.divmod(np.arange(len(y)), 10)
+    return pd.DataFrame({"firm": [f"f{each}" for each in firms], "year": 2000 + years, "y": y})
+
+
+SHOCKS = RANDOM.normal(size=(40, 10))
+
+
+@pytest.mark.parametrize(
+    "arranged", [lambda table: table.sample(frac=1, random_state=0), lambda table: table.drop(columns="firm")]
+)
+def test_many_series_give_their_ends(arranged):
+    table = arranged(panel(SHOCKS.cumsum(axis=1).ravel()))
+    np.testing.assert_array_equal(held_out(table)[0], table["year"] >= 2008)
+
+
+def test_a_survey_of_many_years_is_no_series():
+    independent = panel((SHOCKS + 5 * SHOCKS[:, :1]).ravel())
+    drifting = panel((SHOCKS + 5 * np.sin(np.arange(10))).ravel()).sort_values("year").drop(columns="firm")
+    assert not any("latest" in held_out(table)[1] for table in (independent, drifting))
+
+
+@pytest.mark.parametrize("size", [2, 3, 10])
+@pytest.mark.parametrize("inputs", [2, 30])
+def test_near_duplicates_stay_together(size, inputs):
+    random = np.random.default_rng(0)
+    readings = random.normal(size=(ROWS // size, inputs))[COUNT // size] + random.normal(0, 0.002, (ROWS, inputs))
+    rows = held_out({**{f"x{at}": 10.0**at * each for at, each in enumerate(readings.T)}, "y": NOISE})[0]
+    assert set(rows.reshape(-1, size).sum(axis=1)) == {0, size}
+
+
+@pytest.mark.parametrize("draw", [np.random.Generator.random, np.random.Generator.lognormal])
+@pytest.mark.parametrize("seed", range(5))
+def test_rows_that_are_close_by_chance_or_along_a_curve_are_no_duplicates(draw, seed):
+    x = draw(np.random.default_rng(seed), size=ROWS)
+    np.testing.assert_array_equal(held_out({"x": x, "square": x**2, "y": NOISE})[0], AT_RANDOM)
 
 
 def test_replicates_stay_together_so_random_targets_score_badly():

@@ -39,3 +39,12 @@ def test_it_goes_on_with_its_own_rows_and_columns(checkpoint):
 def test_another_table_is_still_refused(checkpoint):
     with pytest.raises(gp.CheckpointError, match="X"):
         gp.fit_table(TABLE.assign(dose=TABLE.dose + 1), "y", checkpoint=checkpoint, resume=True, **OPTIONS)
+
+
+def test_a_run_that_parted_near_duplicates_keeps_its_rows(tmp_path, monkeypatch):
+    table, saving = TABLE.assign(dose=ROW // 3 + ROW % 3 * (ROW > 9) / 1000), {"checkpoint": tmp_path / "run"}
+    with monkeypatch.context() as earlier:
+        earlier.setattr("asyncgp.models._holdout.MOST_ROWS", 0)
+        first = gp.fit_table(table, "y", stop=gp.Stop(matings=45), **saving, **OPTIONS)
+    resumed = gp.fit_table(table, "y", stop=gp.Stop(matings=60), resume=True, **saving, **OPTIONS)
+    assert resumed._held_out.tolist() == first._held_out.tolist() != gp.TableSearch(table, "y")._held_out.tolist()
