@@ -21,6 +21,8 @@ from asyncgp.trees._primitives import SQRT
 
 _NATS_TO_NAME = 1.0  # a constant as one that varies
 _NATS_IF_UNEVEN = 3.0  # since errors that grow with the value may only be a scale that varies, or a misfit
+# A value near zero in one group passes for one of values that span decades, and would drag the typical one down.
+_USUAL_LOG_DEVIATION, _NATS_FOR_A_WIDER = 1.0, 1.5
 NO_ROWS = np.zeros(0, int)
 
 
@@ -133,6 +135,8 @@ class GroupFit:
     def nats(self) -> float:
         """By the rule that chooses any table's best formula, with the marginal likelihood for the errors."""
         nats = self.nats_for_errors + self.rows.nats_to_vary * self.effects.varies.sum()
+        log_deviations = self.effects.ratios[self.effects.by_factors] * math.sqrt(self.posterior.variance)
+        nats += _NATS_FOR_A_WIDER * (log_deviations - _USUAL_LOG_DEVIATION).clip(0).sum()
         if 0 < len(self.pattern.names) == len(self.pattern.start):  # the user chose the form
             return float(nats)
         if self._fits_any_settings:

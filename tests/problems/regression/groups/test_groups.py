@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize
+from scipy import optimize, stats
 
 import asyncgp as gp
 from asyncgp.cli import main
@@ -253,3 +253,19 @@ def test_bad_settings_are_refused(settings, message):
 def test_bad_columns_are_refused(settings, message):
     with pytest.raises((ValueError, TypeError), match=message):
         gp.TableSearch(saturations(), **settings)
+
+
+@pytest.mark.parametrize(
+    ("form", "values", "typical"),
+    [
+        ("2*x + b", [0.02, 3, 5], np.mean),
+        ("3/(x + b)", [0.003, 0.6, 1], np.mean),
+        ("3*x/(x + b)", [0.01, 0.1, 1, 10], stats.gmean),
+    ],
+)
+def test_one_value_near_zero_is_not_taken_for_values_that_span_decades(form, values, typical):
+    random, codes = np.random.default_rng(0), np.arange(len(values)).repeat(12)
+    x = np.tile(np.geomspace(0.01 if typical is stats.gmean else 0.3, 10, 12), len(values))
+    y = gp.Formula.parse(form).predict({"x": x, "b": np.take(values, codes)}) + random.normal(0, 0.02, len(x))
+    fit = gp.fit_table({"g": codes, "x": x, "y": y}, "y", groups="g", form=form)
+    assert shared(fit).loc["b", "value"] == pytest.approx(typical(values), rel=0.1)
