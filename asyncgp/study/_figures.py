@@ -77,6 +77,17 @@ def _quantiles(values: Any, shares: list[float], sign: int) -> Array:
     return np.sort(sign * np.take_along_axis(ranked, places, axis=0), axis=0)
 
 
+def _courses(results: Results, arm: str, along: str, measure: str) -> pd.DataFrame:
+    """The arm's rounds. A budget may end in the middle of one, and then a run's own row has its last best loss."""
+    rounds = rows_of(results.rounds, arm)
+    if measure != "best_loss" or along not in ("matings", "nodes_evaluated", "seconds"):
+        return rounds
+    ends = rows_of(results.runs, arm).rename(columns={"lowest_loss": measure})
+    reported = ends["run"].map(rounds.groupby("run")["nodes_evaluated"].max()).fillna(0)
+    parts = [each[["run", along, measure]] for each in (rounds, ends[ends["nodes_evaluated"] > reported]) if len(each)]
+    return pd.concat(parts) if parts else rounds
+
+
 def _quartiles(rounds: pd.DataFrame, along: str, measure: str, sign: int) -> tuple[Array, Array]:
     """Over the runs, from when more than half have reported. A run that has ended keeps its last value.
 
@@ -105,7 +116,7 @@ def plot_convergence(
     lines, drawn = [], []
     signs = {arm: sign_for(is_maximized(results, arm, measure)) for arm in results.names}
     for index, (arm, sign) in enumerate(signs.items()):
-        rounds = rows_of(results.rounds, arm)
+        rounds = _courses(results, arm, along, measure)
         points, quartiles = _quartiles(rounds, along, measure, sign) if len(rounds) else (np.empty(0), np.empty((3, 0)))
         low, median, high = quartiles
         lines += axes.plot(points, median, color=f"C{index}", linestyle=_LINE_STYLES[index // 10 % len(_LINE_STYLES)])

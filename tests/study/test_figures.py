@@ -23,6 +23,12 @@ def test_a_curve_does_not_wait_for_its_slowest_run(made_up):
     assert sizes[:3].tolist() == [[100, 1], [200, 2], [300, 3]]
 
 
+def test_a_curve_ends_with_what_an_unfinished_round_found(made_up):
+    results = made_up({"a": [[9, 8]]})
+    results.runs[["nodes_evaluated", "lowest_loss"]] = 250, 3
+    assert study.plot_convergence(results).axes[0].lines[0].get_xydata().tolist() == [[100, 9], [200, 8], [250, 3]]
+
+
 def test_a_few_exact_solutions_do_not_squash_the_medians(made_up):
     (axes,) = study.plot_convergence(made_up({"a": [[1e3, 1e-30], [1e3, 1], [1e3, 2]]})).axes
     assert (axes.get_yscale(), axes.get_ylim()[0]) == ("log", 0.01)
