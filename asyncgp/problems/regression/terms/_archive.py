@@ -124,24 +124,27 @@ class ContenderArchive(Archive):
                 return formula if len(str(formula)) <= len(str(self._solution(entry))) else None
         return None
 
+    def _most_probable(self, entries: list[Any], others: list[Array], refits: int) -> tuple[Formula, Evidence] | None:
+        front = self._kind.candidates_on_front([entry.genome for entry in entries])
+        if not (weighed := weigh(front, list(map(self._candidate, others)), refits)):
+            return None
+        (best, weight), *rivals = weighed
+        formula = self._solution(entries[front.index(best)]) if best in front else self._kind.present(best)
+        # In a very short run, it could push the lowest loss ever scored off the front.
+        if formula.size < (closest := self._solution(entries[-1])).size or formula.loss <= closest.loss:
+            presented = tuple(Rival(self._kind.present(each), share) for each, share in rivals)
+            return formula, Evidence(noise_of(best, best.scatter), weight, presented)
+        return None
+
     def _weighed(self) -> _Verdict:
         entries, contenders, closing = grounds = (self._entries, self.contenders, self._closing)
-        if not (entries and self._is_weighing):
-            return _Verdict(grounds, self._respelt_exact_law(), None)
         if any(now is not then for now, then in zip(grounds, self._verdict.grounds or [None] * 3, strict=True)):
-            front = self._kind.candidates_on_front([entry.genome for entry in entries])
-            others = list(map(self._candidate, [*contenders, *closing]))
-            weighed = weigh(front, others, _REFITS_AT_THE_END if closing else _REFITS_MEANWHILE)
-            verdict = _Verdict(grounds, None, None)
-            if weighed:
-                (best, weight), *rivals = weighed
-                presented = tuple(Rival(self._kind.present(each), share) for each, share in rivals)
-                evidence = Evidence(noise_of(best, best.scatter), weight, presented)
-                formula = self._solution(entries[front.index(best)]) if best in front else self._kind.present(best)
-                # In a very short run, it could push the lowest loss ever scored off the front.
-                if formula.size < (closest := self._solution(entries[-1])).size or formula.loss <= closest.loss:
-                    verdict = _Verdict(grounds, formula, evidence)
-            self._verdict = verdict
+            if entries and self._is_weighing:
+                refits = _REFITS_AT_THE_END if closing else _REFITS_MEANWHILE
+                found = self._most_probable(entries, [*contenders, *closing], refits)
+                self._verdict = _Verdict(grounds, *found or (None, None))
+            else:
+                self._verdict = _Verdict(grounds, self._respelt_exact_law(), None)
         return self._verdict
 
     def best(self) -> Any:
