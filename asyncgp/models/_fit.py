@@ -154,7 +154,9 @@ class Fit:
         if is_proportional and isinstance(self._judge, NumberJudge):
             # Otherwise the few largest targets would decide.
             in_proportion = attrs.evolve(self, judge=self._judge.in_proportion())
-            return f"{in_proportion._verdict_on_held_out()} That measures each error against its value.{caution}"
+            own, rival = in_proportion._on_held_out[self.best.size]["r2"], in_proportion._of_rival["r2"]
+            measure = f"With each error measured against its value, R^2 is {figure(own)} against {figure(rival)}."
+            return f"{in_proportion._verdict_on_held_out()} {measure}{caution}"
         return self._verdict_on_held_out() + caution
 
     def _verdict_on_held_out(self) -> str:

@@ -185,7 +185,7 @@ def test_under_proportional_noise_the_largest_rows_do_not_decide_the_verdict(fou
         {"x": x, "y": 8 * x**0.75 * np.random.default_rng(0).lognormal(0, 0.3, 100)}, "9*x**0.7", loss="relative"
     )
     assert (fit.noise.kind, fit.noise.deviation) == ("proportional", pytest.approx(0.3, rel=0.2))
-    assert fit.verdict == "On the held-out rows it beats a linear model. That measures each error against its value."
+    assert "it beats a linear model. With each error measured against its value, R^2 is 0." in fit.verdict
 
 
 def test_least_squares_on_uneven_errors_gets_the_sandwich_estimate(found):
