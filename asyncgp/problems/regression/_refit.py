@@ -20,6 +20,7 @@ def refit(problem: Any, formula: Any) -> Any:
     With `constraints`, it is the optimum among constants that keep them, or a ValueError if none are found.
     With `groups`, the constants that vary are chosen afresh and are shrunk, so the loss stays above the optimum.
     A `JointClassifier` keeps its terms, and their weights are shrunk again, so its loss stays above the optimum.
+    So does a run's additive formula under `loss="auto"`. Its text, or a loaded copy, is fitted like any other.
     """
     if not isinstance(problem, TableProblem):
         raise TypeError(f"problem must be a Regression or a Classification, not {problem!r}")

@@ -16,6 +16,7 @@ from asyncgp.problems.regression._measuring import Meter, measure_tree
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression._views import Views
 from asyncgp.problems.regression.additive._building import AdditiveFormula, Builder, TamedFormula
+from asyncgp.problems.regression.additive._space import AnswerSpace
 from asyncgp.problems.regression.constraints._guard import Guard
 from asyncgp.problems.regression.constraints._refitting import refit_within
 from asyncgp.problems.regression.evidence._candidates import Candidate, Data
@@ -161,6 +162,12 @@ class Refitter:
         tree = refit_to_noise(Candidate(self._data, formula._tree)).tree
         return self._problem._scored(self._problem._space.present(self._tidied(tree)))
 
+    def _could_answer_with(self, formula: Formula) -> bool:
+        """Whether a search of this problem would also shrink and guard its answer, in the same variables."""
+        problem = self._problem
+        is_free = problem.loss == "auto" and isinstance(problem._answer_space, AnswerSpace)
+        return is_free and formula.variables == problem.variables
+
     def _built_again(self, formula: AdditiveFormula | TamedFormula) -> Formula:
         """Least squares would undo the shrinkage, and move the guards."""
         builder = Builder(self._problem.X, self._problem._targets, self._problem._answer_space)
@@ -175,7 +182,7 @@ class Refitter:
         """Its loss is infinite if no constants were found with which it keeps the constraints."""
         if not self._problem._fits_constants:
             return self._problem._scored(formula)
-        if isinstance(formula, AdditiveFormula | TamedFormula) and self._effort is FROM_A_SEARCH:
+        if isinstance(formula, AdditiveFormula | TamedFormula) and self._could_answer_with(formula):
             return self._built_again(formula)
         given = self._problem._space.present(self._problem._checked(formula))
         if not self._problem._needs_search:

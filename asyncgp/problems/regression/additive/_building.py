@@ -98,6 +98,8 @@ class Builder:
     def fitted(self, recipe: Recipe) -> AdditiveFormula:
         """With its weights, its penalties and its guards fitted to this table."""
         rows = self._sample(max(self._rows_seen, _CELLS_TO_FIT_ON // (self._X.shape[1] + len(recipe.pools))))
+        # Rows that the search did not see may have negative targets.
+        recipe = recipe._replace(is_exponential=recipe.is_exponential and bool(rows.y.mean() > 0))
         rows = rows._replace(is_exponential=recipe.is_exponential)
         pools = {self._guarded(term): pool for term, pool in recipe.pools.items()}
         fit = rows.fit(pools, recipe.penalties, steps=6)

@@ -53,7 +53,7 @@ class Rows(NamedTuple):
         """For an exponential, a step of Poisson regression from these sums. Unlike a fit to log(y), it has no bias."""
         if not self.is_exponential:
             return Frame(self.X, self.y, self.weights)
-        means = self.y / 2 + self.y.mean() / 2 if sums is None else self._predictions(sums)
+        means = self.y.clip(0) / 2 + self.y.mean() / 2 if sums is None else self._predictions(sums)
         weights = self.weights * (means / means.max())
         return Frame(self.X, np.log(means) + self.y / means - 1, weights / weights.mean())
 

@@ -47,6 +47,7 @@ def test_the_front_keeps_the_lowest_loss():
     result = search(gp.Regression(X, 0.4 * X.sum(axis=1) + random.normal(size=60)), 20_000)
     losses = [each.loss for each in result.front]
     assert len(result.best.used_variables) > 12
+    assert result.best in result.front
     assert losses == sorted(set(losses), reverse=True)
     assert losses[-1] <= result.history[-1].best_loss
 
@@ -74,6 +75,24 @@ def test_it_can_be_pickled_refitted_and_searched_from():
     assert pickle.loads(pickle.dumps(result.best)) == result.best
     assert gp.refit(problem, str(result.best)).loss < result.best.loss
     assert search(problem, 500, initial=result.front).best.loss < 1.05 * result.best.loss
+
+
+def test_a_refit_shrinks_it_again():
+    best, (table, mean, _), (few, _, sales) = found()[2].best, shops(2000, seed=5), shops(70, seed=6)
+    X = encoded(few).reindex(columns=best.variables, fill_value=0)
+    shrunk, plain = (gp.refit(gp.Regression(X, sales), each) for each in (best, str(best)))
+    assert shrunk.loss > plain.loss
+    assert np.mean((shrunk.predict(encoded(table)) - mean) ** 2) < np.mean((plain.predict(encoded(table)) - mean) ** 2)
+
+
+def test_an_exponential_outlives_a_negative_target_among_the_held_out_rows():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 6))
+    table = pd.DataFrame(X, columns=list("abcdef")).assign(y=np.exp(0.4 * X.sum(axis=1) + random.normal(0, 0.4, 300)))
+    table.loc[gp.TableSearch(table, "y")._held_out.argmax(), "y"] = -5
+    fit = gp.fit_table(table, "y", stop=gp.Stop(matings=2000), seed=1)
+    assert "exp(" in str(fit.best)
+    assert fit.scores["r2"] > 0.5
 
 
 def test_a_resumed_run_answers_as_an_unbroken_one(tmp_path):
