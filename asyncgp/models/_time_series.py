@@ -99,7 +99,7 @@ def _is_time(data: Dataset, each: Amount) -> bool:
         is_clock = is_log or _are_even(np.diff(np.sort(times)))
         return is_clock and not data.has_classes and _wanders(moments, _unexplained(data, column)[first])
     # A year in which each house was built is in no order. Series that follow each other have as many rows each year.
-    is_clock = isinstance(each, Date) or is_in_order or (_are_even(np.diff(moments)) and _are_even(counts))
+    is_clock = isinstance(each, Date) or bool(is_in_order) or (_are_even(np.diff(moments)) and _are_even(counts))
     if not (is_clock and (orders := _series_orders(data, times, len(moments)))):
         return False
     errors = _unexplained(data, column)
