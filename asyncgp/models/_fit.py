@@ -64,6 +64,7 @@ class Fit:
         """Each fitted constant, by its name in `named_formula`, with its standard error and its 95% interval.
 
         One that differs by group has a row for each, after a row with no `group`, which has its typical value.
+        A table of effects has one name in the formula, and a row here for each label, such as `c2[town=Ayr]`.
         With `units`, a last column has each one's `unit`, and an exact number that carries one has a row too.
         """
         return self._assessment.constants.copy() if self._assessment else pd.DataFrame(columns=CONSTANTS_COLUMNS)

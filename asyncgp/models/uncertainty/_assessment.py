@@ -208,14 +208,14 @@ class _Assessor:
     def assess(
         self, rivals: Sequence[Rival], preparation: Preparation, held_out: Array | None, unseen: Array | None
     ) -> Assessment:
-        named = with_names(self._best, self._own.positions, self._rows.template)
+        named, names = with_names(self._best, self._own.positions, self._rows.template)
         predictive = self._predictive(rivals, self._widening(held_out, unseen))
         return Assessment(
             predictive,
             self._noise(),
             self._chi_squared,
             named,
-            self._constants(named.variables[len(self._best.variables) :]),
+            self._constants(names),
             widest_disagreement(predictive, preparation.inputs_behind(predictive.variables), self._rows.X),
             self._rows if len(self._rows.y) < FEWEST_ROWS and self._problem._fits_constants else None,
         )

@@ -1,6 +1,6 @@
 """A formula's fitted constants: which they are, what they are called, and how well the rows fix them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from asyncgp.fitting._curve import Curve, unit_steps
 from asyncgp.fitting._template import Template
 from asyncgp.problems.regression.additive._building import AdditiveFormula
 from asyncgp.problems.regression.units._dimensions import Dimensions
+from asyncgp.trees._lookups import collapsed
 from asyncgp.trees._nodes import CONSTANT, VARIABLE
 from asyncgp.trees._primitives import POW
 from asyncgp.trees.formulas._formula import Formula
@@ -104,11 +105,23 @@ def _form_with_names(formula: Formula, positions: Array, template: Template) -> 
     return Formula(tree, formula.variables + tuple(names[each] for each in used), None, formula._vocabulary)
 
 
-def with_names(formula: Formula, positions: Array, template: Template | None = None) -> Formula:
-    """With further variables in place of the constants at these positions: a form's names, then c1, c2 and so on."""
+def with_names(formula: Formula, positions: Array, template: Template | None) -> tuple[Formula, Sequence[str]]:
+    """With further variables in place of the constants at these positions: a form's names, then c1, c2 and so on.
+
+    Also gives each constant's name. A table of effects is one variable, and its constants are like `c2[town=Ayr]`.
+    """
+    inputs = len(formula.variables)
     if template:
-        return _form_with_names(formula, positions, template)
-    tree = formula._tree.copy()
-    tree["op"][positions], tree["value"][positions] = VARIABLE, 0.0
-    tree["column"][positions] = len(formula.variables) + np.arange(len(positions))
-    return Formula(tree, formula.variables + _names(len(positions), formula.variables), None, formula._vocabulary)
+        named = _form_with_names(formula, positions, template)
+        return named, named.variables[inputs:]
+    tree, tables = collapsed(formula._tree, formula.variables if isinstance(formula, AdditiveFormula) else ())
+    labels = [[""] for _ in tree]  # for each node, those of the nodes that it stands for
+    for leaf, table in zip(np.flatnonzero((tree["op"] == VARIABLE) & (tree["column"] >= inputs)), tables, strict=True):
+        labels[leaf] = [label for name in table.indicators for label in ("", "", f"[{name}]")] + [""]
+    owners = np.repeat(np.arange(len(tree)), list(map(len, labels)))
+    places, numbers = np.unique(owners[positions], return_inverse=True)
+    tree, names = tree.copy(), _names(len(places), formula.variables)
+    tree["op"][places], tree["value"][places] = VARIABLE, 0.0
+    tree["column"][places] = inputs + np.arange(len(places))
+    own = [names[number] + label for number, label in zip(numbers, np.concatenate(labels)[positions], strict=True)]
+    return Formula(tree, formula.variables + names, None, formula._vocabulary), own

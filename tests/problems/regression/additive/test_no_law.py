@@ -148,6 +148,13 @@ def test_a_model_is_saved_whole_and_knows_its_errors(tmp_path):
     assert model.best == fit.best
     assert np.mean((low < new_sales) & (new_sales < high)) == pytest.approx(0.95, abs=0.02)
     assert fit.constants["error"].max() < 0.5
+    assert "ifgtz" not in str(fit.named_formula)
+    values = dict(zip(fit.constants["name"], fit.constants["value"], strict=True))
+    row = encoded(new).reindex(columns=fit.best.variables, fill_value=0).iloc[0].to_dict()
+    for name in fit.named_formula.variables[len(row) :]:
+        effects = (value * row[each[len(name) + 1 : -1]] for each, value in values.items() if f"{name}[" in each)
+        row[name] = values.get(name, 0) + sum(effects)
+    assert fit.named_formula.predict(pd.DataFrame([row])) == pytest.approx(fit.model.predict(new[:1]))
 
 
 @pytest.mark.filterwarnings("ignore:.*unseen")
