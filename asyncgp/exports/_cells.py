@@ -166,6 +166,14 @@ def _address(input: Input, preparation: Preparation) -> str:
     return input.address
 
 
+def if_unread(input: Input, preparation: Preparation, stand_in: str) -> str:
+    """`predict` reads more spellings of a date than a spreadsheet can, so one with digits must not pass for a gap."""
+    if not isinstance(input, Date):
+        return stand_in
+    digits = f"SUMPRODUCT(--ISNUMBER(FIND({{0,1,2,3,4,5,6,7,8,9}},{_address(input, preparation)})))"
+    return f"IF({digits}>0,NA(),{stand_in})"
+
+
 def read_cell(input: Input, preparation: Preparation) -> CellReading:
     cell = _address(input, preparation)
     if isinstance(input, Category):

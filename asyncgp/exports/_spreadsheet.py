@@ -8,7 +8,7 @@ import attrs
 import sympy
 from sympy.printing.str import StrPrinter
 
-from asyncgp.exports._cells import place_of_label, read_cell
+from asyncgp.exports._cells import if_unread, place_of_label, read_cell
 from asyncgp.exports._dialect import Dialect
 from asyncgp.exports._subject import Subject
 from asyncgp.tables._inputs import Category
@@ -105,7 +105,8 @@ def to_spreadsheet(subject: Subject) -> str:
             if isinstance(each, Category) and stand_in == 0:  # so it need not tell an unseen label from the others
                 cells[name] = place_of_label(each, preparation, [each.indicators[name]])
             elif math.isfinite(stand_in) and name == each.column:  # an amount, whose reading may be long
-                cells[name] = f"IFERROR(IF({conditions[0]},{variables[name]},NA()),{_SHEET.number(stand_in)})"
+                otherwise = if_unread(each, preparation, _SHEET.number(stand_in))
+                cells[name] = f"IFERROR(IF({conditions[0]},{variables[name]},NA()),{otherwise})"
             elif math.isfinite(stand_in):
                 cells[name] = f"IF(AND({','.join(conditions)}),{variables[name]},{_SHEET.number(stand_in)})"
             elif name in used:

@@ -149,7 +149,7 @@ COLUMNS = {
     "codes": (["01", 1, "00", 0, 2.5, "2.50", "5 or more", "5 or more"], [None, 7]),
     "logical": ([True, False, True, False], [None, "maybe"]),
     "dates": ([datetime.datetime(2020, 1, 31, 6), "2021-03-04", "2021-03-04T18:00", "Jan 5, 2022"], [None, "soon"]),
-    "old": (["1880-01-01", "1899-12-31", "1900-02-28 12:00", datetime.datetime(1950, 6, 1, 6)], [None, "1880-13-01"]),
+    "old": (["1880-01-01", "1899-12-31", "1900-02-28 12:00", datetime.datetime(1950, 6, 1, 6)], [None, "unknown"]),
     "days first": (["31/01/1880", "01/02/2024", "3.4.2024 12:00", datetime.datetime(2020, 1, 2)], [None, "soon"]),
     "months first": (["01/31/2024", "01/02/2024", "3-4-2024"], [None]),
 }
@@ -178,6 +178,14 @@ def test_a_spreadsheet_reads_cells_as_predict_does(fills, monkeypatch, tmp_path)
         assert min(map(int, re.findall(r"DATE\((\d+)", model.export("spreadsheet"))), default=1904) >= 1904  # for Excel
     for name, rows, wanted in zip(COLUMNS, recomputed(paths), predictions, strict=True):
         np.testing.assert_allclose(as_numbers(row[2] for row in rows[1:]), wanted, err_msg=name)
+
+
+@needs("soffice")
+def test_a_date_that_only_predict_can_read_is_an_error_and_no_gap(tmp_path):
+    known = ["2021-03-04", "2021-05-06", "2022-01-02"]
+    model, cells = model_for(workbook(tmp_path / "fitted.xlsx", known)), ["2023-03-04T18:00:00+02:00", "1880-13-01"]
+    [rows] = recomputed([workbook(tmp_path / "sheet.xlsx", [*cells, "#N/A", None], model.export("spreadsheet"))])
+    assert np.isnan(as_numbers(row[2] for row in rows[1:])).tolist() == [True, True, False, False]
 
 
 @needs("soffice")
