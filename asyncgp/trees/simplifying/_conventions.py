@@ -27,9 +27,20 @@ def _joined_powers(node: Node, arguments: list[list[Node]]) -> list[Node]:
     return branch(node.op, *arguments) if arguments else [node]
 
 
+def _without_leading_minus(tree: Array) -> Array:
+    """A whole formula such as -a*(p - q) is a*(q - p)."""
+    if (scale := _coefficient_of(tree, 0)) is None or tree["value"][scale] >= 0:
+        return tree
+    if tree["op"][factor := 1 + int(tree["span"][1])] == SUB:
+        second = factor + 1 + int(tree["span"][factor + 1])
+        tree = np.concatenate([tree[: factor + 1], tree[second:], tree[factor + 1 : second]], dtype=tree.dtype)
+        tree["value"][scale] *= -1
+    return tree
+
+
 def conventional(tree: Array, has_sub: bool) -> Array:
-    """With phases within ±π, and no two minus signs about an odd function."""
-    tree = as_tree(fold(tree, _joined_powers))
+    """With phases within ±π, and no two minus signs about an odd function or a difference."""
+    tree = _without_leading_minus(as_tree(fold(tree, _joined_powers)))
     ops, values, spans = tree["op"], tree["value"], tree["span"].astype(int)
     for wave in np.flatnonzero(np.isin(ops[:-1], (SIN, COS)) & np.isin(ops[1:], (ADD, SUB))).tolist():
         if ops[phase := wave + 2 + spans[wave + 2]] == CONSTANT:

@@ -122,6 +122,7 @@ def test_rivals_are_other_forms_that_fit_as_well_and_share_the_weight():
         ("-3*exp(-x)*cos(11*x - 2.5)", f"3*exp(-x)*cos(11*x + {math.pi - 2.5:.5f})"),
         ("2*sqrt(x + 1)**1.41", "2*(x + 1)**0.705"),
         ("-3.5*cos(-0.2*x)", "-3.5*cos(-0.2*x)"),
+        ("-3.5*x*(exp(-2*x) - exp(-0.3*x))", "3.5*x*(exp(-0.3*x) - exp(-2*x))"),
     ],
 )
 def test_phases_and_signs_are_conventional(given, expected):
