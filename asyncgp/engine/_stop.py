@@ -27,8 +27,8 @@ class Stop:
         If the budget runs out within a retry or a brood, the children left without a score are unfit.
     rounds, matings: met exactly, over all populations. First members, sweeps and added individuals are not matings.
     nodes: the run ends with the child that takes `nodes_evaluated` this far. A pass over a table counts nodes times
-        rows, and a call of an `Objective` the genome's size. The default search for a table counts only the terms
-        that a mating changed, on the rows that they were tried on.
+        rows, even where a subtree's values are reused, and a call of an `Objective` counts the genome's size. The
+        default search for a table counts only the terms that a mating changed, on the rows that they were tried on.
     loss: the run ends once the best loss is this good.
 
     Unless rounds, matings or nodes are counted, the default search for a table also ends once it has an exact fit

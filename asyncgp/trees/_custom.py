@@ -28,6 +28,7 @@ _OUT_OF_DOMAIN = (ArithmeticError, ValueError)
 class Primitive:
     """A function of one to three numbers, for a problem's `primitives`. It also works as a decorator.
 
+    It must give the same value whenever it gets the same arguments, since a search reuses its values.
     It runs compiled if it can. Otherwise it warns, and runs as Python, which is far slower: see `compiled`.
     Where Python raises a ValueError or an ArithmeticError, the value is NaN or, if compiled, perhaps infinity.
 

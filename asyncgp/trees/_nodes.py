@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from asyncgp._jit._compile import Array, as_int, kernel, record_type
+from asyncgp._jit._compile import Array, Record, as_int, kernel, record_type
 from asyncgp._jit._random import scramble
 
 NODE = record_type(
@@ -52,14 +52,18 @@ def put_constant(tree: Array, at: int, value: float) -> int:
 
 
 @kernel
+def mark_with(mark: Any, node: Record) -> Any:
+    """A hash that has taken in one more node."""
+    mark = (mark ^ np.float64(node.value).view(np.uint64)) * _ODD
+    return ((mark ^ (mark >> np.uint64(29))) + np.uint64(node.op) + (np.uint64(node.column) << np.uint64(16))) * _ODD
+
+
+@kernel
 def mark_of(tree: Array, start: int) -> Any:
     """A 64-bit hash of the subtree at `start`."""
     mark = np.uint64(0)
     for position in range(start, start + tree[start].span):
-        node = tree[np.uint64(position)]
-        mark = (mark ^ np.float64(node.value).view(np.uint64)) * _ODD
-        mark = (mark ^ (mark >> np.uint64(29))) + np.uint64(node.op) + (np.uint64(node.column) << np.uint64(16))
-        mark *= _ODD
+        mark = mark_with(mark, tree[np.uint64(position)])
     return scramble(mark)
 
 

@@ -19,6 +19,10 @@ MOST_ARGUMENTS = 3
 SUM, PRODUCT, SIGN, POWER, ATOM = range(5)
 
 
+_EFFORTS = dict.fromkeys(("add", "sub", "mul", "neg", "square", "abs", "min", "max", "ifgtz"), 1.0)
+_EFFORTS |= {"div": 3.0, "pdiv": 3.0, "sqrt": 5.0, "psqrt": 5.0}
+
+
 @attrs.frozen
 class Operator:
     """One primitive: how it is computed, printed and given to sympy."""
@@ -32,6 +36,11 @@ class Operator:
     scalar: Callable[..., float] | str
     symbol: str = ""
     binding: int = ATOM
+
+    @property
+    def effort(self) -> float:
+        """Roughly how many additions take as long."""
+        return 40.0 if self.compute is None else _EFFORTS.get(self.name, 10.0)
 
 
 def _unless(s: Any, condition: Any, special: Any, usual: Any) -> Any:

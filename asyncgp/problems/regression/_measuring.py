@@ -63,6 +63,8 @@ def cost_of_tree(tree: Array, view: Record, workspace: Workspace, meter: Meter) 
         end = min(first + stretch, blocks)
         run_steps(view.table, workspace, first, end, predictions)
         cost += measure(view, meter, predictions, first, end)
+        if cost == math.inf:
+            break
     return cost
 
 

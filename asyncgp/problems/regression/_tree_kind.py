@@ -12,6 +12,7 @@ from asyncgp.problems.regression._table_kind import TableKind, Task
 from asyncgp.problems.regression._tree_steps import FACTS, TreeBreeder, TreeScorer
 from asyncgp.trees._nodes import NODE
 from asyncgp.trees.evaluation._evaluate import Workspace
+from asyncgp.trees.evaluation._subtree_memo import SubtreeMemo
 from asyncgp.trees.formulas._formula import Formula
 from asyncgp.trees.variation._checking import check_trees
 
@@ -44,8 +45,9 @@ class TreeKind(TableKind):
 
     def scorer(self) -> TreeScorer:
         workspace = Workspace.for_trees(self.largest_size, self._space.vocabulary)
-        gate = self._gate(self.largest_size)
-        return TreeScorer(self._rough, self._views.exact, workspace, Meter.of(self._views), self._facts, gate)
+        memo = SubtreeMemo.of(self._rough["table"], self.largest_size, self._space.vocabulary, self._space.primitives)
+        meter, gate = Meter.of(self._views), self._gate(self.largest_size)
+        return TreeScorer(self._rough, self._views.exact, workspace, memo, meter, self._facts, gate)
 
     def pack(self, genomes: Array) -> dict[str, Any]:
         return pack_rows(genomes, genomes["span"][:, 0].astype(np.int64))

@@ -10,6 +10,7 @@ from asyncgp.population._layout import CREATE, MATE, SWEEP, Population
 from asyncgp.problems.regression._measuring import Meter, cost_of_tree
 from asyncgp.problems.regression.constraints._gate import breach, is_guarded, keeps
 from asyncgp.trees.evaluation._evaluate import Workspace
+from asyncgp.trees.evaluation._subtree_memo import SubtreeMemo, abridge
 from asyncgp.trees.variation._breeding import NUMERIC
 from asyncgp.trees.variation._create import create
 from asyncgp.trees.variation._grammar import Grammar
@@ -56,6 +57,7 @@ class TreeScorer(NamedTuple):
     rough: Record
     exact: Record
     workspace: Workspace
+    memo: SubtreeMemo  # of the rough view
     meter: Meter
     facts: Record
     gate: Array
@@ -64,15 +66,19 @@ class TreeScorer(NamedTuple):
         """Scores roughly, and again exactly if the child may reach the front or float32 cannot rank it."""
         view, facts = self.rough, self.facts
         child.work, child.estimate = 0, math.nan
+        to_run = tree
+        if len(self.memo.columns):
+            abridge(self.memo, tree, view.table, self.workspace)
+            to_run = self.memo.abridged
         while True:
-            cost = cost_of_tree(tree, view, self.workspace, self.meter)
+            cost = cost_of_tree(to_run, view, self.workspace, self.meter)
             child.work += tree[0].span * view.rows
             # The rough figure stands if it is near, so that copies of this child tie with it.
             if child.estimate < facts.rough_floor or not cost * (1.0 - 1e-4) <= child.estimate:
                 child.estimate = cost
             if not view.table.single or (cost >= child.bar and cost >= facts.rough_floor):
                 break
-            view = self.exact
+            view, to_run = self.exact, tree
         child.cost, child.key = math.nan if view.table.single else cost, child.estimate
         if facts.size_charge:
             child.key += (abs(child.estimate - facts.baseline) + facts.noise) * facts.size_charge * child.size

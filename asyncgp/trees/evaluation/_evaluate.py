@@ -25,6 +25,9 @@ from asyncgp.trees.simd._lanes import BLOCK_BYTES, DOUBLE, Precision, aligned_ze
 
 TABLE = record_type(machine=np.int64, cells=np.int64, column_bytes=np.int64, blocks=np.int64, single=np.bool_)
 
+# A leaf that only the evaluator knows. Its `value` is the address of a column like the table's own.
+STORED = VARIABLE - 1
+
 _DOUBLE_LANES = DOUBLE.lanes
 _STRETCH = 320  # rows: whole blocks, and few enough to stay in the nearest cache
 
@@ -73,10 +76,10 @@ class Workspace(NamedTuple):
 @kernel
 def _point_at_leaf(step: Record, tree: Array, position: int, table: Record, constants: int) -> None:
     node = tree[np.uint64(position)]
-    is_variable = node.op == VARIABLE
-    in_table = table.cells + node.column * table.column_bytes
-    step.operand = in_table if is_variable else constants + position * BLOCK_BYTES
-    step.in_table = -as_int(is_variable)
+    has_rows = (node.op == VARIABLE) | (node.op == STORED)
+    rows = table.cells + node.column * table.column_bytes if node.op == VARIABLE else as_int(node.value)
+    step.operand = rows if has_rows else constants + position * BLOCK_BYTES
+    step.in_table = -as_int(has_rows)
 
 
 @kernel
