@@ -6,7 +6,7 @@ import contextvars
 import functools
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
-from typing import Any, Unpack
+from typing import Any, ClassVar, NoReturn, Unpack
 
 import trio
 
@@ -24,6 +24,18 @@ __all__ = ["evolve", "open_run"]
 _BRIEF_BLOCK_SECONDS = 0.002
 
 
+class _Call(Answer):
+    """One call on the user's loop, and then its answer. Only that loop touches its two flags."""
+
+    has_begun = is_cancelled = False
+    _any_raise_cancel: ClassVar[Callable[[], NoReturn] | None] = None
+
+    def _abort(self, raise_cancel: Callable[[], NoReturn]) -> trio.lowlevel.Abort:
+        """Off the main thread these closures all raise a plain `Cancelled`, so one serves in place of thousands."""
+        _Call._any_raise_cancel = _Call._any_raise_cancel or raise_cancel
+        return super()._abort(_Call._any_raise_cancel)
+
+
 class _AsyncioHost:
     """Joins the engine's thread to the user's asyncio loop."""
 
@@ -33,7 +45,7 @@ class _AsyncioHost:
         except RuntimeError:
             raise RuntimeError("this needs asyncio; in trio, use asyncgp.evolve or asyncgp.open_run") from None
         self._mailbox = Mailbox(functools.partial(self._loop.call_soon_threadsafe, context=contextvars.copy_context()))
-        self._scoring: dict[Answer, asyncio.Task[None]] = {}
+        self._scoring: dict[_Call, asyncio.Task[None]] = {}
         if request.on_round is not None:
             request.on_round = functools.partial(self._call_and_wait, request.on_round)
         self.session = new_session(request, self._await_here)
@@ -58,36 +70,42 @@ class _AsyncioHost:
 
     async def _await_here(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Called in the engine's trio."""
-        # Waking the other thread costs more than a mating does, so all the actors that are ready go together.
-        if self._mailbox.hold(self._start, answer := Answer(), function, arguments):
-            await trio.lowlevel.cancel_shielded_checkpoint()
-            self._mailbox.wake()
+        if self._mailbox.hold(self._start, call := _Call(), function, arguments):
+            await self._wake_after_others()
         try:
-            return await answer.wait()
+            return await call.wait()
         except trio.Cancelled:
-            self._mailbox.post(self._cancel, answer)
+            if self._mailbox.hold(self._cancel, call):
+                await self._wake_after_others()
             raise
 
-    def _start(self, answer: Answer, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-        async def score() -> None:
-            value: Any = None
-            error: BaseException | None = None
-            try:
-                value = await function(*arguments)
-            except BaseException as raised:
-                error = RuntimeError("its task was cancelled") if isinstance(raised, asyncio.CancelledError) else raised
-            self._scoring.pop(answer, None)
-            if self.background.mailbox.hold(answer.give, value, error):
-                self._loop.call_soon(self.background.mailbox.wake)
+    async def _wake_after_others(self) -> None:
+        """Waking the other thread costs more than a mating does, so all the actors that are ready go together."""
+        await trio.lowlevel.cancel_shielded_checkpoint()
+        self._mailbox.wake()
 
+    def _start(self, call: _Call, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
         # An eager task factory may finish it at once.
-        if not (task := self._loop.create_task(score())).done():
-            self._scoring[answer] = task
+        if not (task := self._loop.create_task(self._score(call, function, arguments))).done():
+            self._scoring[call] = task
 
-    def _cancel(self, answer: Answer) -> None:
-        if (task := self._scoring.get(answer)) is not None:
-            # One that has not started yet will never reach its own clean-up.
-            task.add_done_callback(lambda _: self._scoring.pop(answer, None))
+    async def _score(self, call: _Call, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        value: Any = None
+        error: BaseException | None = None
+        try:
+            if not call.is_cancelled:
+                call.has_begun = True
+                value = await function(*arguments)
+        except BaseException as raised:
+            error = RuntimeError("its task was cancelled") if isinstance(raised, asyncio.CancelledError) else raised
+        self._scoring.pop(call, None)
+        if not call.is_cancelled and self.background.mailbox.hold(call.give, value, error):
+            self._loop.call_soon(self.background.mailbox.wake)
+
+    def _cancel(self, call: _Call) -> None:
+        call.is_cancelled = True
+        # A task that was cancelled before its first step would never reach its own clean-up.
+        if call.has_begun and (task := self._scoring.get(call)) is not None:
             task.cancel()
 
     async def close(self) -> None:
@@ -102,8 +120,8 @@ class _AsyncioHost:
                 if cancelled is not None:
                     self.background.thread.join(_BRIEF_BLOCK_SECONDS)
                 cancelled = cancellation
-                for answer in self._scoring if ended.done() else ():
-                    self._cancel(answer)
+                for call in self._scoring if ended.done() else ():
+                    self._cancel(call)
         self.background.thread.join()
         if cancelled is not None:
             raise cancelled

@@ -1,6 +1,5 @@
 """Mating actors as trio tasks."""
 
-import contextlib
 from collections.abc import Awaitable, Callable
 
 import trio
@@ -19,32 +18,30 @@ async def run_actors(order: Order, score: Callable[[Brood], Awaitable[bool]], ga
 
     async def actor() -> None:
         nonlocal at_work
-        while True:
-            if not gate.is_open:
-                await gate.wait()
-            if brood := order.ask():
-                if idle:
-                    idle.unpark(count=2)  # there may be turns for more
-                if await score(brood):
-                    order.tell(brood)
+        try:
+            while True:
+                if not gate.is_open:
+                    await gate.wait()
+                if brood := order.ask():
+                    if idle:
+                        idle.unpark(count=2)  # there may be turns for more
+                    if await score(brood):
+                        order.tell(brood)
+                        continue
+                    at_work -= 1
+                    if len(idle) < at_work:
+                        return
+                elif not order.finished and (at_work == actors or len(idle) + 1 < at_work):
+                    await idle.park()
                     continue
-                at_work -= 1
-                if len(idle) < at_work:
-                    return
-            elif not order.finished and (at_work == actors or len(idle) + 1 < at_work):
-                await idle.park()
-                continue
-            nursery.cancel_scope.cancel()
-            return
-
-    async def quiet_actor() -> None:
-        # One is raised below. Thousands, each kept with its traceback, would set off full garbage collections.
-        with contextlib.suppress(trio.Cancelled):
-            await actor()
+                nursery.cancel_scope.cancel()
+                return
+        except trio.Cancelled:
+            pass  # One is raised below. Thousands, each kept with its traceback, would set off garbage collections.
 
     async with trio.open_nursery() as nursery:
         for started in range(1, actors + 1):
-            nursery.start_soon(quiet_actor)
+            nursery.start_soon(actor)
             if started % _STARTS_AT_A_TIME == 0:
                 await trio.lowlevel.checkpoint()
     await trio.lowlevel.checkpoint_if_cancelled()

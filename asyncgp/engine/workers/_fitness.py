@@ -3,7 +3,7 @@
 import collections
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 import trio
@@ -68,9 +68,9 @@ class Scoring:
         self._failed_at: collections.deque[int] = collections.deque(maxlen=_MOST_FAILURES)
         self._last_failure: tuple[Any, str, BaseException | None] | None = None
 
-    async def score(self, brood: Brood) -> bool:
+    def score(self, brood: Brood) -> Awaitable[bool]:
         """Gives False, and leaves the brood unscored, if `Stop(scorings=)` allows no more calls."""
-        return await (self._score_in_turn if self._fitness.noisy and self._in_birth_order else self._score)(brood)
+        return (self._score_in_turn if self._fitness.noisy and self._in_birth_order else self._score)(brood)
 
     async def _score_in_turn(self, brood: Brood) -> bool:
         """A noisy item may be out twice at once. Its mean takes the scores in order of birth, not of arrival."""

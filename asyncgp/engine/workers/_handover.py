@@ -3,7 +3,7 @@
 import collections
 import contextlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import trio
 
@@ -47,14 +47,38 @@ class Answer:
     """A value or an error that a trio task waits for. `give` must be called on trio's thread."""
 
     def __init__(self) -> None:
-        self._given = trio.Event()
+        self._is_given = False
+        self._waiter: trio.lowlevel.Task | None = None
+        self._raise_cancel: Callable[[], NoReturn] | None = None
 
     def give(self, value: Any, error: BaseException | None = None) -> None:
-        self._value, self._error = value, error
-        self._given.set()
+        self._value, self._error, self._is_given = value, error, True
+        self._wake()
 
+    @trio.lowlevel.enable_ki_protection
+    def _wake(self) -> None:
+        if (waiter := self._waiter) is not None:
+            self._waiter = None
+            trio.lowlevel.reschedule(waiter)
+
+    def _abort(self, raise_cancel: Callable[[], NoReturn]) -> trio.lowlevel.Abort:
+        """The task raises its own `Cancelled` when its turn comes.
+
+        Left to itself, trio makes one for every task before any has run, and thousands set off a garbage collection.
+        """
+        self._raise_cancel = raise_cancel
+        self._wake()
+        return trio.lowlevel.Abort.FAILED
+
+    @trio.lowlevel.enable_ki_protection
     async def wait(self) -> Any:
-        await self._given.wait()
+        if self._is_given:
+            await trio.lowlevel.checkpoint()
+        else:
+            self._waiter, self._raise_cancel = trio.lowlevel.current_task(), None
+            await trio.lowlevel.wait_task_rescheduled(self._abort)
+            if self._raise_cancel is not None:
+                self._raise_cancel()
         if self._error is not None:
             raise self._error
         return self._value
