@@ -192,6 +192,28 @@ def test_cancelling_an_asyncio_task_waits_for_the_losses_to_tidy_up():
     asyncio.run(main())
 
 
+@through_both_doors
+async def test_cancelling_a_crowd_tidies_every_call_and_lets_no_queued_one_proceed(door):
+    actors, begun, served, tidied, permits = 1000, [], [], [], anyio.Semaphore(3)
+
+    async def loss(bits):
+        begun.append(bits)
+        try:
+            async with permits:
+                served.append(bits)
+                await anyio.sleep_forever()
+        finally:
+            tidied.append(bits)
+
+    plan = gp.SteadyState(capacity=actors, actors=actors)
+    with anyio.CancelScope() as scope:
+        async with door.open_run(gp.Objective(loss, genome=gp.BitString(64)), plan, seed=1):
+            await until(lambda: len(begun) == actors)
+            scope.cancel()
+            await anyio.sleep_forever()
+    assert (len(served), len(tidied)) == (3, actors)
+
+
 def test_the_users_own_timeout_passes_through_the_block():
     async def main():
         async with gp.asyncio.open_run(gp.Objective(ones, genome=BITS), PLAN) as run:

@@ -106,7 +106,7 @@ class Session(Watched):
         super().__init__(request)
         # An update is asked for, then applied, which forgets the old scores, and done once all is scored afresh.
         self._updates_asked = self.updates_applied = self.updates_done = 0
-        self._is_searching = False
+        self._is_searching = self._has_spent_budget = False
         self.gate = Gate()
         self.gate.hands_off = self.hands_off
         self._means = Means(
@@ -162,6 +162,10 @@ class Session(Watched):
 
     def stop(self) -> None:
         self._life.cancel()
+
+    def _stop_at_limit(self) -> None:
+        self._has_spent_budget = True
+        self.stop()
 
     def pause(self) -> None:
         self.gate.is_open = False
@@ -253,7 +257,7 @@ class Session(Watched):
                     started = self._now()
                     await off_the_loop(self._conclude)
                     self._keep_time(is_running=False, extra=self._now() - started)
-                self._evolution.last_check(self.best is not None)
+                self._evolution.last_check(self.best is not None, self._has_spent_budget)
                 if self.best is None and self._evolution.ledger.nodes:
                     self.problem._object_to_no_result()
         except Exception as raised:
@@ -321,7 +325,7 @@ class Session(Watched):
                     if asked > self.updates_done:
                         nursery.start_soon(self._announce_update, evolution, asked)
                     await driver()
-                    self.stop()
+                    self._stop_at_limit()
 
     async def _announce_update(self, evolution: Evolution, number: int) -> None:
         while True:
@@ -345,4 +349,4 @@ class Session(Watched):
         while evolution.ledger.nodes == 0 and evolution.setup.kind.is_compiled:
             await self.gate.wait()
             await trio.sleep(0.001)
-        self.stop()
+        self._stop_at_limit()

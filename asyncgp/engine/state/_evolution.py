@@ -44,7 +44,8 @@ class Evolution:
         self._rescorings = 0
         self.ledger = Ledger(kind, self.archive, clock, on_round)
         self.inbox: list[Any] = []  # genomes that the user has added, until a population is free to take them
-        self.last_check: Callable[[bool], None] = lambda has_best: None  # a driver may object to how the run ended
+        # A driver may object to how the run ended.
+        self.last_check: Callable[[bool, bool], None] = lambda has_best, has_spent_budget: None
         self.recorder: Recorder | None = None
         self.flights = Flights()
         self.born = 0  # numbers the children that are bred in Python

@@ -189,10 +189,10 @@ class Scoring:
                 )
                 return
 
-    def check_something_worked(self, has_best: bool) -> None:
+    def check_something_worked(self, has_best: bool, has_spent_budget: bool) -> None:
         if self._last_failure is not None and not (self._successes or has_best):
             self._raise(f"every scoring failed ({self._ledger.all_failures}). Last, ")
-        if self._begun and not has_best:
+        if has_spent_budget and self._begun and not has_best:
             advice = f"If the loss is slow, give the run longer, as with stop=Stop(seconds=3600). {_IF_IT_HANGS}"
             if self._successes and not self._has_finite_score:
                 advice = (

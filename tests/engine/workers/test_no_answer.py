@@ -48,6 +48,14 @@ async def test_a_run_that_ends_before_any_answer_says_what_to_set(seconds, autoj
     assert "timeout=" in caplog.text
 
 
+async def test_a_run_that_the_user_stops_before_any_answer_gives_no_advice(autojump_clock, caplog):
+    called = trio.Event()
+    async with gp.open_run(taking(12, called=called.set)) as run:
+        await called.wait()
+    assert run.best is None
+    assert not caplog.text
+
+
 async def test_a_run_that_waits_on_a_hung_loss_says_so_once(autojump_clock, caplog):
     called = trio.Event()
     async with gp.open_run(taking(math.inf, called=called.set), stop=gp.Stop(matings=10)):
