@@ -73,8 +73,8 @@ def test_a_lines_interval_and_leave_one_out_error_are_the_textbooks(found):
     fit, design = found({"x": X, "y": y}, "6*x - 20"), np.vander(X, 2)
     slopes, (squares,), *_ = np.linalg.lstsq(design, y)
     inverse, new = np.linalg.inv(design.T @ design), np.vander(NEW["x"], 2)
-    # The noise has one degree of freedom less, for the choice of form.
-    reach = stats.t.ppf(0.95, 27) * np.sqrt(squares / 27 + squares / 28 * np.sum(new @ inverse * new, axis=1))
+    # The choice of form costs the noise a degree of freedom, and its five nodes cost one more.
+    reach = stats.t.ppf(0.95, 26) * np.sqrt(squares / 26 * (1 + 27 / 28 * np.sum(new @ inverse * new, axis=1)))
     np.testing.assert_allclose(fit.model.predict_interval(NEW, 0.9), new @ slopes + [-reach, reach], atol=1e-5)
     left_out = (y - design @ slopes) / (1 - np.sum(design @ inverse * design, axis=1))
     assert fit.scores["leave_one_out_rmse"] == pytest.approx(np.sqrt(np.mean(left_out**2)), rel=1e-3)
@@ -111,7 +111,7 @@ def test_a_rival_widens_the_interval_where_it_parts_from_the_best(found):
     )
     ends = [np.ravel(each.model.predict_interval(rows)) for each in alone]
     parts = [
-        stats.t(df, at.mean(), np.ptp(at) / 2 / stats.t.ppf(0.975, df)) for df, at in zip((17, 16), ends, strict=True)
+        stats.t(df, at.mean(), np.ptp(at) / 2 / stats.t.ppf(0.975, df)) for df, at in zip((16, 14), ends, strict=True)
     ]
     bounds = np.ravel(fit.model.predict_interval(rows))
     assert 0.6 * parts[0].cdf(bounds) + 0.4 * parts[1].cdf(bounds) == pytest.approx([0.025, 0.975], abs=1e-4)

@@ -21,6 +21,7 @@ from asyncgp.models.uncertainty._intervals import Explanation, Predictive
 from asyncgp.models.uncertainty._residuals import RESISTS_OUTLIERS, Residuals, as_fitted, as_on_new_rows
 from asyncgp.models.uncertainty._units import with_units
 from asyncgp.problems.regression._regression import Regression
+from asyncgp.problems.regression.additive._building import AdditiveFormula
 from asyncgp.problems.regression.evidence._noise import Noise
 from asyncgp.problems.regression.evidence._weighing import Rival
 from asyncgp.tables._preparation import Preparation
@@ -30,6 +31,7 @@ CONSTANTS_COLUMNS = ["name", "group", "value", "error", "low", "high"]
 _REFUTED = 0.001  # the chance of so large a chi-squared, below which the given deviations cannot be the whole noise
 _MEDIAN_OVER_MEAN = math.sqrt(math.pi / 2)  # in standard error, under Gaussian noise
 _ROWS_TO_SEE_TAILS = 200
+_NODES_A_FREEDOM = 4  # of an evolved formula, which use up as much of the rows' freedom as a constant does
 _TAIL_SHARES = (0.2, 0.5, 0.68, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999, 0.9999)
 _SPREAD_OF_SIZES = math.sqrt(math.pi / 2 - 1)  # the deviation of a Gaussian error's size, over its mean
 
@@ -178,9 +180,14 @@ class _Assessor:
         own = self._own if formula is self._best else self._sensitivity(formula)
         predictions, used_up = formula.predict(self._rows.X), len(own.directions)
         misfit = 1.0 if self._is_known else np.float64(self._fitted.deviation(predictions, used_up)) / self._deviation
-        directions = np.nan_to_num(own.directions * self._unit * misfit)
         # Choosing a form from the rows uses up some of their freedom, as fitting a constant does.
         used_up += self._problem._needs_search and self._new.degrees_of_freedom(used_up) > 1
+        # A larger one was the best of more. An additive formula's weights are shrunk, yet each is counted in full.
+        is_evolved = self._problem._needs_search and not isinstance(formula, AdditiveFormula)
+        if is_evolved and (freedom := self._new.degrees_of_freedom(used_up)) > 2:
+            used_up += (more := min(formula.size // _NODES_A_FREEDOM, freedom - 2))
+            misfit *= 1.0 if self._is_known else math.sqrt(freedom / (freedom - more))
+        directions = np.nan_to_num(own.directions * self._unit * misfit)
         deviation = float(np.nan_to_num(widening * self._new.deviation(predictions, used_up)))
         return Explanation(formula, weight, deviation, self._new.degrees_of_freedom(used_up), own.positions, directions)
 
