@@ -1,6 +1,9 @@
 """Asynchronous steady-state genetic programming."""
 
+import ast
+import functools
 import importlib
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -18,18 +21,25 @@ _HOMES = {"export": "exports", "Table": "tables", "read_table": "tables"}
 _HOMES |= dict.fromkeys(("Fit", "Model", "TableSearch", "fit_table"), "models")
 
 
+@functools.cache
+def _modules() -> dict[str, str]:
+    """Where each name in `_api.py` is defined. Running that file would load them all, and a program uses few."""
+    statements = ast.parse(Path(__file__).with_name("_api.py").read_bytes()).body
+    imports = (each for each in statements if isinstance(each, ast.ImportFrom))
+    return {alias.name: str(each.module) for each in imports for alias in each.names}
+
+
 def __getattr__(name: str) -> Any:
-    # numba loads only when the engine is first used, so that `asyncgp --help` is quick.
     if name in ("asyncio", "dask", "report", "sklearn", "study"):
         return importlib.import_module(f"asyncgp.{name}")
     if name in _HOMES:
         return getattr(importlib.import_module(f"asyncgp.{_HOMES[name]}"), name)
-    if not name.startswith("_") or name == "__all__":
-        api = importlib.import_module("asyncgp._api")
-        if name == "__all__" or name in api.__all__:
-            return getattr(api, name)
+    if name == "__all__":
+        return sorted(_modules())
+    if name in _modules():
+        return getattr(importlib.import_module(_modules()[name]), name)
     raise AttributeError(f"module 'asyncgp' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__getattr__("__all__"), *_HOMES, *globals()]
+    return [*_modules(), *_HOMES, *globals()]

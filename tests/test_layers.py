@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import asyncgp
 
 LAYERS = ["_support", "trees", "fitting", "population", "problems", "engine"]
@@ -50,6 +52,26 @@ def test_scenarios_use_only_public_names():
     names = [name for file in (PACKAGE.parent / "scenarios").rglob("*.py") for name in imports(file)]
     assert "asyncgp" in names
     assert not [name for name in names if name.startswith("asyncgp") and "._" in name]
+
+
+def test_the_package_gives_exactly_the_names_that_the_api_lists():
+    from asyncgp import _api
+
+    assert asyncgp.__all__ == sorted(_api.__all__)
+    assert all(getattr(asyncgp, name) is getattr(_api, name) for name in _api.__all__)
+
+
+@pytest.mark.parametrize(
+    ("name", "spared"),
+    [
+        ("Objective", "asyncgp.problems.regression"),
+        ("Formula", "asyncgp.engine"),
+        ("fit_table", "asyncgp.problems.objective"),
+    ],
+)
+def test_a_name_loads_only_what_it_needs(name, spared):
+    code = f"import sys; from asyncgp import {name}; print({spared!r} in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
 
 
 def test_the_engine_loads_no_heavy_library():

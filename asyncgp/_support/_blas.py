@@ -16,6 +16,8 @@ _LOCK = threading.Lock()
 
 @functools.cache
 def _libraries() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  # it has a BLAS of its own, which is found only once it is loaded
+
     return ThreadpoolController().select(user_api="blas")
 
 

@@ -3,6 +3,7 @@
 import argparse
 import atexit
 import gc
+import importlib
 import io
 import os
 import sys
@@ -27,11 +28,17 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _load_libraries() -> None:
+    """For a process of our own. Collecting garbage among the libraries' objects is slow, and finds little."""
+    gc.disable()
+    importlib.import_module("asyncgp.models")
+    gc.freeze()
+    gc.set_threshold(100_000)
+    gc.enable()
+    atexit.register(gc.freeze)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
-    if arguments is None:
-        # The process is ours, and collecting among the libraries' objects as they load and at exit is slow.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
     options = _parser().parse_args(arguments)
     options.arguments = list(sys.argv[1:] if arguments is None else arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -39,6 +46,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
         with raising_on_sigterm():
+            if arguments is None:
+                _load_libraries()
             options.perform(options)
         sys.stdout.flush()
     except BrokenPipeError:  # as with `| head`; Python would complain again when it flushes at exit

@@ -1,3 +1,4 @@
+import functools
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -91,27 +92,26 @@ class Model:
         """Those that `best` uses, and notes on filled cells and on extrapolation."""
         reading = self._reading
         variables, notes = reading.apply(table, self.best.used_variables, only_unforeseen=only_far)
-        stand_ins = reading.stand_ins
-        measured = {name: np.where(values == stand_ins[name], np.nan, values) for name, values in variables.items()}
-        return variables, notes + notes_on_range(self._ranges, measured, table.place, only_far=only_far)
+        notes += notes_on_range(self._ranges, variables, reading.stand_ins, table.place, only_far=only_far)
+        return variables, notes
 
     def _as_rows(self, variables: Mapping[str, Array], rows: int) -> Array:
         missing = np.full(rows, np.nan)
         return np.stack([variables.get(name, missing) for name in self.best.variables]).T
 
-    def _rows(self, table: Table) -> tuple[Array, list[str]]:
-        """An array for `best`, and what to warn of."""
-        variables, notes = self._variables(table, only_far=True)
-        return self._as_rows(variables, len(table)), notes
+    def _rows(self, table: Table, *, only_far: bool = True) -> tuple[dict[str, Array], list[str]]:
+        """What to give `best`, and what to warn of. Even a constant needs a column, to count the rows."""
+        variables, notes = self._variables(table, only_far=only_far)
+        return variables or dict.fromkeys(self.best.variables or ["unused"], np.zeros(len(table))), notes
 
     def _apply(self, table: Table, *, only_far: bool = False) -> tuple[Array, list[str]]:
         """Each row's prediction or probabilities, NaN where there is none, and notes on those and on extrapolation."""
-        variables, notes = self._variables(table, only_far=only_far)
-        is_whole = ~np.logical_or.reduce([np.zeros(len(table), bool), *map(np.isnan, variables.values())])
-        rows = variables or dict.fromkeys(self.best.variables or ["unused"], np.zeros(len(table)))
+        rows, notes = self._rows(table, only_far=only_far)
         values = self.best.predict_proba(rows) if isinstance(self.best, Classifier) else self.best.predict(rows)
+        is_gap = {name: np.isnan(column) for name, column in rows.items()}
+        is_whole = ~functools.reduce(np.logical_or, is_gap.values())
         is_finite = np.isfinite(values).reshape(len(table), -1).all(axis=1)
-        gaps = listed(repr(name) for name, column in variables.items() if np.isnan(column).any())
+        gaps = listed(repr(name) for name, own in is_gap.items() if own.any())
         causes = {f"there is no value for {gaps}": ~is_whole, "the formula is not finite": is_whole & ~is_finite}
         for cause, failed in causes.items():
             if failed.any():

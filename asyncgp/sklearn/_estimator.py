@@ -152,7 +152,7 @@ class _SymbolicEstimator(BaseEstimator):
         best, front, _ = self._found[index]
         return gp.Model(best, front_with(best, front), "y", self._preparation, vars(self).get("_ranges", {}))
 
-    def _new_rows(self, X: Any, groups: Any = None) -> tuple[gp.Table, list[Array]]:
+    def _new_rows(self, X: Any, groups: Any = None) -> tuple[gp.Table, list[dict[str, Array]]]:
         """The table, and for each target its formula's variables. It warns of cells that were filled."""
         check_is_fitted(self)
         if (name := vars(self).get("_labels_name")) is None and groups is not None:

@@ -176,15 +176,17 @@ class Number(Amount):
             unreadable = unreadable & np.isnan(values)
         if not self.unit and column.holds_fractions and (self.largest is None or self.largest <= 1):
             values, unit = np.array([times_ten_to(-2, value) for value in values.tolist()]), ""
-        sizes = np.where(np.isfinite(values), abs(values), 0)
-        if doubt := self._scale_in_doubt(column, unit, sizes):
-            raise column.refusal(sizes == sizes.max(), doubt)
+        if unit or self.unit:
+            sizes = np.where(np.isfinite(values), abs(values), 0)
+            if doubt := self._scale_in_doubt(column, unit, sizes):
+                raise column.refusal(sizes == sizes.max(), doubt)
         if unit and self.unit and unit_key(unit) != unit_key(self.unit):
             raise ValueError(f"column {column.name!r} is in {unit!r}, but the model was fitted to {self.unit!r}")
-        notes = column.complaint(unreadable | np.isinf(values), "no finite number")
+        is_infinite = np.isinf(values)
+        notes = column.complaint(unreadable | is_infinite, "no finite number")
         if unit and not self.unit:
             notes.append(f"Column {column.name!r} is in {unit!r}, but the model was fitted to bare numbers.")
-        values[np.isinf(values)] = np.nan
+        values[is_infinite] = np.nan
         return self.variables_of(values), notes
 
 

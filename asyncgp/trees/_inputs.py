@@ -13,12 +13,12 @@ from asyncgp.trees._nodes import MAX_COLUMNS
 def checked_names(names: Iterable[Any]) -> tuple[str, ...]:
     if isinstance(names, str):
         raise TypeError(f"variables must be a list of names, not the one string {names!r}")
-    result = tuple(str(name) for name in names)
+    result = tuple(map(str, names))
     if len(result) > MAX_COLUMNS:
         raise ValueError(f"there must be at most {MAX_COLUMNS:,} variables, not {len(result):,}")
-    for name, count in collections.Counter(result).items():
-        if count > 1:
-            raise ValueError(f"each variable needs its own name, but {name!r} is used {count} times")
+    if len(set(result)) < len(result):
+        name, count = next((name, count) for name, count in collections.Counter(result).items() if count > 1)
+        raise ValueError(f"each variable needs its own name, but {name!r} is used {count} times")
     return result
 
 
@@ -35,7 +35,7 @@ class _Columns(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         column = self._table[self._labels[name]]
         # numpy takes several times as long to find the array in a pandas Series.
-        return column.values if isinstance(getattr(column, "values", None), np.ndarray) else column
+        return values if isinstance(values := getattr(column, "values", None), np.ndarray) else column
 
     def __contains__(self, name: object) -> bool:
         return name in self._labels
@@ -59,6 +59,8 @@ def named_columns(table: Any) -> Mapping[str, Any] | None:
 
 
 def as_numbers(what: str, values: Any) -> Array:
+    if type(values) is np.ndarray and values.dtype == np.float64:
+        return values
     try:
         array = np.asanyarray(values)
         if array.dtype.kind in "cmM":

@@ -55,15 +55,20 @@ def ranges_of(X: Array, variables: Sequence[str], wanted: Sequence[str]) -> dict
 
 
 def notes_on_range(
-    ranges: Mapping[str, Range], columns: Mapping[str, Array], place: Callable[[int], str], *, only_far: bool
+    ranges: Mapping[str, Range],
+    columns: Mapping[str, Array],
+    stand_ins: Mapping[str, float],
+    place: Callable[[int], str],
+    *,
+    only_far: bool,
 ) -> list[str]:
-    """A sentence for each column that leaves its range."""
+    """A sentence for each column that leaves its range. What stands in a gap was not measured, so it cannot."""
     notes = []
     for name, values in columns.items():
         if (known := ranges.get(name)) is None:
             continue
         low, high = (known.far_below, known.far_above) if only_far else (known.low, known.high)
-        if (is_outside := (values < low) | (values > high)).any():
+        if (is_outside := ((values < low) | (values > high)) & (values != stand_ins[name])).any():
             first, rows = int(is_outside.argmax()), counted(int(is_outside.sum()), "row")
             notes.append(
                 f"On {rows}, from {place(first)}, {name!r} lies {'far ' * only_far}outside the range that was fitted: "

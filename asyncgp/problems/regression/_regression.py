@@ -289,7 +289,7 @@ class Regression(SingleProblem, TableProblem):
     def _seconds_to_search(self, seconds: float) -> float:
         """Weighing the contenders takes a moment, and an additive formula or the groups' constants take longer."""
         to_conclude = 1.0 if self._groups else (0.2 + min(0.4, self.X.size / 100_000)) * (self.loss == "auto")
-        return seconds - min(to_conclude, seconds / 10)
+        return seconds - min(to_conclude, seconds / 2)
 
     def _kind(self) -> Kind:
         task = self._mixer.task_to_search() if self._groups else self._task

@@ -101,7 +101,13 @@ class Formula(Tree):
     @property
     def used_variables(self) -> tuple[str, ...]:
         """Those of `variables` that appear in it."""
-        return tuple(self.variables[column] for column in np.unique(self._tree["column"][self._tree["op"] == VARIABLE]))
+        return self._on_used_variables[1]
+
+    @functools.cached_property
+    def _on_used_variables(self) -> tuple[Array, tuple[str, ...]]:
+        """Its tree with only those variables numbered, and their names."""
+        tree, used = with_used_columns(self._tree)
+        return tree, tuple(self.variables[column] for column in used)
 
     def rounded(self, digits: int) -> "Formula":
         """With its constants cut to so many significant digits, for reading. That is another model, with no `loss`."""
@@ -138,8 +144,7 @@ class Formula(Tree):
                 )
             return evaluate(self._tree, rows, vocabulary=self._vocabulary)
 
-        tree, used = with_used_columns(self._tree)
-        names = [self.variables[column] for column in used]
+        tree, names = self._on_used_variables
         for name in names:
             if name not in columns:
                 raise ValueError(f"the formula needs a column that X lacks: {unknown('column', name, columns)}")
@@ -148,7 +153,7 @@ class Formula(Tree):
 
     def _goes_by_position(self, columns: Mapping[str, Any]) -> bool:
         """A formula fitted to an array has no real names to match."""
-        return self.variables == default_names(len(columns)) and set(columns).isdisjoint(self.variables)
+        return not any(name in columns for name in self.variables) and self.variables == default_names(len(columns))
 
     def sympy(self) -> Any:
         """As a sympy expression, with a `Symbol` of each variable's exact name."""
