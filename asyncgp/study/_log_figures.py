@@ -9,7 +9,7 @@ from asyncgp._support._checks import check_choice, check_whole
 from asyncgp._support._drawing import drawable, figure_of, new_axes, scale_for
 from asyncgp.engine.lab._birth_log import BirthLog
 from asyncgp.study._lineage import ancestry, diversity, takeover
-from asyncgp.study._workers import Log, opened, utilisation, worker_timelines
+from asyncgp.study._workers import Log, most_workers, opened, utilisation, worker_timelines
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,14 +37,14 @@ def plot_timelines(log: Log, workers: int = 32, *, axes: "Axes | None" = None) -
     """A row of bars for each of the first `workers`, coloured by population. Gaps are idle time."""
     check_whole("workers", workers, 1)
     log, axes = opened(log), axes or new_axes()
-    turns, shown = worker_timelines(log), min(workers, log.settings["workers"])
+    turns, shown = worker_timelines(log), min(workers, most_workers(log))
     for worker, own in turns[turns["worker"] < shown].groupby("worker"):
         # Shades alternate, since outlines would hide short turns and look like idle time.
         colours = [(f"C{number}", 0.6 if turn % 2 else 1.0) for turn, number in enumerate(own["population"])]
         bars = np.column_stack([own["start"], own["finish"] - own["start"]]).tolist()
         axes.broken_barh(bars, (worker - 0.4, 0.8), facecolors=colours, linewidth=0)
     axes.locator_params(axis="y", integer=True, min_n_ticks=1)
-    return _finished(axes, log, ylabel=f"worker (of {log.settings['workers']:,})", ylim=(shown - 0.5, -0.5))
+    return _finished(axes, log, ylabel=f"worker (of {most_workers(log):,})", ylim=(shown - 0.5, -0.5))
 
 
 def plot_utilisation(log: Log, intervals: int = 100, *, axes: "Axes | None" = None) -> "Figure":

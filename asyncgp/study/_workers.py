@@ -36,6 +36,11 @@ def worker_timelines(log: Log) -> pd.DataFrame:
     return turns.astype({"worker": int})
 
 
+def most_workers(log: BirthLog) -> int:
+    """A run may have been resumed with more than it began with."""
+    return int(max(each.get("workers", 0) for each in [log.settings, *log._entries("resumed")]))
+
+
 def _time_since(moments: Array, until: Array) -> Array:
     """For each of `until`, the sum of the times that have passed since each earlier moment."""
     moments = np.sort(moments)
@@ -56,5 +61,5 @@ def utilisation(log: Log, intervals: int = 100) -> pd.DataFrame:
         raise ValueError("the log covers no time, so it has no utilisation")
     edges = np.linspace(first, last, intervals + 1)
     busy = _time_since(turns["start"].to_numpy(), edges) - _time_since(turns["finish"].to_numpy(), edges)
-    shares = np.diff(busy) / np.diff(edges) / log.settings["workers"]
+    shares = np.diff(busy) / np.diff(edges) / most_workers(log)
     return pd.DataFrame({"start": edges[:-1], "finish": edges[1:], "utilisation": shares.clip(0, 1)})

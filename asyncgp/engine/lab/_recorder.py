@@ -53,8 +53,10 @@ class Recorder:
         }
 
     def recall(self, memory: dict[str, Any]) -> None:
-        self.born, self._free_workers = count(memory["born"]), list(map(count, memory["free_workers"]))
-        self._open = {row[0]: _Row(*row) for row in memory["open"]}
+        self.born, self._open = count(memory["born"]), {row[0]: _Row(*row) for row in memory["open"]}
+        free = list(map(count, memory["free_workers"]))
+        known = {*free, *(row.worker for row in self._open.values() if row.finish is None)}
+        self._free_workers = [each for each in self._free_workers if each not in known] + free  # it may have more now
         self._at_barrier = {population: [_Row(*row) for row in rows] for population, rows in memory["at_barrier"]}
 
     def bred(self, deme: Deme, cell: int) -> None:

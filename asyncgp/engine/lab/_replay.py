@@ -39,34 +39,31 @@ def replay(
     if plan is None and problem._fitness and "learning" not in settings:
         plan = released_plan(None)
     request = Request(problem, plan, seed=settings["seed"], initial=initial)
-    plan = request.plan._with_scheme(
-        attrs.evolve(
-            request.plan._scheme,
-            actors=settings["workers"] // request.plan._crews,
-            order=settings["order"],
-            brood=settings["brood"],
-            learning=settings.get("learning", "off"),
-            extra_founders=settings.get("extra_founders", False),
-        )
+    scheme = attrs.evolve(
+        request.plan._scheme,
+        order=settings["order"],
+        brood=settings["brood"],
+        learning=settings.get("learning", "off"),
+        extra_founders=settings.get("extra_founders", False),
     )
     kind = problem._kind()
 
-    def sitting(stop: dict[str, Any] | None, earlier: Playback | None = None) -> Playback:
-        evolution = Evolution(
-            kind, plan, Stop(**stop) if stop else None, request.seed, request.initial, float, lambda _: None
-        )
+    def sitting(own: dict[str, Any], earlier: Playback | None = None) -> Playback:
+        plan = request.plan._with_scheme(attrs.evolve(scheme, actors=own["workers"] // request.plan._crews))
+        stop = Stop(**own["stop"]) if own["stop"] else None
+        evolution = Evolution(kind, plan, stop, request.seed, request.initial, float, lambda _: None)
         if earlier is not None:
             restore(evolution, capture(earlier.evolution), settings["order"])
         return Playback(new_order(evolution, settings["order"]))
 
-    playback = sitting(settings["stop"])
+    playback = sitting(settings)
     for line in arrivals_in(log, playback):
         for arrival in line.get("arrivals", ()):
             if not playback.play(*arrival):
                 _diverged(f"after {playback.evolution.ledger.matings:,} matings")
         if resumed := line.get("resumed"):
             playback.ask_until(resumed["asks"])
-            playback = sitting(resumed["stop"], playback)
+            playback = sitting(settings | resumed, playback)
 
     evolution = playback.evolution
     if ending is not None:

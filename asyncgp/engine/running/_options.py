@@ -17,7 +17,7 @@ from asyncgp.engine.cluster._connection import check_scheduler
 from asyncgp.engine.lab._clock import SimulatedClock
 from asyncgp.engine.running._log_option import LogOption
 from asyncgp.engine.saving._files import Place
-from asyncgp.engine.saving._settings import as_saved
+from asyncgp.engine.saving._settings import as_saved, saved_sizes
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.population._plans import USUAL_ACTORS, Plan, Ramping, SteadyState, VirtualRamping
 from asyncgp.problems._kind import Problem
@@ -58,6 +58,16 @@ def usual_plan(problem: Problem, **settings: Any) -> VirtualRamping:
             scheme = attrs.evolve(scheme, capacity=max(scheme.capacity, math.prod(scheme._crew(False))))
         plan = attrs.evolve(plan, max_capacity=max(plan.max_capacity, scheme.capacity))
     return attrs.evolve(plan, scheme=scheme, islands=min(plan.islands, scheme.capacity // 2))
+
+
+def _for_resuming(problem: Problem, plan: Plan, actors: int | None, capacity: int) -> Plan:
+    """With the saved run's actors if it names none, and its capacity if `usual_plan` set that from the actors."""
+    scheme = plan._scheme
+    if isinstance(scheme, SteadyState) and scheme._waits_for_rounds and scheme.actors:
+        settings = {name: each for name, each in attrs.asdict(scheme, recurse=False).items() if name != "capacity"}
+        if plan == usual_plan(problem, **settings):
+            return usual_plan(problem, **settings, capacity=capacity)
+    return plan._with_scheme(attrs.evolve(scheme, actors=scheme.actors or actors))
 
 
 def usable_cores() -> int:
@@ -172,6 +182,10 @@ class Request:
         plan = _simulated(plan) if self.clock else plan
         self.problem._check_plan(scheme := plan._scheme)
         self.seed, self.order = int(seed), scheme.order or self.problem._usual_order
+        if self.place is not None and crew and self.order == "arrival":
+            self.named_plan = plan = _for_resuming(self.problem, plan, *saved_sizes(self.place.path))
+            scheme = plan._scheme
+            crew["actors"] = scheme.actors or crew["actors"]
         # A cluster is there to be filled, so the usual cap on actors is off. The share in flight stays.
         if self.scheduler is not None and not crew and self.order == "arrival" and scheme.actors is None:
             fewest = _ACTORS_ON_A_CLUSTER if self.has_usual_plan else USUAL_ACTORS

@@ -176,7 +176,7 @@ def audit(living: list[Deme], retired: list[Deme], setup: Setup, flights: Flight
     if order == "birth":
         require(not (retired or flights.held), "it is not in birth order")
     else:
-        require(len(flights.out) <= setup.workers and not (flights.told or flights.batch), "it is not in arrival order")
+        require(not (flights.told or flights.batch), "it is not in arrival order")
     for deme in [*living, *retired]:
         _check_ranges(deme)
         _check_rounds(deme)

@@ -4,6 +4,8 @@ import logging
 import math
 from collections.abc import Callable
 
+import attrs
+
 from asyncgp._jit._compile import bind
 from asyncgp._support._columns import require
 from asyncgp.engine._results import Report
@@ -21,6 +23,7 @@ from asyncgp.engine.scheduling._drivers import new_order
 from asyncgp.engine.scheduling._turns import score_brood
 from asyncgp.engine.state._evolution import Evolution
 from asyncgp.engine.state._flights import Flights
+from asyncgp.population._plans import Plan
 from asyncgp.problems._kind import Kind
 
 
@@ -47,9 +50,9 @@ def open_evolution(
     """Also gives the seconds that it has used."""
     path = place.path
 
-    def begin(stop: Stop | None, announce: Callable[[Report], None], state: State | None = None) -> Evolution:
+    def begin(plan: Plan, stop: Stop | None, announce: Callable[..., None], state: State | None = None) -> Evolution:
         initial = request.initial if state is None else []
-        evolution = Evolution(kind, request.plan, stop, request.seed, initial, clock, announce)
+        evolution = Evolution(kind, plan, stop, request.seed, initial, clock, announce)
         evolution.flights.is_watched = True
         if state is not None:
             with refusing_damage(path):
@@ -60,25 +63,24 @@ def open_evolution(
     if not place.continues:
         if place.resume:
             logging.getLogger("asyncgp").warning(f"There is no checkpoint at {path} yet, so the run starts afresh.")
-        return begin(request.stop, on_round), 0.0
+        return begin(request.plan, request.stop, on_round), 0.0
     with refusing_damage(path):
         state = migrated(read_state(path))
-        check_same(path, state["settings"], settings)
+        check_same(path, state["settings"], settings, free=["actors"] * (request.order == "arrival"))
         run, seconds = state["run"], float(state["seconds"])
         if not kind.is_compiled and (entries := entries_after(path, state["journal"])):
-            # Under the old budget, which had a part in who was bred when. Those rounds have been announced.
-            past = Playback(
-                new_order(begin(state["stop"] and Stop(**state["stop"]), lambda _: None, run), request.order)
-            )
+            # Under the old budget and actors, which had a part in who was bred when. Those rounds have been announced.
+            plan = request.plan._with_scheme(attrs.evolve(request.plan._scheme, actors=state["settings"]["actors"]))
+            stop = state["stop"] and Stop(**state["stop"])
+            past = Playback(new_order(begin(plan, stop, lambda _: None, run), request.order))
             past.seconds = seconds
             recover(past, entries, state["journal"])
             run, seconds = capture(past.evolution), max(seconds, past.seconds)
         require(0 <= seconds < math.inf, "the seconds are out of range")
-    evolution = begin(request.stop, on_round, run)
+    evolution = begin(request.plan, request.stop, on_round, run)
     if evolution.recorder is not None:
-        evolution.recorder.log._write(
-            resumed={"stop": request.stop and request.stop._as_json(), "asks": evolution.flights.asks}
-        )
+        sitting = {"stop": request.stop and request.stop._as_json(), "workers": evolution.setup.workers}
+        evolution.recorder.log._write(resumed={**sitting, "asks": evolution.flights.asks})
     elif kind.is_compiled and request.order == "birth" and not request.plan._scheme._has_python_rules:
         _finish_scoring(kind, evolution.flights)
     return evolution, seconds

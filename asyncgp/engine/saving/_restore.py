@@ -10,6 +10,7 @@ import numpy as np
 from asyncgp._jit._compile import Array
 from asyncgp._support._columns import as_column, count, fill, opaque, require
 from asyncgp.engine._results import Report
+from asyncgp.engine.saving._actors import for_actors
 from asyncgp.engine.saving._audit import audit, audit_migration, settings_of
 from asyncgp.engine.saving._budget import charge
 from asyncgp.engine.saving._capture import FIND, REPORT, SEAT, scalars_of
@@ -164,6 +165,8 @@ def restore(evolution: Evolution, state: State, order: str) -> None:
     kind = evolution.setup.kind
     kind.recall(state["kind"])
     kind.check_genomes(genomes := kind.unpack(state["genomes"]))
+    if order == "arrival":
+        state = {**state, "populations": [for_actors(each, evolution.setup) for each in state["populations"]]}
     living, retired = _populations(evolution, state, genomes)
     evolution.flights = _flights(state["in_flight"], [*living, *retired], evolution.stage)
     evolution.inbox = list(_stretch(genomes, state["inbox"]))

@@ -3,7 +3,7 @@
 import json
 import math
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -29,11 +29,14 @@ def _differences(saved: Any, given: Any, names: tuple[str, ...]) -> Iterator[tup
         yield names, saved, given
 
 
-def check_same(path: Path, saved: Any, given: dict[str, Any]) -> None:
+def check_same(path: Path, saved: Any, given: dict[str, Any], free: Collection[str] = ()) -> None:
+    """The plan's settings that are named in `free` may differ."""
     brief = reprlib.Repr()
     brief.maxstring, brief.maxlist, brief.maxdict = 80, 12, 8
     for part, value in json.loads(json.dumps(given)).items():
         for names, was, now in _differences(saved[part], value, (part,)):
+            if part == "plan" and names[-1] in free:
+                continue
             what = "other data" if set(names) & set(_DATA) else "other settings"
             raise CheckpointError(
                 f"the checkpoint {path} was made with {what}: {brief.repr('.'.join(names))[1:-1]} was "
@@ -49,6 +52,16 @@ def _rebuilt(path: Path, saved: dict[str, Any]) -> Plan:
     }
     plan: Plan = _PLANS[settings.pop("type")](**settings)
     return plan
+
+
+def saved_sizes(path: Path) -> tuple[int | None, int]:
+    """The actors and the capacity that the checkpoint's plan named."""
+    with refusing_damage(path):
+        scheme = read_state(path, with_arrays=False)["settings"]["plan"]
+        while inner := scheme.get("scheme") or scheme.get("plan"):
+            scheme = inner
+        named = SteadyState(actors=scheme["actors"], capacity=scheme["capacity"])
+    return named.actors, named.capacity
 
 
 def as_saved(path: Path, plan: Any, seed: int | None) -> tuple[Any, int, dict[str, Any]]:
