@@ -169,3 +169,9 @@ def seeded(**changes):
 def test_bad_input_is_named(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+def test_a_real_at_its_bound_is_the_bound_itself():
+    space = gp.Parameters(a=gp.Real(1e-6, 10, log=True), b=gp.Real(1e-3, 1e3, log=True), c=gp.Real(-0.7, 0.1))
+    _, best = asked(gp.Objective(None, genome=space), lambda at: math.log(at["a"] / at["b"]) - 10 * at["c"], 300)
+    assert best.genome == {"a": 1e-6, "b": 1e3, "c": 0.1}

@@ -65,6 +65,8 @@ class Box:
         numbers = self._origin + self._width * in_cube(points)
         if self._has_logs:
             np.exp(numbers, out=numbers, where=self._is_log)
+        # Rounding can leave a face of the cube just short of its bound.
+        numbers = np.where(points <= 0, self._low, np.where(points >= 1, self._high, numbers))
         if self.has_cells:
             numbers = np.where(self.is_whole, np.floor(numbers + 0.5), numbers)
         return np.minimum(np.maximum(numbers, self._low), self._high)
