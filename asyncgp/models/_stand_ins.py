@@ -76,4 +76,4 @@ def interval_over_gaps(
             widest = np.array([np.fmin(widest[0], below), np.fmax(widest[1], above)])
         with np.errstate(invalid="ignore"):  # an interval may be infinite
             reach[:, is_gap] += np.nan_to_num(widest - own, posinf=np.inf, neginf=-np.inf)
-    return low + reach[0], high + reach[1]
+    return predictive.within_limits(X, low + reach[0], high + reach[1])

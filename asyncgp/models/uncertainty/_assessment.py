@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import attrs
@@ -22,6 +22,7 @@ from asyncgp.models.uncertainty._residuals import RESISTS_OUTLIERS, Residuals, a
 from asyncgp.models.uncertainty._units import with_units
 from asyncgp.problems.regression._regression import Regression
 from asyncgp.problems.regression.additive._building import AdditiveFormula
+from asyncgp.problems.regression.constraints._declaring import Within
 from asyncgp.problems.regression.evidence._noise import Noise
 from asyncgp.problems.regression.evidence._weighing import Rival
 from asyncgp.tables._preparation import Preparation
@@ -228,6 +229,19 @@ class _Assessor:
         )
 
 
+def _limits_on_targets(problem: Regression, noise: Noise) -> Iterator[Within]:
+    """Each side of each `Within`, unless the table shows that noise carries the measurements past it."""
+    for limit in (each for each in problem._rules.constraints if isinstance(each, Within)) if problem._rules else ():
+        is_covered = ~np.isin(np.arange(len(problem.X)), noise.outliers)
+        for name, ends in limit.over.items():
+            is_covered &= (column := problem.X[:, problem.variables.index(name)]) == column.clip(*ends)
+        targets = problem._targets.aim[is_covered]
+        if limit.low is not None and (targets >= limit.low).all():
+            yield attrs.evolve(limit, high=None)
+        if limit.high is not None and (targets <= limit.high).all():
+            yield attrs.evolve(limit, low=None)
+
+
 @np.errstate(all="ignore")
 def assess(
     problem: Regression,
@@ -250,6 +264,8 @@ def assess(
         named = problem.loss if isinstance(problem.loss, str) and problem.loss != "auto" else "squared"
         assessor = _Assessor(problem, best, named if rivals is None else "auto")
         assessment = assessor.assess(rivals or (), preparation, held_out, unseen)
+    limits = list(_limits_on_targets(problem, assessment.noise))
+    assessment = attrs.evolve(assessment, predictive=attrs.evolve(assessment.predictive, limits=limits))
     if problem._units is None:
         return assessment
     return attrs.evolve(

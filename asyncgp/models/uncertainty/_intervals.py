@@ -8,6 +8,8 @@ import numpy as np
 
 from asyncgp._jit._compile import Array
 from asyncgp._support._checks import check_real
+from asyncgp._support._pickling import gains_defaults
+from asyncgp.problems.regression.constraints._declaring import Within
 from asyncgp.trees.formulas._formula import Formula
 
 NOISE_POWERS = {"even": 0.0, "counts": 0.5, "proportional": 1.0}  # of the value, by which the deviation grows
@@ -47,6 +49,7 @@ class Explanation:
         return errors
 
 
+@gains_defaults
 @attrs.frozen(eq=False)
 class Predictive:
     """What a model knows about new targets, beyond its formula's value."""
@@ -57,6 +60,7 @@ class Predictive:
     outlier_share: float = 0.0
     # From a long table: the sizes that errors kept within, in deviations, each beside its share of the rows.
     tails: Sequence[Sequence[float]] = ()
+    limits: Sequence[Within] = ()  # that no target passes
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -95,6 +99,18 @@ class Predictive:
         weights = each.weight * np.isfinite(values + above)
         return _Part(weights, values, below, above, student, each.degrees_of_freedom)
 
+    def within_limits(self, X: Array, low: Array, high: Array) -> tuple[Array, Array]:
+        """The bounds, cut off at each limit on the rows that it covers and where the best formula keeps it."""
+        best = self.explanations[0]
+        for limit in self.limits:
+            ends = -np.inf if limit.low is None else limit.low, np.inf if limit.high is None else limit.high
+            applies = (values := best.values(X)) == values.clip(*ends)
+            for name, (first, last) in limit.over.items():
+                column = X[:, best.formula.variables.index(name)]
+                applies &= ~((column < first) | (column > last))
+            low, high = (np.where(applies, each.clip(*ends), each) for each in (low, high))
+        return low, high
+
     @np.errstate(all="ignore")
     def interval(self, X: Array, level: float) -> tuple[Array, Array]:
         """NaN where the best formula has no value, and infinite if it has a constant for each row."""
@@ -103,13 +119,13 @@ class Predictive:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level}")
         best = self.explanations[0].values(X)
         if not self.explanations[0].degrees_of_freedom:
-            return best - np.inf, best + np.inf
+            return self.within_limits(X, best - np.inf, best + np.inf)
         # New outliers will fall outside, so the other rows get fewer of the misses, though at least half.
         level = min(level / (1 - self.outlier_share), 0.5 + level / 2)
         parts = [self._part(each, X, level) for each in self.explanations if each.degrees_of_freedom]
         low = _quantile(parts, 0.5 - level / 2, [each.values - each.below for each in parts])
         high = _quantile(parts, 0.5 + level / 2, [each.values + each.above for each in parts])
-        return np.minimum(low, best), np.maximum(high, best)
+        return self.within_limits(X, np.minimum(low, best), np.maximum(high, best))
 
 
 class _Part(NamedTuple):

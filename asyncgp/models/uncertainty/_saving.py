@@ -11,6 +11,7 @@ from asyncgp._support._checks import check_choice, check_real, check_whole
 from asyncgp._support._plain import plain
 from asyncgp.models.uncertainty._intervals import NOISE_POWERS, Explanation, Predictive
 from asyncgp.models.uncertainty._ranges import Range
+from asyncgp.problems.regression.constraints._declaring import Within
 from asyncgp.problems.regression.evidence._weighing import MOST_RIVALS
 from asyncgp.trees._nodes import CONSTANT
 from asyncgp.trees.formulas._formula import Formula
@@ -20,7 +21,8 @@ def predictive_as_plain(predictive: Predictive) -> dict[str, Any]:
     explanations = [
         attrs.asdict(each, recurse=False) | {"formula": str(each.formula)} for each in predictive.explanations
     ]
-    return dict(plain(attrs.asdict(predictive, recurse=False) | {"explanations": explanations}))
+    limits = list(map(attrs.asdict, predictive.limits))
+    return dict(plain(attrs.asdict(predictive, recurse=False) | {"explanations": explanations, "limits": limits}))
 
 
 def _numbers(name: str, content: Any, width: int) -> Array:
@@ -53,7 +55,10 @@ def read_predictive(content: Any, parse: Callable[[str], Formula]) -> Predictive
     check_real("outlier_share", saved.outlier_share, 0, 0.5)
     check_whole("the number of explanations", len(saved.explanations), 1, 1 + MOST_RIVALS)
     explanations = [_explanation(each, parse) for each in saved.explanations]
-    return attrs.evolve(saved, explanations=explanations, tails=_numbers("tails", saved.tails, 2).tolist())
+    tails, limits = _numbers("tails", saved.tails, 2).tolist(), [Within(**each) for each in content.get("limits", ())]
+    for name in (name for each in limits for name in each.over):
+        check_choice("the input of a limit", name, explanations[0].formula.variables)
+    return attrs.evolve(saved, explanations=explanations, tails=tails, limits=limits)
 
 
 def read_ranges(content: dict[str, Any]) -> dict[str, Range]:
