@@ -55,9 +55,11 @@ def resumable(
 
     if is_saved(usual):
         return usual
+    options = {**options, "_has_pilot": False}
     try:
-        if usual._held_out.any() and is_saved(search := prepare(table, **{**options, "holdout_by": EXACT_REPEATS})):
-            return search
+        for holdout_by in (None, EXACT_REPEATS) if usual._held_out.any() else (None,):
+            if is_saved(search := prepare(table, **options | {"holdout_by": holdout_by})):
+                return search
         # 0.1.0 dropped the rows with gaps, and held out single rows.
         table, earlier = _as_saved(table, options, variables)
         search = prepare(table, **earlier)

@@ -85,7 +85,8 @@ class TableSearch:
         if isinstance(by, Division) and by.labels and inputs is None:  # a new group's label would tell nothing
             ignore.append(by.column)
         groups = _column_of_groups(table, groups)
-        self._data = data = select(table, roles, inputs, ignore, categories, classify, amounts, form, groups)
+        has_pilot = settings.pop("_has_pilot", True)  # a saved run may have chosen its rows without one
+        self._data = data = select(table, roles, inputs, ignore, categories, classify, amounts, form, groups, has_pilot)
         if groups and data.has_classes:
             raise ValueError("groups need a target of numbers; to classify, make their column one of the categories")
 

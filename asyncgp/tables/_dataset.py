@@ -91,13 +91,14 @@ def select(
     amounts: Columns = (),
     form: Any = None,
     groups: str | None = None,
+    has_pilot: bool = True,
 ) -> Dataset:
     """`roles` names the target, bounds, weights and sigma. Columns in `inputs` are never left out on suspicion.
 
     Those in `amounts` or in a `form` are never taken for codes, and stay if they are constant.
     """
     outputs, ignored = _find_outputs(table, roles), find_all(table, ignore)
-    selection = Selection(table, categories, amounts, form)
+    selection = Selection(table, categories, amounts, form, has_pilot)
     if classify and "target" not in outputs:
         raise ValueError("--classify needs a --target")
     selection.add_outputs(outputs, is_classes=classify or outputs.get("target") in selection.categories)

@@ -48,6 +48,30 @@ def test_no_filled_cell_reaches_the_search_for_a_law(law, share):
     np.testing.assert_array_equal(data.X, np.column_stack([A, B, C])[share <= LOTS])
 
 
+def riddled(share, **columns):
+    random = np.random.default_rng(1)
+    return pd.DataFrame({name: pd.Series(each).mask(random.random(ROWS) < share) for name, each in columns.items()})
+
+
+@pytest.mark.parametrize(("law", "needed"), [(3 * A * B / C, ["a", "b", "c"]), (np.sin(3 * A) / B, ["a", "b"])])
+def test_a_law_comes_out_exact_although_most_rows_have_gaps(law, needed):
+    table = riddled(0.35, a=A, b=B, c=C, spare=NOISE).assign(y=law)
+    fit = gp.fit_table(table, "y", stop=gp.Stop(matings=30_000), seed=1)
+    assert f"on {len(table.dropna(subset=needed))} rows" in fit.notes[0]
+    np.testing.assert_allclose(fit.model.predict({"a": A, "b": B, "c": C}), law, atol=1e-9)
+
+
+def test_a_noisy_table_keeps_its_rows_although_most_have_gaps():
+    assert len(selected(**riddled(0.35, a=A, b=B, c=C), y=3 * A * B / C + 3 * NOISE).X) == ROWS
+
+
+def test_a_run_that_was_saved_without_a_pilot_resumes_on_its_own_rows(tmp_path):
+    table, saving = riddled(0.35, a=A, b=B, c=C).assign(y=3 * A * B / C), {"checkpoint": tmp_path / "run"}
+    first = gp.fit_table(table, "y", _has_pilot=False, loss="squared", stop=gp.Stop(matings=500), **saving)
+    second = gp.fit_table(table, "y", loss="squared", stop=gp.Stop(matings=900), resume=True, **saving)
+    assert (second.notes[0], second.result.matings) == (first.notes[0], 900)
+
+
 def test_a_law_with_a_few_gaps_comes_out_exact_and_predicts_them():
     table = {"a": with_gaps(A, 0.03), "b": B, "y": 3 * A / B}
     model = gp.fit_table(table, "y", stop=gp.Stop(matings=3000), seed=1).model

@@ -20,7 +20,7 @@ Rows = NDArray[np.bool_]
 
 _FEW_ROWS, _SMALL_SHARE = 10, 0.05  # a fit hardly misses so few, and they could hide a law that no smoother sees
 _CLEAN = 0.03  # the share of the target's variance that a smoother may leave, where there is a law
-_AS_NOISY = 3.0  # times the complete rows' variance
+AS_NOISY = 3.0  # times the complete rows' variance
 _STANDARD_ERRORS = 4.0
 _ROWS_FOR_A_COLUMN = 200
 
@@ -70,8 +70,17 @@ class Candidate(NamedTuple):
         return labelled._replace(input=attrs.evolve(input, fill=0.0, shares=() if input.pooled else shares))
 
 
-def _any_of(gaps: Mapping[str, Rows], rows: Rows) -> Rows:
+def any_of(gaps: Mapping[str, Rows], rows: Rows) -> Rows:
     return rows & np.logical_or.reduce([np.zeros(len(rows), bool), *gaps.values()])
+
+
+def gaps_leaving(candidates: Mapping[str, Candidate], rows: Rows, fewest: float) -> dict[str, Rows]:
+    """The gaps by column, less those of the emptiest columns, until so many of the `rows` have none."""
+    gaps = {name: own for name, each in candidates.items() if (own := each.gaps & rows).any()}
+    for name in sorted(gaps, key=lambda name: -gaps[name].sum()):
+        if rows.sum() - any_of(gaps, rows).sum() < fewest:
+            del gaps[name]
+    return gaps
 
 
 def rows_to_set_aside(
@@ -81,11 +90,8 @@ def rows_to_set_aside(
 
     Without a target to go by, that is as many as can be spared.
     """
-    gaps = {name: own for name, each in candidates.items() if (own := each.gaps & rows).any()}
-    for name in sorted(gaps, key=lambda name: -gaps[name].sum()):
-        if 2 * _any_of(gaps, rows).sum() > rows.sum():
-            del gaps[name]
-    incomplete = _any_of(gaps, rows)
+    gaps = gaps_leaving(candidates, rows, rows.sum() / 2)
+    incomplete = any_of(gaps, rows)
     are_few = incomplete.sum() < _FEW_ROWS or incomplete.sum() <= _SMALL_SHARE * rows.sum()
     if target is None or (are_few and all(own.sum() < FEWEST_ALIKE for own in gaps.values())):
         return gaps
@@ -103,7 +109,7 @@ def rows_to_set_aside(
         standard_error = 1.6 * np.sqrt(max(variance, smoothed.variance) / len(errors))
         has_effect = len(errors) >= FEWEST_ALIKE and abs(shift) > _STANDARD_ERRORS * standard_error + 1e-9
         if smoothed.unexplained < _CLEAN:
-            return bool(has_effect and variance <= _AS_NOISY * smoothed.variance + 1e-18)
+            return bool(has_effect and variance <= AS_NOISY * smoothed.variance + 1e-18)
         return bool(has_effect or not are_few)
 
     errors = {name: smoothed.errors[np.searchsorted(wanted, sample)] for name, sample in samples.items()}
