@@ -7,6 +7,7 @@ from typing import Any
 from sympy.printing.c import C99CodePrinter, known_functions_C99, reserved_words
 
 from asyncgp._support._text import printable
+from asyncgp.exports._columns import Columns
 from asyncgp.exports._dialect import Dialect
 from asyncgp.exports._subject import Subject
 
@@ -24,6 +25,18 @@ static double {0}(double a, double b) {{ return a {1} b || isnan(a) ? a : b; }}
 #endif
 """
 _HELPERS = {name: _HELPER.format(name, sign) for name, sign in (("min_or_nan", "<"), ("max_or_nan", ">"))}
+_PLACE_OF = """
+#ifndef ASYNCGP_place_of
+#define ASYNCGP_place_of
+#include <string.h>
+/* The label must be spelt exactly. NULL and "" are an empty cell. */
+static double place_of(const char *label, const char **labels)
+{
+    for (int k = 0; labels[k]; k++) if (!strcmp(label ? label : "", labels[k])) return k;
+    return NAN;
+}
+#endif
+"""
 
 
 class _Printer(C99CodePrinter):
@@ -58,7 +71,40 @@ def _functions_called(subject: Subject) -> set[str]:
     return {name for each in subject.equations.values() for name in re.findall(r"(\w+)\(", _C.write(each, blanks))}
 
 
+def _string(text: str) -> str:
+    """With octal escapes, which no later character can extend and no trigraph can hide in."""
+    return '"' + re.sub(rb"[^\w .,+-]", lambda each: b"\\%03o" % each[0][0], text.encode()).decode() + '"'
+
+
+def _from_columns(columns: Columns, classes: int) -> list[str]:
+    parameters = [f"const char *{name}" if name in columns.labels else f"double {name}" for name in columns.names]
+    places = {name: f"place[{at}]" for at, name in enumerate(columns.labels)}
+    arguments = columns.arguments(places.__getitem__)
+    if classes:
+        parameters, arguments = [*parameters, f"double probabilities[{classes}]"], [*arguments, "probabilities"]
+    return [
+        _PLACE_OF if places else "",
+        _comment(columns.describe("predict")),
+        f"{'int' if classes else 'double'} predict_from_columns({', '.join(parameters)})",
+        "{",
+        *[f"    double place[{len(places)}];"] * bool(places),
+        *(
+            f"    {places[name]} = place_of({name}, (const char *[]){{{', '.join(map(_string, labels))}, 0}});"
+            for name, labels in columns.labels.items()
+        ),
+        f"    return predict({', '.join(arguments)});",
+        "}",
+    ]
+
+
 def to_c(subject: Subject) -> str:
+    source = _predict(subject)
+    reserved = _RESERVED | set(filter(_MACRO.fullmatch, subject.identifiers(_RESERVED).values()))
+    columns = Columns.of(subject, reserved)
+    return "\n".join([source, *_from_columns(columns, len(subject.classes))]) if columns else source
+
+
+def _predict(subject: Subject) -> str:
     called = _functions_called(subject)
     names = subject.identifiers(_RESERVED | called)
     names = subject.identifiers(_RESERVED | called | set(filter(_MACRO.fullmatch, names.values())))

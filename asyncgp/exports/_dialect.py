@@ -60,6 +60,8 @@ class Dialect:
     lone_number: str = "{}"
     # A template for an operator, given its name and its arguments' texts, where sympy's would compute something else.
     special: Callable[[str, list[str]], str | None] = lambda name, arguments: None
+    # Puts a part of the formula elsewhere and gives a name for it, where the whole would be too long.
+    set_aside: Callable[[str], str] | None = None
     spacing: str = " "
     longest: int = 1_000_000
     deepest: int = 190  # Python's parser stops at 200, and clang at 256
@@ -116,6 +118,10 @@ class Dialect:
                 arguments = [_Written(self.lone_number.format(a.text), ATOM) if a.is_literal else a for a in arguments]
             special = self.special(operators[node.op].name, [each.text for each in arguments])
             written = self._apply(operators[node.op], special or templates[node.op], arguments)
+            for at in sorted(range(node.arity), key=lambda at: -len(arguments[at].text)):
+                if self.set_aside and len(written.text) > self.longest:
+                    arguments[at] = _Written(self.set_aside(arguments[at].text), ATOM)
+                    written = self._apply(operators[node.op], special or templates[node.op], arguments)
             self._check_length(written.text)  # as it grows, since a protected operator repeats its argument
             return written
 

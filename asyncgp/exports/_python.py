@@ -7,6 +7,7 @@ import sympy
 from sympy.printing.numpy import NumPyPrinter
 
 from asyncgp._support._text import printable
+from asyncgp.exports._columns import Columns
 from asyncgp.exports._dialect import Dialect
 from asyncgp.exports._subject import Subject
 from asyncgp.trees.formulas._printing import kept_whole
@@ -56,6 +57,19 @@ _SYMPY = Dialect(name="Python", print=_with_sympy, table=_sympy_table, lone_numb
 
 
 _TAKEN = {"numpy", "float", "log_odds", "logs", "shares", "CLASSES", "predict", "probabilities", "is_known", "value"}
+_PLACE_OF = """
+
+def place_of(cells, labels):
+    # Each cell's place among the labels, in any letter case, or NaN. The label "" is an empty cell's.
+    places = {label.casefold(): at for at, label in enumerate(labels)} | {label: at for at, label in enumerate(labels)}
+
+    def place(cell):
+        text = " ".join(str(cell).split())
+        if not isinstance(cell, str):
+            text = "" if text in ("None", "nan", "<NA>") else text.removesuffix(".0")
+        return places.get(text, places.get(text.casefold(), numpy.nan))
+
+    return numpy.vectorize(place, [float])(numpy.asarray(cells, object))"""
 # The script's copy of the stand-in of that name, so that it needs only sympy.
 _WHOLE = """
 class Whole(sympy.UnevaluatedExpr):
@@ -113,7 +127,21 @@ def to_python(subject: Subject) -> str:
             "    value = numpy.array(CLASSES)[shares.argmax(axis=-1)]",
             "    return value if is_known.all() else numpy.where(is_known, value, None)[()]",
         ]
+    if columns := Columns.of(subject, _TAKEN):
+        lines += _from_columns(columns, [*["probabilities"] * bool(subject.classes), "predict"])
     return "\n".join(["import numpy\n", *lines])
+
+
+def _from_columns(columns: Columns, functions: list[str]) -> list[str]:
+    lines, parameters = [_PLACE_OF] * bool(columns.labels), ", ".join(columns.names)
+    lines += ["\n", f"def variables_from({parameters}):"]
+    lines += [f"    {name} = numpy.asarray({name}, float)" for name in columns.names if name not in columns.labels]
+    lines += [f"    {name} = place_of({name}, {labels!r})" for name, labels in columns.labels.items()]
+    lines.append(f"    return [{', '.join(columns.arguments(str))}]")
+    for name in functions:
+        lines += ["\n", f"# {columns.describe(name)}", f"def {name}_from_columns({parameters}):"]
+        lines.append(f"    return {name}(*variables_from({parameters}))")
+    return lines
 
 
 def _plain_label(label: Any) -> float | str:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from typing import Any
 
 import attrs
@@ -14,6 +15,7 @@ from asyncgp.exports._subject import Subject
 from asyncgp.tables._inputs import Category
 from asyncgp.tables._preparation import Preparation
 from asyncgp.trees._lookups import Lookup
+from asyncgp.trees.formulas._formula import Formula
 from asyncgp.trees.formulas._printing import number
 
 _SAME_NAME = "Abs exp sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc gamma sign Min Max Mod"
@@ -94,6 +96,26 @@ def _table_by_label(preparation: Preparation, table: Lookup) -> str | None:
     return f"INDEX({{{','.join(map(_SHEET.number, [table.otherwise, *table.values.values()]))}}},1,1+{place})"
 
 
+class _Row:
+    """A formula's cell, and those to its right that hold the parts for which it has no room."""
+
+    def __init__(self) -> None:
+        self._parts: list[str] = []
+
+    def set_aside(self, part: str) -> str:
+        """It is found by its distance, since the row may be pasted anywhere. No label can hold a null character."""
+        self._parts.append(part)
+        return f"SUM(OFFSET($A$1,ROW()-1,COLUMN()+\0{len(self._parts)}\0))"
+
+    def text(self, whole: str) -> str:
+        """Tabs take each part to the next cell when it is pasted."""
+
+        def cell(place: int, part: str) -> str:
+            return "=" + re.sub(r"\+\0(\d+)\0", lambda other: f"{int(other[1]) - place - 1:+}", part)
+
+        return "\t".join(_SHEET.checked(cell(*each)) for each in enumerate([whole, *self._parts]))
+
+
 def to_spreadsheet(subject: Subject) -> str:
     """Two classes give the second's probability. More give a line for each class's formula."""
     preparation = subject.preparation or Preparation.of_numbers(subject.predictor.variables)
@@ -112,10 +134,17 @@ def to_spreadsheet(subject: Subject) -> str:
             elif name in used:
                 cells[name] = variables[name]
                 required |= dict.fromkeys(conditions)
-    sheet = attrs.evolve(_SHEET, table_by_label=functools.partial(_table_by_label, preparation))
-    expressions = [sheet.write(formula, cells) for formula in subject.equations.values()]
-    if len(subject.classes) == 2:
-        expressions = [f"(1+TANH(({expressions[0]})/2))/2"]  # the logistic function, in a form that cannot overflow
-    if required:
-        expressions = [f"IF(AND({','.join(required)}),{each},NA())" for each in expressions]
-    return "\n".join(_SHEET.checked(f"={each}") for each in expressions)
+
+    def finished(expression: str) -> str:
+        if len(subject.classes) == 2:
+            expression = f"(1+TANH(({expression})/2))/2"  # the logistic function, in a form that cannot overflow
+        return f"IF(AND({','.join(required)}),{expression},NA())" if required else expression
+
+    room, by_label = _SHEET.longest - 1 - len(finished("")), functools.partial(_table_by_label, preparation)
+
+    def line(formula: Formula) -> str:
+        row = _Row()
+        sheet = attrs.evolve(_SHEET, table_by_label=by_label, set_aside=row.set_aside, longest=room)
+        return row.text(finished(sheet.write(formula, cells)))
+
+    return "\n".join(map(line, subject.equations.values()))

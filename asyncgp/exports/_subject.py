@@ -2,7 +2,7 @@ import keyword
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import attrs
@@ -55,10 +55,10 @@ class Subject:
         """An expression for each class, from one for each formula."""
         return [f"-({expressions[0]})", *expressions] if len(self.classes) == 2 else expressions
 
-    def identifiers(self, reserved: Collection[str]) -> dict[str, str]:
-        """A distinct ASCII name for each variable that is used."""
+    def identifiers(self, reserved: Collection[str], of: Iterable[str] | None = None) -> dict[str, str]:
+        """A distinct ASCII name for each variable that is used, or for each of these."""
         names: dict[str, str] = {}
-        for variable in self.predictor.used_variables:
+        for variable in self.predictor.used_variables if of is None else of:
             letters = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", variable))
             name = re.sub(r"[^A-Za-z0-9]+", "_", letters).strip("_")[:60]
             name = name if name[:1].isalpha() else f"x{name}"

@@ -2,6 +2,7 @@
 
 import csv
 import ctypes
+import re
 import shutil
 import subprocess
 
@@ -20,7 +21,7 @@ def run(source):
 
 def compiled(sources, folder):
     """For each C source, its `predict` as a function of a row and, for classes, room for their probabilities."""
-    renamed = [source.replace(" predict(", f" f{at}(") for at, source in enumerate(sources)]
+    renamed = [re.sub(r" predict(?=(_from_columns)?\()", f" f{at}", source) for at, source in enumerate(sources)]
     (folder / "all.c").write_text("\n".join(renamed) + "\n", encoding="utf-8")
     strict = ["-std=c99", "-pedantic", "-Wall", "-Werror"]
     subprocess.run(["cc", *strict, "-shared", "-fPIC", "all.c", "-o", "all.so", "-lm"], cwd=folder, check=True)

@@ -177,10 +177,9 @@ def test_your_own_primitive_exports_through_its_sympy_form():
         ("sin(" * 70 + "x" + ")" * 70, "spreadsheet", "at most 64 deep"),
         ("sin(" * 2000 + "x" + ")" * 2000, "latex", "nested too deeply"),
         ("asin(0.5*pdiv(x, 1e-320) + tanh(exp(1e308)))", "latex", "too large for sympy"),
-        ("+".join(["1.2345678901*x"] * 600), "spreadsheet", "at most 8,192 characters"),
         ("plog(" * 100 + "x" + ")" * 100, "c", "at most 1,000,000 characters"),
     ],
-    ids=["deep", "recursion", "overflow", "long", "doubling"],
+    ids=["deep", "recursion", "overflow", "doubling"],
 )
 def test_what_the_other_program_would_refuse_is_refused_here(text, language, cause):
     with pytest.raises(ValueError, match=cause):

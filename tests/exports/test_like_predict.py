@@ -18,6 +18,7 @@ from openpyxl.formula.translate import Translator
 import asyncgp as gp
 from asyncgp.tables._dataset import select
 from asyncgp.tables._inputs import Input
+from asyncgp.tables._reading import as_table
 from asyncgp.trees._lookups import lookup
 from asyncgp.trees._nodes import as_tree
 from tests.exports.programs import as_numbers, compiled, needs, recomputed, run
@@ -234,6 +235,49 @@ def test_a_table_of_hundreds_of_labels_in_a_spreadsheet_and_in_c(tmp_path):
     assert as_numbers(row[2] for row in rows[1:]).tolist() == wanted.tolist()
     (function,) = compiled([model.export("c")], tmp_path)
     assert [function(row) for row in (np.eye(len(effects))[150], np.full(len(effects), NAN))] == [151, -1]
+
+
+@needs("cc")
+@pytest.mark.parametrize("gaps", [0, 24])
+def test_a_category_is_given_by_its_label(gaps, tmp_path):
+    labels = ["Ayr", 'St "A" ??/', "Malmö\\1", "7", "None"]
+    model = model_for(workbook(tmp_path / "fitted.xlsx", labels * 5 + [None] * gaps))
+    cells = [*labels, "unseen", None]
+    wanted = model.predict(workbook(tmp_path / "new.xlsx", cells))
+    in_python = run(model.export("python"))["predict_from_columns"]
+    np.testing.assert_allclose(in_python(cells), wanted)
+    np.testing.assert_allclose([in_python(" AYR"), in_python(7.0), in_python(NAN)], wanted[[0, 3, 6]])
+    compiled([model.export("c")], tmp_path)
+    in_c = ctypes.CDLL(str(tmp_path / "all.so")).f0_from_columns
+    in_c.restype = ctypes.c_double
+    np.testing.assert_allclose([in_c(each and each.encode()) for each in cells], wanted)
+
+
+@needs("cc")
+def test_a_classifier_takes_labels_and_works_out_where_a_number_is_missing(tmp_path):
+    table = {"place": ["a", "b", "c"] * 20, "age": [*range(50), *[NAN] * 10], "y": ["no", "yes"] * 30}
+    preparation = select(as_table(table), {"target": "y"}, ["place", "age"]).preparation
+    formula = gp.Formula.parse("age/20 - 2*`place=b` - 3*`age is missing`", preparation.variables)
+    model = attrs.evolve(gp.Model.of(gp.Classifier(["no", "yes"], [formula])), preparation=preparation)
+    module, wanted = run(model.export("python")), model.predict_proba(table)
+    np.testing.assert_allclose(module["probabilities_from_columns"](table["place"], table["age"]), wanted)
+    assert module["predict_from_columns"](table["place"], table["age"]).tolist() == model.predict(table).tolist()
+    compiled([model.export("c")], tmp_path)
+    ctypes.CDLL(str(tmp_path / "all.so")).f0_from_columns(b"c", ctypes.c_double(NAN), shares := (ctypes.c_double * 2)())
+    np.testing.assert_allclose(shares, wanted[-1])
+
+
+@needs("soffice")
+def test_a_long_formula_takes_several_cells(tmp_path):
+    formula = gp.Formula.parse("exp(" + " + ".join(f"sin({at + 1 / 7}*x)/100" for at in range(560)) + ")")
+    parts, book = gp.export(formula, "spreadsheet").split("\t"), openpyxl.Workbook()
+    assert len(parts) == 3
+    assert max(map(len, parts)) <= 8192
+    for row, x in enumerate(["x", 0.5, 2.0], 1):
+        book.active.append([x, None, *(Translator(each, "C2").translate_formula(f"C{row}") for each in parts)])
+    book.save(tmp_path / "long.xlsx")
+    [rows] = recomputed([tmp_path / "long.xlsx"])
+    np.testing.assert_allclose(as_numbers(row[2] for row in rows[1:]), formula.predict([0.5, 2.0]))
 
 
 @needs("soffice")
