@@ -74,15 +74,18 @@ def drop_scale(product: Product) -> None:
 
 @subroutine
 def write_sum(product: Product, tree: Array, is_final: bool, out: Array) -> int:
-    """Writes the sum at the start of `out`, led by something positive if there is any. Gives its size, or NO_ROOM."""
+    """Writes the sum at the start of `out`. Gives its size, or NO_ROOM.
+
+    Something positive leads, if there is any. Without subtraction something negative does, and so needs no brackets.
+    """
     addends, offset, subtracts = product.addends[: product.state.addends], product.state.offset, allows(product, SUB)
-    count, leader = 0, _THE_OFFSET
+    count, leader, sign = 0, _THE_OFFSET, 1.0 if subtracts else -1.0 if is_final else 0.0
     for index in range(len(addends)):
         amount = addends[index].amount
-        if amount and (count == 0 or (addends[leader].amount < 0.0 < amount and subtracts)):
+        if amount and (count == 0 or sign * addends[leader].amount < 0.0 < sign * amount):
             leader = index
         count += amount != 0.0
-    if count and addends[leader].amount < 0.0 < offset and subtracts:
+    if count and sign * addends[leader].amount < 0.0 < sign * offset:
         leader = _THE_OFFSET
     # The operators come first, the last one outermost.
     operator = at = count - (leader != _THE_OFFSET and offset == 0.0)

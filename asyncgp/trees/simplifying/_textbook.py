@@ -147,9 +147,16 @@ def in_textbook_form(tree: Array) -> Array:
         old, new = map(_sizes_of_constants, (tree, better))
         is_alike = len(old) == len(new) and np.allclose(old, new, rtol=1e-9, atol=0)
         is_plainer = len(better) < len(tree) or (len(better) == len(tree) and _is_roundabout(tree))
+        is_plainer |= len(better) <= len(tree) + 1 and divides_by_exponential(tree)
         if is_plainer or (respelt != plain and (not is_alike or len(better) <= len(tree))):
             return better
     return tree
+
+
+def divides_by_exponential(tree: Array) -> bool:
+    """As in c/exp(x), which is a node shorter than c*exp(-x)."""
+    divisions = np.flatnonzero(tree["op"] == DIV)
+    return EXP in tree["op"][divisions + 1 + tree["span"][divisions + 1]]
 
 
 def _is_roundabout(tree: Array) -> bool:

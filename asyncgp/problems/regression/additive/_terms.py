@@ -32,9 +32,12 @@ def _times(weight: float, nodes: list[Node]) -> list[Node]:
 
 
 def weighted_sum(parts: Iterable[tuple[float, list[Node]]], offset: float, has_sub: bool = True) -> list[Node]:
-    """Each part is a weight and the nodes that it multiplies. Zeros are left out."""
+    """Each part is a weight and the nodes that it multiplies. Zeros are left out.
+
+    Without subtraction the negative ones lead, since the first needs no brackets.
+    """
     nodes: list[Node] = []
-    for weight, part in [*parts, (offset, constant(1.0))]:
+    for weight, part in sorted([*parts, (offset, constant(1.0))], key=lambda each: has_sub or each[0] > 0):
         if weight:
             is_subtracted = bool(nodes) and has_sub and weight < 0
             term = _times(-weight if is_subtracted else weight, part)

@@ -18,6 +18,7 @@ from asyncgp.population._layout import Population
 from asyncgp.problems.regression.evidence._candidates import Candidate
 from asyncgp.problems.regression.evidence._weighing import Evidence, Rival, front_through, nats_of, noise_of, weigh
 from asyncgp.trees.formulas._formula import Formula
+from asyncgp.trees.simplifying._textbook import divides_by_exponential
 
 _LEADERS, _MOST_CONTENDERS, _MOST_WAITING = 5, 24, 64
 _REFITS_AT_THE_END, _REFITS_MEANWHILE = 16, 1
@@ -121,7 +122,8 @@ class ContenderArchive(Archive):
         for digits in range(1, 16) if (usual := found.in_usual_spelling) is not found else ():
             formula = kind.present(rounded := attrs.evolve(usual, tree=kind.present(usual).rounded(digits)._tree))
             if cast(float, formula.loss) <= kind.loss_of(kind.exact_cost) and rounded.keeps_constraints:
-                return formula if len(str(formula)) <= len(str(self._solution(entry))) else None
+                room = len(str(self._solution(entry))) + divides_by_exponential(found.tree)  # for a minus sign
+                return formula if len(str(formula)) <= room else None
         return None
 
     def _most_probable(self, entries: list[Any], others: list[Array], refits: int) -> tuple[Formula, Evidence] | None:
@@ -153,6 +155,16 @@ class ContenderArchive(Archive):
     def evidence(self) -> dict[str, Any]:
         return {"evidence": self._weighed().evidence}
 
+    def _with_decays(self, entry: Any) -> Formula:
+        """Its formula with c*exp(-x) for c/exp(x), which is on the front only because that saves a node."""
+        formula: Formula = self._solution(entry)
+        if self._kind.weighs_noise and divides_by_exponential(formula._tree):
+            usual = self._kind.candidates_on_front([entry.genome])[0].in_usual_spelling
+            return self._kind.present(usual) if usual.keeps_constraints else formula
+        return formula
+
     def front(self) -> list[Any]:
-        front, best = super().front(), self._weighed().best
-        return front if best is None else front_through(best, front)
+        front, best = list(map(self._with_decays, self._entries)), self._weighed().best
+        if best is None and front == super().front():
+            return front
+        return front_through(best or super().best(), front)

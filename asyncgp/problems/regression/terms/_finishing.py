@@ -161,6 +161,8 @@ def finish_model(finisher: Finisher, genome: Array, child: Record) -> None:
         if not fit.cost < above(cost_to_beat(finisher, genome, max(1, fit.size - 1)), slack + doubt):
             return
     tree = finisher.assembler.tree[assemble(finisher.assembler, trial, True) :]
+    if head_of(trial).length == FIRST_TERM and len(tree) > 1:
+        return  # a function of a constant could gain only digits
     cautious = above(fit.cost, math.expm1(fit.risk * (1.0 if is_main else finisher.samples[FINAL].risk_to_an_answer)))
     if not is_allowed(finisher.constraints, tree) or not cautious < above(
         cost_to_beat(finisher, genome, len(tree)), doubt
