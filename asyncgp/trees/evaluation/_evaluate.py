@@ -21,7 +21,7 @@ from asyncgp._jit._compile import (
 from asyncgp.trees._nodes import CONSTANT, VARIABLE
 from asyncgp.trees._vocabulary import BUILT_IN, Vocabulary
 from asyncgp.trees.evaluation._machine import CALL_OUT, FINISH, FIRST_PRIMITIVE, LOAD, STEP, machine
-from asyncgp.trees.simd._lanes import BLOCK_BYTES, DOUBLE, Precision, aligned_zeros
+from asyncgp.trees.simd._lanes import BLOCK_BYTES, DOUBLE, Precision, aligned_empty, aligned_zeros
 
 TABLE = record_type(machine=np.int64, cells=np.int64, column_bytes=np.int64, blocks=np.int64, single=np.bool_)
 
@@ -231,7 +231,7 @@ def _evaluate_rows(
 
 def _evaluate(tree: Array, sources: Array, rows: int, precision: Precision, vocabulary: Vocabulary) -> Array:
     """`sources` has the address and the stride of each column."""
-    predictions = np.empty(rows + precision.lanes, precision.dtype)[:rows]  # the machine writes whole blocks
+    predictions = aligned_empty((rows + precision.lanes,), precision.dtype)[:rows]  # the machine writes whole blocks
     stretch = min(_STRETCH, (rows // precision.lanes + 1) * precision.lanes)
     columns = aligned_zeros((min(len(sources), len(tree)), stretch), precision.dtype)
     table, workspace = table_of(columns, stretch, precision), Workspace.for_trees(len(tree), vocabulary)

@@ -12,7 +12,7 @@ from numba.core.ccallback import CFunc
 
 from asyncgp._jit._compile import record_type, routine
 from asyncgp.trees._primitives import MOST_ARGUMENTS, PRIMITIVES
-from asyncgp.trees.simd._lanes import DOUBLE, INDEX, Lanes, Precision, field
+from asyncgp.trees.simd._lanes import DOUBLE, INDEX, Lanes, Precision, field, prefetch
 
 STEP = record_type(
     code=np.int64,
@@ -25,6 +25,8 @@ STEP = record_type(
 FINISH, LOAD, FIRST_PRIMITIVE = range(3)
 # The opcode of a call to a user's primitive of one argument. Those for two and three follow it.
 CALL_OUT = len(PRIMITIVES)
+# The processor's own prefetcher loses track of columns that one instruction reads in turn.
+_PREFETCH_BYTES = 4096
 
 
 @functools.cache
@@ -45,8 +47,10 @@ def _emit_machine(
         return builder.load(field(builder, step, STEP, name))
 
     def operand(ahead: int = 0) -> Lanes:
-        offset = builder.and_(read("in_table", ahead), block_offset)
-        return Lanes.load(builder, precision, builder.add(read("operand", ahead), offset))
+        in_table = read("in_table", ahead)
+        address = builder.add(read("operand", ahead), builder.and_(in_table, block_offset))
+        prefetch(builder, precision, builder.add(address, builder.and_(in_table, INDEX(_PREFETCH_BYTES))))
+        return Lanes.load(builder, precision, address)
 
     def call_out(*arguments: Lanes) -> Lanes:
         """A user's primitive works in float64, in memory."""
@@ -94,6 +98,9 @@ def _emit_machine(
                 held = begin(code + 1)
                 proceed(compute(operand(), held), 1)
 
-        begin(FINISH).store(builder.add(out, builder.mul(builder.sub(block, first), INDEX(precision.block_bytes))))
+        result = begin(FINISH)
+        place = builder.add(out, builder.mul(builder.sub(block, first), INDEX(precision.block_bytes)))
+        result.store(place)
+        prefetch(builder, precision, builder.add(place, INDEX(_PREFETCH_BYTES)))
         builder.branch(finish)
         builder.position_at_end(finish)

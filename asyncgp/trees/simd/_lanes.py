@@ -268,9 +268,23 @@ def field(builder: ir.IRBuilder, address: ir.Value, dtype: np.dtype[Any], name: 
     return builder.inttoptr(builder.add(address, INDEX(offset)), content.as_pointer())
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray[Any, Any]:
-    """Starts on a cache line, so that no vector load straddles two."""
+def prefetch(builder: ir.IRBuilder, precision: Precision, address: ir.Value) -> None:
+    """Asks for a block to be brought into the nearest cache. Any address will do, since this never faults."""
+    byte_pointer, setting = ir.IntType(8).as_pointer(), ir.IntType(32)
+    prototype = ir.FunctionType(ir.VoidType(), [byte_pointer, setting, setting, setting])
+    function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+    for_reading, kept_nearest, as_data = setting(0), setting(3), setting(1)
+    for line in range(0, precision.block_bytes, 64):
+        place = builder.inttoptr(builder.add(address, INDEX(line)), byte_pointer)
+        builder.call(function, [place, for_reading, kept_nearest, as_data])
+
+
+def _aligned(allocate: Callable[..., Any], shape: tuple[int, ...], dtype: Any) -> np.ndarray[Any, Any]:
+    """Starts on a cache line, so that no vector load or store straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
+    raw = allocate(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
-    return raw[start : start + size].view(dtype).reshape(shape)
+    return np.asarray(raw[start : start + size].view(dtype).reshape(shape))
+
+
+aligned_zeros, aligned_empty = functools.partial(_aligned, np.zeros), functools.partial(_aligned, np.empty)
