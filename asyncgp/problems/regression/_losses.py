@@ -36,6 +36,7 @@ SUMS = record_type(
     total=np.float64,
     shift=np.float64,  # the exponential loss sums 2**(error - shift) - 1
     least_error=np.float64,  # keeps a working weight finite
+    smoothing=np.float64,  # see `linearise_loss`; multiplied by the number of rows
     working_errors=np.int64,
     working_weights=np.int64,
 )
@@ -186,11 +187,25 @@ def _emit_total(precision: Precision, loss: Loss, distance: str, builder: ir.IRB
     table.answer("total", table.reduce(term, Lanes.__add__))
 
 
+def _smoothed_curvature(table: _Pass, loss: Loss, least: Lanes) -> Callable[[Lanes], Lanes]:
+    """A row's weight, given the size of its error."""
+    table.answer("total", table.reduce(lambda rows: rows.weight / abs(rows.error).at_least(least), Lanes.__add__))
+    smoothing, weigh = table.setting("smoothing"), loss.weigh
+    smoothed = (smoothing / table.setting("total")).at_least(least)
+    assert weigh is not None
+    if loss.degree:
+        return lambda size: weigh(size.at_least(smoothed))
+    # Far out, the exponential loss bends more than its slope over the error says, and steps would overshoot.
+    bend = (smoothing > 0.0).choose(smoothing.like(math.log(2)), 0.0)
+    return lambda size: weigh(size.at_least(smoothed)) * (size * bend).at_least(1.0)
+
+
 def _emit_linearised(
     precision: Precision, loss: Loss, distance: str, builder: ir.IRBuilder, *arguments: ir.Value
 ) -> None:
     table = _Pass(precision, distance, builder, arguments)
     unit, least = table.setting("error_unit"), table.setting("least_error")
+    curvature_at = _smoothed_curvature(table, loss, least) if loss.weigh and loss.degree != 2 else None
     with table.rows() as rows:
         if loss.weigh is None:
             # Newton's step, but shortened where the model is sure of the wrong class.
@@ -199,6 +214,9 @@ def _emit_linearised(
             error = (doubt / weight).with_sign_of(-rows.column(AIM))
         else:
             error, weight = rows.error / unit, loss.weigh(abs(rows.error).at_least(least))
+            if curvature_at:
+                curvature = curvature_at(abs(rows.error))
+                error, weight = error * (weight / curvature), curvature
             if distance != POINT:
                 weight = error.equals(0.0).choose(_INSIDE_WEIGHT * loss.weigh(least * 1e3), weight)
                 # Steps towards the edge itself would close in on it for ever, from outside.

@@ -46,9 +46,16 @@ def measure(view: Record, meter: Meter, predictions: int, first: int, end: int) 
 
 
 @kernel
-def linearise_loss(view: Record, meter: Meter, predictions: int, cost: float, errors: int, weights: int) -> None:
-    """Writes the errors and weights of `Loss.linearised` at those addresses."""
+def linearise_loss(
+    view: Record, meter: Meter, predictions: int, cost: float, errors: int, weights: int, smoothing: float
+) -> None:
+    """Writes the errors and weights of `Loss.linearised` at those addresses.
+
+    Where a loss has a kink, the rows nearest to it get huge weights, which make every step far too short. So a row
+    is weighed as if its error were at least `smoothing` times the errors' harmonic mean. Its slope stays the same.
+    """
     sums = meter.sums[0]
+    sums.smoothing = smoothing * view.rows
     sums.least_error, sums.working_errors, sums.working_weights = 1e-3 * abs(cost), errors, weights
     _run(view.linearised, view, meter, predictions, 0, view.table.blocks)
 

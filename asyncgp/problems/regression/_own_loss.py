@@ -54,6 +54,10 @@ def _routines(function: Callable[[float, float], float]) -> list[CFunc]:
         step = 1e-300
         for row in range(rows):
             step += 1e-3 * abs(predictions[row] - aims[row]) * weights[row] / rows
+        closeness = 1e-300
+        for row in range(rows if sums.smoothing else 0):
+            closeness += weights[row] / max(abs(predictions[row] - aims[row]), step)
+        smoothed = sums.smoothing / closeness
         for row in range(rows):
             prediction, target = predictions[row], targets[row]
             above, below = row_loss(prediction + step, target, 0.0), row_loss(prediction - step, target, 0.0)
@@ -62,6 +66,11 @@ def _routines(function: Callable[[float, float], float]) -> list[CFunc]:
                 # There is no lowest point to aim at, so this is Newton's step, within reason.
                 bend = abs(above + below - 2.0 * row_loss(prediction, target, 0.0)) / step / step
                 size = abs(slope) / max(2.0 * bend, abs(slope) / (3e3 * step), 1e-300) + step
+            elif size < smoothed:
+                farther = aims[row] + math.copysign(smoothed, prediction - aims[row])
+                slope_there = abs(row_loss(farther + step, target, 0.0) - row_loss(farther - step, target, 0.0)) / step
+                if 0.0 < abs(slope) <= 1.001 * slope_there < math.inf:
+                    size = smoothed * abs(slope) / slope_there
             errors[row] = math.copysign(size, slope) if math.isfinite(slope) else 0.0
             working_weights[row] = weights[row] * abs(slope) / size if math.isfinite(slope) else 0.0
 

@@ -106,7 +106,8 @@ def _linearise(workspace: FormWorkspace, index: int, genome: Array, function: in
     if not predict(workspace, sample, genome, SLOPES):
         return False
     _slopes(rows, slopes, (slopes, predictions, step))
-    linearise_loss(sample.subset, scratch.meter, predictions, cost_of_predictions(workspace, sample), errors, weights)
+    cost = cost_of_predictions(workspace, sample)
+    linearise_loss(sample.subset, scratch.meter, predictions, cost, errors, weights, 0.0)
     _response(rows, view.targets, (levels, errors, slopes))
     total = _reweigh(rows, view.targets, weights, slopes, view.weights)
     _times(rows, view.weights, (view.weights, view.rows / total))

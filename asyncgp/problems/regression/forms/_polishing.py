@@ -133,7 +133,7 @@ def polish(workspace: FormWorkspace, sample: Record, genome: Array, steps: int) 
         count = _list_constants(workspace, genome)
         if not (steps > 0 and count and 1e-4 * sample.floor < abs(cost) < math.inf):
             return
-        linearise_loss(sample.subset, meter, row_of(workspace, PREDICTIONS), cost, errors, weights)
+        linearise_loss(sample.subset, meter, row_of(workspace, PREDICTIONS), cost, errors, weights, sample.smoothing)
         _write_normal_equations(workspace, sample, genome, count)
         tried = math.inf
         for _ in range(_ATTEMPTS):

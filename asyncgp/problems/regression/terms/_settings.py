@@ -42,6 +42,8 @@ class SampleSettings:
     steps: int = 3  # of Levenberg-Marquardt
     longest_step: float = 4.0  # times the constant, beyond which a linear forecast means nothing
     least_reweighings: int = 1
+    least_gain: float = 0.0  # reweighing ends once it lowers the key by less. Rounding gives up more than this anyway
+    smoothing: float = 0.0  # see `linearise_loss`. About 4 gives Newton's steps on many rows
     slack: float = 1.0  # a child is refined if it may come within this factor of its mother's error
     leap: float = 0.01  # or, whatever its size, if it may cut that error by this factor
     lead: float = 0.0005  # the share by which a child must beat its population's best of that size, to be finished
@@ -68,7 +70,7 @@ _ROUGH = evolve(_ISLAND, least_reweighings=0)
 _SAMPLES = (
     SampleSettings(count=2048, nats=1.0, taper=0.15, negligible=1e-5, most_factors=8, is_cautious=True, steps=2),
     SampleSettings(count=2048, steps=2),
-    SampleSettings(count=16_384, is_cautious=True, steps=10, least_reweighings=30),
+    SampleSettings(count=16_384, is_cautious=True, steps=10, least_reweighings=30, least_gain=5e-5, smoothing=4.0),
     evolve(_ROUGH, relative_to=0.3),
     evolve(_ROUGH, relative_to=1.0, nats=0.5, taper=0.25, most_factors=4, largest_power=2.0, steps=1),
     evolve(_ISLAND, count=128, relative_to=3.0, nats=1.0, has_simple_powers=True),

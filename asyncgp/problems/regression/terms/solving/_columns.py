@@ -6,12 +6,12 @@ import numpy as np
 
 from asyncgp._jit._compile import Array, Record, as_int, kernel, subroutine
 from asyncgp._jit._random import scramble
-from asyncgp.problems.regression.terms._model import LOGGED, term_of
+from asyncgp.problems.regression.terms._model import LOGGED, head_of, term_of
 from asyncgp.problems.regression.terms.solving._workspace import FitWorkspace
 from asyncgp.trees._nodes import mark_of
 from asyncgp.trees.evaluation._evaluate import run_tree
 from asyncgp.trees.simd import _vector_math as vector
-from asyncgp.trees.simd._rows import row_map, row_sum
+from asyncgp.trees.simd._rows import copy_rows, row_map, row_sum
 
 # Less variation than this, as a share of the values, is rounding noise on a constant.
 _FLAT = 1e-13
@@ -65,7 +65,15 @@ def _measure_norm(entry: Record, frame: Record, rows: int) -> None:
 def _evaluate(workspace: FitWorkspace, sample: Record, model: Array, term: int, entry: Record) -> bool:
     """Leaves the term's values in `raw`. False if it is logged and has a zero that counts."""
     rows, raw = sample.rows, workspace.state.raw
-    run_tree(model[term + 1 :], sample.subset.table, workspace.evaluator, sample.subset.table.blocks, raw)
+    table, values, is_new = sample.subset.table, raw, True
+    if sample.reweighings[head_of(model).link] > 1:
+        # Each reweighing makes every column anew, but seldom from new values.
+        index, is_new = _claim(workspace, sample, scramble(mark_of(model, term + 1) + np.uint64(table.cells)))
+        values = workspace.entries[index].values
+    if is_new:
+        run_tree(model[term + 1 :], table, workspace.evaluator, table.blocks, values)
+    if values != raw:
+        copy_rows(rows, raw, (values,))
     entry.sign = 1
     if term_of(model, term).form != LOGGED:
         return True

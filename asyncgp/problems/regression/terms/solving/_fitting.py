@@ -84,7 +84,9 @@ def _settle(workspace: FitWorkspace, sample: Record, model: Array, share: float)
 def _linearise(workspace: FitWorkspace, sample: Record, model: Array, cost: float) -> None:
     """Linearises the loss around the predictions in hand."""
     state, rows = workspace.state, sample.rows
-    linearise_loss(sample.subset, workspace.meter, state.predictions, cost, state.shifts, state.working_weights)
+    linearise_loss(
+        sample.subset, workspace.meter, state.predictions, cost, state.shifts, state.working_weights, sample.smoothing
+    )
     link_slopes(head_of(model).link, rows, state.slopes, (state.predictions,))
     _working_weights(
         rows, state.working_weights, (state.working_weights, state.slopes, 1.0 / _largest(rows, (state.slopes,)))
@@ -116,7 +118,9 @@ def fit_model(
         if reweighing:
             copy_tree(model, spare)
             _use_working_frame(workspace, sample, stretch)
-        share = tune(workspace, sample, model, math.inf if reweighing else goal, sample.steps)
+            share = tune(workspace, sample, model, math.inf, sample.steps)
+        else:
+            share = tune(workspace, sample, model, goal, sample.first_steps)
         fit = _settle(workspace, sample, model, share)
         if reweighing == 0:
             notes_of(model).share_left = max(share, workspace.matrix[RESPONSE, RESPONSE])
@@ -126,7 +130,7 @@ def fit_model(
             if stretch < 0.1:
                 break
             continue
-        has_stalled = best.key - fit.key < 1e-3 * sample.charge
+        has_stalled = best.key - fit.key < max(1e-3 * sample.charge, sample.least_gain)
         best, stretch = fit, full_stretch
         is_last = reweighing == sample.reweighings[head_of(model).link]
         if is_last or has_stalled or notes_of(model).share_left > goal or not sample.floor < abs(fit.cost) < math.inf:

@@ -32,6 +32,7 @@ SAMPLE = record_type(
     cushion=np.float64,  # added to an excess before its logarithm is taken
     log_unit=np.float64,  # of the excess of a constant
     charge=np.float64,  # for each node, against the logarithm of a squared error
+    first_steps=np.int64,  # before any reweighing
     reweighings=(np.int64, len(LINKS)),
 )
 
