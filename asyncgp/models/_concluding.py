@@ -98,8 +98,8 @@ class Conclusion:
         """Refitted and weighed again, if there are rows that the search did not see."""
         if not (self._held_out.any() and evidence.rivals):
             return list(evidence.rivals)
-        X = self._data.X if self._data.groups else self._whole.X  # a problem holds no indicators of its groups
-        finite = [each.formula for each in evidence.rivals if np.isfinite(each.formula.predict(X)).all()]
+        X = self._data.X if self._data.groups else self._whole.X  # a problem holds its groups apart
+        finite = [each for each, _ in evidence.rivals if np.isfinite(self._judge.predictions(each, X)).all()]
         return self._whole._rivals_of(self._best, finite)
 
     def _assessment(self) -> Assessment | None:

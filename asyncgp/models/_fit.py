@@ -20,7 +20,6 @@ from asyncgp.problems.regression.additive._building import AdditiveFormula
 from asyncgp.problems.regression.classes._classifier import Classifier, Predictor
 from asyncgp.problems.regression.evidence._noise import Noise
 from asyncgp.problems.regression.evidence._weighing import Rival
-from asyncgp.tables._inputs import Grouping
 from asyncgp.trees.formulas._formula import Formula
 
 _RUN_FIGURES = ("seed", "rounds", "matings", "nodes_evaluated", "seconds")
@@ -225,7 +224,7 @@ class Fit:
     @property
     def _group_column(self) -> str:
         """Empty without `groups`."""
-        return next((each.column for each in self.model._preparation.inputs if isinstance(each, Grouping)), "")
+        return getattr(self.model._preparation.grouping, "column", "")
 
     @property
     def _shown(self) -> Predictor:

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp.models._linear import least_squares, logistic_regression
+from asyncgp.models._linear import least_squares, least_squares_by_group, logistic_regression
 from asyncgp.problems.regression.classes._weights import ClassWeight, weights_of_classes
 from asyncgp.tables._dataset import Dataset
 
@@ -24,14 +24,14 @@ class Judge(ABC):
     rival: ClassVar[str] = ""
 
     def __init__(self, data: Dataset) -> None:
-        self.X, self.weights = data.X, data.weights
+        self.X, self.weights, self._preparation = data.X, data.weights, data.preparation
 
     @property
     def main(self) -> str:
         return next(iter(self.headings))
 
     def predictions(self, predictor: Any, X: Array) -> Array:
-        return np.asarray(predictor.predict(X))
+        return self._preparation.in_blocks(predictor.predict, X)
 
     def _mean(self, values: Array, rows: Rows) -> float:
         weights = self.weights[rows] / self.weights.max()
@@ -74,7 +74,8 @@ class NumberJudge(Judge):
         return r2, np.sqrt(missed) * unit
 
     def rival_predictions(self, held_out: Array) -> Array:
-        return least_squares(self.X, self.y, self.weights, ~held_out, held_out)
+        fit = least_squares_by_group if self._preparation.grouping else least_squares
+        return fit(self.X, self.y, self.weights, ~held_out, held_out)
 
     def in_proportion(self) -> "NumberJudge":
         """One that measures each error against its target. A target of 0 does not count."""

@@ -30,6 +30,18 @@ def least_squares(X: Array, y: Array, weights: Array, trained: Array, wanted: Ar
     return np.asarray(new @ np.linalg.lstsq(old * roots[:, np.newaxis], y[rows] * roots, rcond=1e-10)[0])
 
 
+def least_squares_by_group(X: Array, y: Array, weights: Array, trained: Array, wanted: Array) -> Array:
+    """The same with an intercept for each group, whose codes are the last column. An unseen group has none."""
+    groups, own = X[:, -1].astype(int), weights / weights.max() * trained
+    totals, columns = np.bincount(groups, own), np.column_stack([y, X[:, :-1], np.zeros(len(y))])
+    shares = own / np.where(totals, totals, 1)[groups]
+    means = np.column_stack([np.bincount(groups, shares * each) for each in columns.T])[groups]
+    within = columns - means
+    within *= abs(within[own > 0]).max(axis=0) > 1e-12 * abs(columns).max(axis=0)  # a trait leaves only rounding
+    seen, unseen = (least_squares(each[:, 1:], each[:, 0], weights, trained, wanted) for each in (within, columns))
+    return np.where(totals[groups[wanted]] > 0, means[wanted, 0] + seen, unseen)
+
+
 def logistic_regression(X: Array, is_class: Array, weights: Array, trained: Array, wanted: Array) -> Array:
     """Probabilities, likewise. It has the usual ridge of 1 on standardised columns."""
     from scipy.optimize import minimize

@@ -97,17 +97,23 @@ class Model:
 
     def _as_rows(self, variables: Mapping[str, Array], rows: int) -> Array:
         missing = np.full(rows, np.nan)
-        return np.stack([variables.get(name, missing) for name in self.best.variables]).T
+        return np.stack([variables.get(name, missing) for name in self._preparation.stored]).T
+
+    def _values(self, rows: Mapping[str, Array]) -> Array:
+        """Of `best`, on what `_rows` gave."""
+        if self._preparation.grouping:
+            return self._preparation.in_blocks(self.best.predict, self._as_rows(rows, len(next(iter(rows.values())))))
+        return self.best.predict_proba(rows) if isinstance(self.best, Classifier) else self.best.predict(rows)
 
     def _rows(self, table: Table, *, only_far: bool = True) -> tuple[dict[str, Array], list[str]]:
-        """What to give `best`, and what to warn of. Even a constant needs a column, to count the rows."""
+        """What to give `_values`, and what to warn of. Even a constant needs a column, to count the rows."""
         variables, notes = self._variables(table, only_far=only_far)
         return variables or dict.fromkeys(self.best.variables or ["unused"], np.zeros(len(table))), notes
 
     def _apply(self, table: Table, *, only_far: bool = False) -> tuple[Array, list[str]]:
         """Each row's prediction or probabilities, NaN where there is none, and notes on those and on extrapolation."""
         rows, notes = self._rows(table, only_far=only_far)
-        values = self.best.predict_proba(rows) if isinstance(self.best, Classifier) else self.best.predict(rows)
+        values = self._values(rows)
         is_gap = {name: np.isnan(column) for name, column in rows.items()}
         is_whole = ~functools.reduce(np.logical_or, is_gap.values())
         is_finite = np.isfinite(values).reshape(len(table), -1).all(axis=1)
@@ -154,10 +160,11 @@ class Model:
     def _interval(self, table: Table, level: float) -> tuple[Array, Array, list[str]]:
         """The bounds, and notes on any columns that only rivals use and that could not be read."""
         predictive, notes = self._checked_predictive(), []
-        variables = self._reading.apply(table, self.best.used_variables)[0]
-        for name in (name for name in predictive.variables if name not in variables):
+        reading, unread = self._reading, set(predictive.variables) - set(self.best.used_variables)
+        variables = reading.apply(table, self.best.used_variables)[0]
+        for each in reading.inputs_behind(unread):
             try:
-                variables |= self._reading.apply(table, [name])[0]
+                variables |= reading.apply(table, each.meanings)[0]
             except ValueError as error:
                 notes.append(f"The intervals leave out a rival, for which {error}.")
         gaps = {
@@ -166,7 +173,7 @@ class Model:
             if each.width == 1 and each.fill is not None and each.column in self._ranges
             if (is_gap := gaps_in(encoded)).any()
         }
-        return *interval_over_gaps(predictive, self._as_rows(variables, len(table)), level, gaps), notes
+        return *interval_over_gaps(predictive, reading, self._as_rows(variables, len(table)), level, gaps), notes
 
     def predict_interval(self, rows: Any, level: float = 0.95) -> tuple[Array, Array]:
         """The low and the high bound between which this share of new targets should fall. It warns as `predict` does.

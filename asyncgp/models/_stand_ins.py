@@ -1,5 +1,6 @@
 """After a search: better stand-ins for the gaps whose rows it did not see, and intervals that allow for gaps."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -52,28 +53,32 @@ def with_fitted_fills(data: Dataset, formula: Any) -> Preparation:
         if is_open and len(rows) >= FEWEST_ALIKE:
             column, some = preparation.variables.index(each.column), rows[:: 1 + len(rows) // _MOST_ROWS]
             if np.ptp(known := data.X[:, column]):
-                X[rows, column] = fill = _best_fill(formula, X[some], data.aside.target[some], column, known)
+                own = preparation.expanded(X[some])
+                X[rows, column] = fill = _best_fill(formula, own, data.aside.target[some], column, known)
                 each = attrs.evolve(each, fill=fill)
         inputs.append(each)
     return attrs.evolve(preparation, inputs=tuple(inputs))
 
 
 def interval_over_gaps(
-    predictive: Predictive, X: Array, level: float, gaps: Mapping[int, tuple[Array, Range]]
+    predictive: Predictive, preparation: Preparation, X: Array, level: float, gaps: Mapping[int, tuple[Array, Range]]
 ) -> tuple[Array, Array]:
     """`gaps` has, by column, the rows that were filled although the noise was measured on complete ones.
 
     Their intervals take in the predictions for the whole range of what is missing.
     """
-    low, high = predictive.interval(X, level)
-    reach = np.zeros((2, len(X)))
+    interval = functools.partial(preparation.in_blocks, functools.partial(predictive.interval, level=level))
+    bounds, reach = interval(X), np.zeros((2, len(X)))
     for column, (is_gap, known) in gaps.items():
-        rows, own = X[is_gap], np.array([low[is_gap], high[is_gap]])
+        rows, own = X[is_gap], bounds[:, is_gap]
         widest = own.copy()
         for value in np.linspace(known.low, known.high, 9):
             rows[:, column] = value
-            below, above = predictive.interval(rows, level)
+            below, above = interval(rows)
             widest = np.array([np.fmin(widest[0], below), np.fmax(widest[1], above)])
         with np.errstate(invalid="ignore"):  # an interval may be infinite
             reach[:, is_gap] += np.nan_to_num(widest - own, posinf=np.inf, neginf=-np.inf)
-    return predictive.within_limits(X, low + reach[0], high + reach[1])
+    low, high = bounds + reach
+    some = np.flatnonzero(reach.any(axis=0))  # several gaps in a row add up
+    low[some], high[some] = predictive.within_limits(preparation.expanded(X[some]), low[some], high[some])
+    return low, high

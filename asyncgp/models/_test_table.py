@@ -69,6 +69,6 @@ class HeldOutTable:
     def appended(self, preparation: Preparation) -> tuple[Dataset, Array]:
         """The fitted rows and then its own, as a model with this preparation reads them, and a mask of its own."""
         data, variables = self._data, preparation.apply(self._table, preparation.variables)[0]
-        X = np.vstack([data.X, np.column_stack([variables[name][self._rows] for name in preparation.variables])])
+        X = np.vstack([data.X, np.column_stack([variables[name][self._rows] for name in preparation.stored])])
         outputs = {role: np.concatenate([values, self._outputs[role]]) for role, values in data.outputs.items()}
         return attrs.evolve(data, X=X, outputs=outputs), np.arange(len(X)) >= len(data.X)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from asyncgp._jit._compile import Array
-from asyncgp.models._linear import least_squares
+from asyncgp.models._linear import least_squares, least_squares_by_group
 from asyncgp.tables._dataset import Dataset
 from asyncgp.tables._inputs import Amount, Category, Date
 from asyncgp.tables.selecting._codes import is_calendar, names_a_time
@@ -31,7 +31,8 @@ def _unexplained(data: Dataset, column: int) -> Array:
     y, every = _signal(data), np.ones(len(data.X), bool)
     if data.X.shape[1] == 1:
         return np.asarray(y - y.mean())
-    return np.asarray(y - least_squares(np.delete(data.X, column, axis=1), y, np.ones(len(y)), every, every))
+    fit = least_squares_by_group if data.groups else least_squares
+    return np.asarray(y - fit(np.delete(data.X, column, axis=1), y, np.ones(len(y)), every, every))
 
 
 def _follows_itself(errors: Array) -> bool:
@@ -61,9 +62,8 @@ def _wanders(times: Array, errors: Array) -> bool:
 
 def _series_codes(data: Dataset) -> list[Array]:
     """Each row's label in each category, since a table may hold a series for each."""
-    variables = data.preparation.variables
     categories = [each for each in data.preparation.inputs if isinstance(each, Category)]
-    return [each.codes(data.X[:, [variables.index(name) for name in each.meanings]]) for each in categories]
+    return [each.codes(data.X[:, data.preparation.columns_of(each)]) for each in categories]
 
 
 def _are_even(sizes: Array) -> bool:

@@ -44,7 +44,7 @@ def slice_of(fit: Fit) -> Slice | None:
         return None
     column, codes = fit.best.variables.index(amounts[0].column), np.zeros((len(X), len(categories)), int)
     for at, each in enumerate(categories):
-        codes[:, at] = each.codes(X[:, [fit.best.variables.index(name) for name in each.meanings]])
+        codes[:, at] = each.codes(X[:, preparation.columns_of(each)])
     combinations, owners = np.unique(codes, axis=0, return_inverse=True)
     if len(combinations) > len(COLOURS):
         return None
@@ -55,7 +55,7 @@ def slice_of(fit: Fit) -> Slice | None:
         points = np.tile(np.quantile(X[rows], 0.5, axis=0, method="lower"), (_STEPS, 1))
         points[:, column] = spaced(X[rows, column].min(), X[rows, column].max(), _STEPS)
         title = ", ".join(each.label_at(code) for each, code in zip(categories, combination, strict=True))
-        groups.append(_Group(label(title, 24), rows, points))
+        groups.append(_Group(label(title, 24), rows, preparation.expanded(points)))
     return Slice(amounts[0], column, groups)
 
 
@@ -94,10 +94,10 @@ def plot_curve(fit: Fit, *, axes: "Axes | None" = None) -> "Figure":
     """The rows, the formula and its 95% prediction interval, along its one amount. With more, along the prediction."""
     predictive, X, axes = _predictive(fit), fit._judge.X, styled(axes, 7.5, 4.2)
     if (whole := slice_of(fit)) is None:
-        x = fit.best.predict(X)
+        x = fit._judge.predictions(fit.best, X)
         rows = some_of(np.arange(len(X)), MOST_POINTS)
         rows = rows[np.argsort(x[rows])]
-        low, high = map(drawable, predictive.interval(X[rows], 0.95))
+        low, high = map(drawable, predictive.interval(fit.model._preparation.expanded(X[rows]), 0.95))
         axes.fill_between(drawable(x[rows]), low, high, color=BLUE, alpha=0.15, linewidth=0, label="95% interval")
         axes.plot(drawable(x[rows]), drawable(x[rows]), color=BLUE, linewidth=1.2, label="formula")
         _draw_rows(axes, fit, x, np.arange(len(X)), "black", "measured")
@@ -114,7 +114,7 @@ def plot_curve(fit: Fit, *, axes: "Axes | None" = None) -> "Figure":
 def plot_rivals(fit: Fit, *, axes: "Axes | None" = None) -> "Figure":
     """How far each rival lies from the best formula: along its one amount, or else on each row."""
     predictive, whole, axes = _predictive(fit), slice_of(fit), styled(axes, 7.5, 3.2)
-    X = fit._judge.X[some_of(np.arange(len(fit._judge.X)), MOST_POINTS)]
+    X = fit.model._preparation.expanded(fit._judge.X[some_of(np.arange(len(fit._judge.X)), MOST_POINTS)])
     is_relative = predictive.kind == "proportional"
     if whole:  # a row of NaN lifts the pen between groups
         X = np.vstack([part for each in whole.groups for part in (each.points, np.full(X.shape[1], np.nan))])

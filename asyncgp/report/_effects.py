@@ -11,7 +11,7 @@ from asyncgp._support._drawing import drawable, figure_of, new_figure
 from asyncgp.models._fit import Fit
 from asyncgp.models.uncertainty._ranges import spans_decades
 from asyncgp.report._style import BLUE, GREY, SMALL, label, lay_out, some_of, styled, wrapped
-from asyncgp.tables._inputs import Category, Input
+from asyncgp.tables._inputs import Category, Grouping, Input
 from asyncgp.tables._names import find_name
 
 if TYPE_CHECKING:
@@ -37,10 +37,11 @@ class Effect(NamedTuple):
 
 def _effect(fit: Fit, each: Input) -> Effect:
     X = fit._judge.X
-    columns = [fit.best.variables.index(name) for name in each.meanings]
+    columns = fit.model._preparation.columns_of(each)
     settings: Array
     if isinstance(each, Category):
-        settings, values = np.arange(len(each.labels)), np.eye(len(each.labels))[:, -len(columns) :]
+        settings = np.arange(len(each.labels))
+        values = settings if isinstance(each, Grouping) else np.eye(len(settings))[:, -len(columns) :]
     else:
         seen = np.unique(X[:, columns[0]])
         ends = np.quantile(X[:, columns[0]], [0.005, 0.995]) if len(X) > 200 else seen[[0, -1]]
@@ -79,7 +80,7 @@ def draw_effect(fit: Fit, effect: Effect, among: list[Effect], axes: "Axes | Non
         draw(middle, color=f"C{curve}" if len(classes) > 2 else BLUE, linewidth=2, zorder=3)
     for example in examples.T:
         draw(example, color=GREY, linewidth=0.6, alpha=0.5)
-    lay_out(axes, each, fit._judge.X[:, fit.best.variables.index(next(iter(each.meanings)))])
+    lay_out(axes, each, fit._judge.X[:, fit.model._preparation.columns_of(each)[0]])
     if classes:
         axes.set(
             ylim=(-0.03, 1.03), ylabel=f"probability of {label(classes[1], 12)}" if len(classes) == 2 else "probability"

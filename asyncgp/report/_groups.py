@@ -22,17 +22,17 @@ _MOST_PANELS, _COLUMNS, _STEPS, _MOST_POINTS = 24, 4, 150, 200
 
 def _grouping(fit: Fit) -> tuple[Grouping, Array]:
     """The column of groups, and each row's position among its labels."""
-    if not isinstance(last := fit.model._preparation.inputs[-1], Grouping):
+    if (last := fit.model._preparation.grouping) is None:
         raise ValueError("only a fit with groups= has a curve for each group; use plot_curve")
-    return last, last.codes(fit._judge.X[:, -last.width :])
+    return last, last.codes(fit._judge.X[:, -1:])
 
 
 def amount_of(fit: Fit) -> Input | None:
     """The formula's input that changes within the groups, if there is just one."""
     if not fit._group_column:
         return None
-    is_trait = traits_among(fit._judge.X, _grouping(fit)[1])
-    changing = [name for name in fit.best.used_variables if not is_trait[fit.best.variables.index(name)]]
+    is_trait = dict(zip(fit.model._preparation.stored, traits_among(fit._judge.X, _grouping(fit)[1]), strict=True))
+    changing = [name for name in fit.best.used_variables if not is_trait.get(name, True)]
     inputs = fit.model._preparation.inputs_behind(changing)
     return inputs[0] if len(inputs) == 1 and isinstance(inputs[0], Amount) else None
 
@@ -60,7 +60,7 @@ def plot_groups(fit: Fit) -> "Figure":
     """For each of up to 24 groups: its rows, its curve and its 95% prediction interval, all on one scale."""
     (grouping, codes), drawn, amount = _grouping(fit), _drawn(fit)[0], amount_of(fit)
     X, y, predictive = fit._judge.X, cast(Any, fit._judge).y, cast(Predictive, fit.model._predictive)
-    x = X[:, fit.best.variables.index(amount.column)] if amount else fit.best.predict(X)
+    x = X[:, fit.best.variables.index(amount.column)] if amount else fit._judge.predictions(fit.best, X)
     columns = min(len(drawn), _COLUMNS - (len(drawn) in (5, 6, 9)))
     rows = math.ceil(len(drawn) / columns)
     figure = new_figure(7.5, 0.7 + rows * (1.6 if rows > 1 else 2.6))
@@ -68,12 +68,12 @@ def plot_groups(fit: Fit) -> "Figure":
     is_outlier = np.isin(np.arange(len(X)), [each.row for each in fit._outliers])
     for code, axes in zip(drawn.tolist(), map(styled, panels), strict=False):
         own = some_of(np.flatnonzero(codes == code), _MOST_POINTS)
-        points, along = X[own[np.argsort(x[own])]], np.sort(x[own])
+        points, along = fit.model._preparation.expanded(X[own[np.argsort(x[own])]]), np.sort(x[own])
         if amount:
             along = (np.geomspace if spans_decades(x) else np.linspace)(x.min(), x.max(), _STEPS)
             points = np.tile(points[0], (_STEPS, 1))
             points[:, fit.best.variables.index(amount.column)] = along
-            typical = points * (np.arange(X.shape[1]) < X.shape[1] - grouping.width)
+            typical = points * (np.arange(points.shape[1]) < X.shape[1] - 1)
             axes.plot(drawable(along), drawable(fit.best.predict(typical)), "--", color=GREY, linewidth=0.9)
         low, high = map(drawable, predictive.interval(points, 0.95))
         axes.fill_between(drawable(along), low, high, color=BLUE, alpha=0.15, linewidth=0)

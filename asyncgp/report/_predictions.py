@@ -103,7 +103,7 @@ def _along(axes: "Axes", fit: Fit, column: str | int) -> Array:
     """Lays out the x axis for an input, and gives each row's place on it."""
     inputs = {each.column: each for each in fit.model._preparation.inputs}
     each = inputs[find_name("input", column, list(inputs))]
-    values = fit._judge.X[:, [fit.best.variables.index(name) for name in each.meanings]]
+    values = fit._judge.X[:, fit.model._preparation.columns_of(each)]
     lay_out(axes, each, values[:, 0])
     if isinstance(each, Category):
         return np.asarray(each.codes(values) + np.random.default_rng(0).uniform(-0.2, 0.2, len(values)))

@@ -88,7 +88,7 @@ class SymbolicRegressor(MultiOutputMixin, RegressorMixin, _SymbolicEstimator):
         After a fit with `groups`, a row whose label is unseen or not given gets the shared constants.
         """
         rows = self._new_rows(X, groups)[1]
-        outputs = np.column_stack([found.best.predict(own) for found, own in zip(self._found, rows, strict=True)])
+        outputs = np.column_stack([self._model(at)._values(own) for at, own in enumerate(rows)])
         return outputs[:, 0] if self._is_single else outputs
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> float:

@@ -27,7 +27,7 @@ _ABOUT_ROWS = ("weights", "sigma")  # roles that are not predicted
 class Dataset:
     """The arrays that a search is given, and how they came from the table."""
 
-    X: NDArray[np.float64]  # a column for each of the preparation's variables
+    X: NDArray[np.float64]  # a column for each of the preparation's `stored`
     outputs: dict[str, NDArray[Any]]  # by role: "target", "lower", "upper", "weights" or "sigma"
     target: str
     preparation: Preparation
@@ -45,20 +45,15 @@ class Dataset:
 
     @property
     def groups(self) -> Groups | None:
-        if not isinstance(last := self.preparation.inputs[-1], Grouping):
+        if (last := self.preparation.grouping) is None:
             return None
-        return Groups(last.column, last.labels, last.codes(self.X[:, -last.width :]))
+        return Groups(last.column, last.labels, last.codes(self.X[:, -1:]))
 
     def for_problem(self, rows: Any = slice(None)) -> dict[str, Any]:
         """The keywords for its inputs. A problem takes groups as labels, and makes their indicators itself."""
         if (groups := self.groups) is None:
             return {"X": self.X[rows], "variables": self.preparation.variables}
-        inputs = slice(-len(groups.labels))
-        return {
-            "X": self.X[rows, inputs],
-            "variables": self.preparation.variables[inputs],
-            "groups": groups.of_rows(rows),
-        }
+        return {"X": self.X[rows, :-1], "variables": self.preparation.stored[:-1], "groups": groups.of_rows(rows)}
 
     @property
     def has_classes(self) -> bool:
@@ -165,7 +160,7 @@ def _gather(selection: Selection, outputs: dict[str, str]) -> Dataset:
     preparation = Preparation(
         inputs, tuple(table.names), tuple(outputs.values()), tuple(commas), table.has_separator_line
     )
-    if len(variables) < len(preparation.variables):
+    if len(set(preparation.variables)) < len(preparation.variables) or len(variables) < len(preparation.stored):
         raise ValueError(
             "a column has the name of another's indicator, such as 'town=Ayr' or 'age is missing'; rename it"
         )
@@ -179,7 +174,7 @@ def _gather(selection: Selection, outputs: dict[str, str]) -> Dataset:
         *(note for each in inputs for note in each.explanation),
         *(note for each in used for note in each.notes),
     ]
-    numbers = variables | {
+    numbers = {name: variables[name] for name in preparation.amounts} | {
         outputs[role]: column for role, column in values.items() if role in outputs and column.dtype.kind == "f"
     }
     notes += [note for name, column in numbers.items() for note in suspect_marker(name, column)]

@@ -58,6 +58,11 @@ class Input:
         raise NotImplementedError
 
     @property
+    def stored(self) -> list[str]:
+        """The names of the arrays that `encode` gives."""
+        return list(self.meanings)
+
+    @property
     def explanation(self) -> list[str]:
         """A note on what the column becomes, unless that is plain."""
         measure = self.meanings[self.column]
@@ -278,7 +283,7 @@ class Category(Input):
         return self.had_gaps and MISSING_LABEL in self.labels
 
     def codes(self, indicators: NDArray[np.float64]) -> NDArray[np.intp]:
-        """Each row's position among the labels, from a column for each indicator. It is past them if it has none."""
+        """Each row's position among the labels, from its stored columns. It is past them if it has none."""
         if self.width == 1:
             return np.where(indicators[:, 0] % 1, 2, indicators[:, 0]).astype(np.intp)
         return np.where(indicators.max(axis=1) == 1, indicators.argmax(axis=1), len(self.labels))
@@ -286,18 +291,20 @@ class Category(Input):
     def label_at(self, code: int) -> str:
         return (*self.labels, OTHER_LABEL)[code]
 
+    def _values_at(self, positions: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
+        position_of = {label: position for position, label in enumerate(self.labels)}
+        return {
+            name: np.where(np.isnan(positions), np.nan, positions == position_of[label])
+            for name, label in self.indicators.items()
+        }
+
     def encode(self, column: Column) -> Encoded:
         every = (*self.labels, *self.pooled)
         codes, found = column.categories(keeps_na="NA" in every)
         known = {category_key(label): position for position, label in enumerate(every)}
         of_a_gap = every.index(MISSING_LABEL) if self.labels_gaps else np.nan
         positions = np.array([*(known.get(category_key(label), np.nan) for label in found), of_a_gap])[codes]
-        position_of = {label: position for position, label in enumerate(self.labels)}
-        variables = {
-            name: np.where(np.isnan(positions), np.nan, positions == position_of[label])
-            for name, label in self.indicators.items()
-        }
-        is_unseen = np.isnan(positions) & (codes >= 0)
+        variables, is_unseen = self._values_at(positions), np.isnan(positions) & (codes >= 0)
         if not is_unseen.any():
             return variables, []
         unseen = quoted(label for label in found if category_key(label) not in known)
@@ -309,9 +316,25 @@ class Category(Input):
 
 @attrs.frozen
 class Grouping(Category):
-    """The column of `groups=`. Even of two labels each has an indicator, so that an unseen one has none."""
+    """The column of `groups=`. Even of two labels each has an indicator, so that an unseen one has none.
+
+    There may be thousands, so rows are stored with their label's code instead. See `Preparation.expanded`.
+    """
 
     kind = "groups"
+
+    @property
+    def stored(self) -> list[str]:
+        return [self.column]
+
+    def codes(self, indicators: NDArray[np.float64]) -> NDArray[np.intp]:
+        return indicators[:, 0].astype(np.intp)
+
+    def _values_at(self, positions: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
+        return {self.column: positions}
+
+    def filled(self, variables: Mapping[str, NDArray[np.float64]]) -> dict[str, NDArray[np.float64]]:
+        return {self.column: np.nan_to_num(variables[self.column], nan=len(self.labels))}
 
     @property
     def width(self) -> int:

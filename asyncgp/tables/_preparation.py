@@ -1,6 +1,6 @@
 """How a table's columns became a formula's variables, kept so that it can be done again."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import attrs
@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from asyncgp._support._pickling import gains_defaults
 from asyncgp._support._spreadsheets import first_cell
 from asyncgp._support._text import counted
-from asyncgp.tables._inputs import Amount, Category, Encoded, Input, Number, gaps_in
+from asyncgp.tables._inputs import Amount, Category, Encoded, Grouping, Input, Number, gaps_in
 from asyncgp.tables._names import match_name, nearest_names
 from asyncgp.tables._table import Table
 from asyncgp.tables.columns._column import Column
+
+_CELLS_AT_A_TIME = 4_000_000
 
 
 @gains_defaults
@@ -43,6 +45,34 @@ class Preparation:
     @property
     def variables(self) -> tuple[str, ...]:
         return tuple(name for each in self.inputs for name in each.meanings)
+
+    @property
+    def stored(self) -> tuple[str, ...]:
+        """The columns of rows as they are kept: the variables, but for one column of codes in place of any groups'."""
+        return tuple(name for each in self.inputs for name in each.stored)
+
+    @property
+    def grouping(self) -> Grouping | None:
+        return next((each for each in self.inputs[-1:] if isinstance(each, Grouping)), None)
+
+    def columns_of(self, each: Input) -> list[int]:
+        """Its places among the `stored` columns."""
+        return list(range(first := self.stored.index(each.stored[0]), first + len(each.stored)))
+
+    def expanded(self, X: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Stored rows as a formula takes them."""
+        if (last := self.grouping) is None:
+            return X
+        rows = np.column_stack([X[:, :-1], X[:, -1:] == np.arange(last.width)])
+        rows[np.isnan(X[:, -1]), -last.width :] = np.nan  # their column was not read
+        return rows
+
+    def in_blocks(self, function: Callable[[Any], Any], X: NDArray[np.float64]) -> NDArray[np.float64]:
+        """`function(expanded(X))`, with so few rows at a time that the groups' indicators take little memory."""
+        if (last := self.grouping) is None:
+            return np.asarray(function(X))
+        blocks = np.array_split(X, 1 + len(X) * last.width // _CELLS_AT_A_TIME)
+        return np.concatenate([function(self.expanded(each)) for each in blocks], axis=-1)
 
     @property
     def amounts(self) -> list[str]:
@@ -109,11 +139,12 @@ class Preparation:
         return {each: each.encode(Column(table, names[each.column])) for each in needed}
 
     def apply(self, table: Table, variables: Collection[str], *, only_unforeseen: bool = False) -> Encoded:
-        """These variables with their gaps filled, and notes. Gaps are foreseen where they have a variable."""
+        """These variables as stored, with gaps filled, and notes. Gaps are foreseen where they have a variable."""
         arrays: dict[str, Any] = {}
         notes = []
         for each, (encoded, complaints) in self.encode(table, variables).items():
-            arrays |= {name: values for name, values in each.filled(encoded).items() if name in variables}
+            filled = each.filled(encoded)
+            arrays |= filled if each is self.grouping else {name: filled[name] for name in filled if name in variables}
             notes += complaints
             if not (only_unforeseen and isinstance(each, Amount) and each.marks_gaps):
                 notes += _note_on_filling(each, gaps_in(encoded), table)

@@ -224,7 +224,7 @@ class _Assessor:
             self._chi_squared,
             named,
             self._constants(names),
-            widest_disagreement(predictive, preparation.inputs_behind(predictive.variables), self._rows.X),
+            widest_disagreement(predictive, preparation, self._rows.X),
             self._rows if len(self._rows.y) < FEWEST_ROWS and self._problem._fits_constants else None,
         )
 

@@ -1,6 +1,5 @@
 """Where a best formula and its rivals part most, which is where a new measurement would tell most."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from asyncgp._jit._compile import Array
 from asyncgp.models.uncertainty._intervals import NOISE_POWERS, Predictive
 from asyncgp.tables._inputs import Amount, Category, Input
+from asyncgp.tables._preparation import Preparation
 
 _POINTS = 4096
 
@@ -32,16 +32,16 @@ def _as_cell(each: Input, values: Array) -> Any:
 
 
 @np.errstate(all="ignore")
-def widest_disagreement(predictive: Predictive, inputs: Sequence[Input], X: Array) -> dict[str, Any] | None:
-    """A value for each of these inputs, within its range, at which the formulas vary most beside the noise."""
+def widest_disagreement(predictive: Predictive, preparation: Preparation, X: Array) -> dict[str, Any] | None:
+    """A value for each of the formulas' inputs, within its range, at which the formulas vary most beside the noise."""
     best, *rivals = predictive.explanations
-    if not (rivals and inputs):
+    if not (rivals and (inputs := preparation.inputs_behind(predictive.variables))):
         return None
     generator, points = np.random.default_rng(0), np.zeros((_POINTS, X.shape[1]))
-    columns = {each: [best.formula.variables.index(name) for name in each.meanings] for each in inputs}
+    columns = {each: preparation.columns_of(each) for each in inputs}
     for each, own in columns.items():
         points[:, own] = _settings(each, X[:, own], generator)
-    values = np.array([each.formula.predict(points) for each in predictive.explanations])
+    values = np.array([preparation.in_blocks(each.formula.predict, points) for each in predictive.explanations])
     weights = np.array([each.weight for each in predictive.explanations])
     noise = best.deviation * (weights @ abs(values) + predictive.lift) ** NOISE_POWERS[predictive.kind]
     variance = weights @ ((values - weights @ values) / noise) ** 2

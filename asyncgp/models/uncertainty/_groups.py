@@ -183,15 +183,15 @@ def assess_groups(problem: Regression, best: Formula, rivals: Sequence[Rival], p
     y, (named, names) = problem._targets.aim, _named(formulas[0])
     lift = 0.375 * (own.noise.kind == "counts" and bool((y == np.rint(y)).all()))
     predictive = Predictive(explanations, own.noise.kind, lift, len(own.noise.outliers) / len(y))
-    X, is_small = groups.beside(problem.X, groups.codes), len(y) < FEWEST_ROWS and own.freedom > 0
+    X, is_small = np.column_stack([problem.X, groups.codes]), len(y) < FEWEST_ROWS and own.freedom > 0
     return GroupAssessment(
         predictive,
         own.noise,
         chi_squared,
         named,
         own.table(groups, names),
-        widest_disagreement(predictive, preparation.inputs_behind(predictive.variables), X),
-        _Rows(X, y, weights, "squared", None) if is_small else None,
+        widest_disagreement(predictive, preparation, X),
+        _Rows(preparation.expanded(X), y, weights, "squared", None) if is_small else None,
         own.variation(groups.name, names),
         own.left_out() if is_small else None,
     )

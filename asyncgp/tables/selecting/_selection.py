@@ -61,7 +61,6 @@ class Selection(Outputs):
         codes, labels = column.categories(keeps_na=may_have_label_na(column))
         if not 2 <= len(labels) <= MOST_GROUPS:
             raise ValueError(f"there must be from 2 to {MOST_GROUPS:,} groups, but {name!r} has {len(labels):,}")
-        check_shape(len(self.table), len(labels))
         self.gaps[name] = codes < 0
         return {name: Candidate.of(Grouping(name, self.table.addresses[name], tuple(labels), fill=0.0), column)}
 

@@ -12,7 +12,7 @@ from asyncgp.fitting._template import Template
 from asyncgp.problems.regression._targets import Targets, checked_inputs
 from asyncgp.trees._inputs import default_names, named_columns
 
-MOST_GROUPS = 1000
+MOST_GROUPS = 2000
 
 
 def _is_missing(label: Any) -> bool:

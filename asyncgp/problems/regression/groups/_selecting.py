@@ -13,12 +13,14 @@ from asyncgp.fitting._mixed import RESOLUTION, Effects, fit_effects, sharpened
 from asyncgp.problems.regression.evidence._noise import Scale, scatter_of
 from asyncgp.problems.regression.groups._fits import Errors, GroupFit, Rows, posed
 from asyncgp.problems.regression.groups._patterns import Pattern
+from asyncgp.trees._lookups import MOST_LISTED
+from asyncgp.trees._nodes import VARIABLE
 from asyncgp.trees.simplifying._digits import nearest_simple
 
 _FACTORS = 2 ** np.linspace(-2, 2, 97)  # on a constant, among which each group looks for its own basin
 _SHARE_AFTER_A_SCAN = 0.3  # of the squared error, at which another basin is taken up
 _MOST_SCANNED_ROWS = 20_000
-_MOST_VARYING = 10  # so that the tables of the most groups still fit in a formula
+_MOST_VARYING = 10
 _NATS_FOR_A_CHANGE = 0.05
 _SHARP, _SHARP_EXPONENT = 0.02, 0.1  # the standard errors within which a constant may be held at a round number
 _GROSS = 7.0  # deviations. A group's constants bend to its rows, so a lesser outlier cannot be told from uneven noise.
@@ -182,7 +184,9 @@ class Selection:
             yield from trials[1:]
 
         for effects, errors in in_turn():
-            if effects.varies.sum() > _MOST_VARYING:
+            named = fit.pattern.tree["column"][fit.pattern.tree["op"] == VARIABLE]
+            tables = np.isin(named, fit.pattern.inputs + np.flatnonzero(effects.varies)).sum()
+            if effects.varies.sum() > _MOST_VARYING or tables * (fit.rows.groups.max() + 1) > MOST_LISTED:
                 continue
             tried = self.fitted(effects, errors, effort.steps, effort.tolerance)
             is_better = tried is not None and tried.nats < fit.nats - _NATS_FOR_A_CHANGE

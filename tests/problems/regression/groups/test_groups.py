@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from scipy import optimize, stats
 
 import asyncgp as gp
 from asyncgp.cli import main
+from asyncgp.models._linear import least_squares_by_group
 from asyncgp.problems.regression.groups._typical import typical_rows
 from asyncgp.sklearn import SymbolicRegressor
 
@@ -269,3 +271,28 @@ def test_one_value_near_zero_is_not_taken_for_values_that_span_decades(form, val
     y = gp.Formula.parse(form).predict({"x": x, "b": np.take(values, codes)}) + random.normal(0, 0.02, len(x))
     fit = gp.fit_table({"g": codes, "x": x, "y": y}, "y", groups="g", form=form)
     assert shared(fit).loc["b", "value"] == pytest.approx(typical(values), rel=0.1)
+
+
+def test_memory_does_not_grow_as_rows_times_groups():
+    table = saturations(groups=400, rows=100).drop(columns="top")
+    tracemalloc.start()
+    try:
+        search = gp.TableSearch(table, "rate", groups="batch", form=FORM)
+        fit = search.conclude(gp.run(search.problem))
+        errors = fit.model.predict(table) - table["rate"]
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert errors.std() == pytest.approx(0.3, rel=0.05)
+    assert peak < 8 * 400 * len(table) / 2
+
+
+def test_the_linear_rival_has_an_intercept_for_each_group():
+    random, groups = np.random.default_rng(0), np.arange(60) % 5
+    X, weights = np.column_stack([random.normal(size=60), 0.1 * groups**2, groups]), random.uniform(1, 3, 60)
+    y, trained = X[:, 0] + np.sin(groups) + random.normal(size=60), (np.arange(60) < 40) & (groups < 4)
+    found = least_squares_by_group(X, y, weights, trained, ~trained)
+    for columns, rows in ((np.eye(5)[groups], groups < 4), (np.column_stack([X[:, 1], np.ones(60)]), groups == 4)):
+        design, roots = np.column_stack([X[:, 0], columns]), np.sqrt(weights) * trained
+        wanted = design @ np.linalg.lstsq(design * roots[:, np.newaxis], y * roots)[0]
+        np.testing.assert_allclose(found[rows[~trained]], wanted[rows & ~trained])
