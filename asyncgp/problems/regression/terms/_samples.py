@@ -109,8 +109,11 @@ class Samples:
         sample["charge"] = 2 * wanted.nats / max(worth, min(wanted.count, 64))
         sample["reweighings"] = wanted.least_reweighings if self.is_least_squares else max(wanted.least_reweighings, 3)
         sample["reweighings"][SUM] *= not self.is_least_squares
-        # The screening fit left the constants near the loss's optimum, and least squares would only pull them away.
-        sample["first_steps"] = wanted.steps * (self.is_least_squares or index != FINAL)
+        sample["first_steps"] = sample["later_steps"] = wanted.steps
+        if index == FINAL and not self.is_least_squares:
+            # Least squares would pull the constants away from where screening left them, and each of the many
+            # reweighings stands in for the loss only nearby.
+            sample["first_steps"], sample["later_steps"] = 0, 1
         if views.rows > self._settings.samples[FINAL].count:
             sample["lead"] = max(wanted.lead, self._settings.lead_on_long_tables / self._growth)
         # A formula that can pass through every row says nothing.

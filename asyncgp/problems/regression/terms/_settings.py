@@ -70,7 +70,7 @@ _ROUGH = evolve(_ISLAND, least_reweighings=0)
 _SAMPLES = (
     SampleSettings(count=2048, nats=1.0, taper=0.15, negligible=1e-5, most_factors=8, is_cautious=True, steps=2),
     SampleSettings(count=2048, steps=2),
-    SampleSettings(count=16_384, is_cautious=True, steps=10, least_reweighings=30, least_gain=5e-5, smoothing=4.0),
+    SampleSettings(count=16_384, is_cautious=True, steps=10, least_reweighings=30, least_gain=1e-4, smoothing=4.0),
     evolve(_ROUGH, relative_to=0.3),
     evolve(_ROUGH, relative_to=1.0, nats=0.5, taper=0.25, most_factors=4, largest_power=2.0, steps=1),
     evolve(_ISLAND, count=128, relative_to=3.0, nats=1.0, has_simple_powers=True),

@@ -118,7 +118,7 @@ def fit_model(
         if reweighing:
             copy_tree(model, spare)
             _use_working_frame(workspace, sample, stretch)
-            share = tune(workspace, sample, model, math.inf, sample.steps)
+            share = tune(workspace, sample, model, math.inf, sample.later_steps)
         else:
             share = tune(workspace, sample, model, goal, sample.first_steps)
         fit = _settle(workspace, sample, model, share)

@@ -33,6 +33,7 @@ SAMPLE = record_type(
     log_unit=np.float64,  # of the excess of a constant
     charge=np.float64,  # for each node, against the logarithm of a squared error
     first_steps=np.int64,  # before any reweighing
+    later_steps=np.int64,  # after each
     reweighings=(np.int64, len(LINKS)),
 )
 
