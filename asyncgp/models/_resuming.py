@@ -43,23 +43,26 @@ def resumable(
 ) -> "TableSearch":
     """The usual search, unless the checkpoint that is to be resumed holds the earlier one."""
     usual, place = prepare(table, **options), Place.of(checkpoint, True, False) if resume else None
-    if place is None or not place.continues or any(options.get(name) is not None for name in ("holdout_by", "test")):
+    if place is None or not place.continues:
         return usual
     with refusing_damage(place.path):
         saved = read_state(place.path, with_arrays=False)["settings"]["problem"]
         digest, variables = saved.get("X"), list(map(str, saved.get("variables", ())))
 
     def is_saved(search: "TableSearch") -> bool:
-        rows = search._data.X[~search._held_out & (search._data.weights > 0)]
-        return bool(described(rows) == digest)
+        rows = ~search._held_out & (search._data.weights > 0)
+        return bool(described(search._data.for_problem(rows)["X"]) == digest)
 
     if is_saved(usual):
         return usual
     options = {**options, "_has_pilot": False}
     try:
-        for holdout_by in (None, EXACT_REPEATS) if usual._held_out.any() else (None,):
-            if is_saved(search := prepare(table, **options | {"holdout_by": holdout_by})):
-                return search
+        if is_saved(search := prepare(table, **options)):
+            return search
+        if any(options.get(name) is not None for name in ("holdout_by", "test")):  # their rules have not changed
+            return usual
+        if search._held_out.any() and is_saved(search := prepare(table, **options | {"holdout_by": EXACT_REPEATS})):
+            return search
         # 0.1.0 dropped the rows with gaps, and held out single rows.
         table, earlier = _as_saved(table, options, variables)
         search = prepare(table, **earlier)

@@ -65,10 +65,16 @@ def test_a_noisy_table_keeps_its_rows_although_most_have_gaps():
     assert len(selected(**riddled(0.35, a=A, b=B, c=C), y=3 * A * B / C + 3 * NOISE).X) == ROWS
 
 
-def test_a_run_that_was_saved_without_a_pilot_resumes_on_its_own_rows(tmp_path):
-    table, saving = riddled(0.35, a=A, b=B, c=C).assign(y=3 * A * B / C), {"checkpoint": tmp_path / "run"}
-    first = gp.fit_table(table, "y", _has_pilot=False, loss="squared", stop=gp.Stop(matings=500), **saving)
-    second = gp.fit_table(table, "y", loss="squared", stop=gp.Stop(matings=900), resume=True, **saving)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"holdout_by": "batch"}, {"groups": "batch"}, {"test": {"a": A, "b": B, "c": C, "y": A}, "ignore": ["batch"]}],
+    ids=["usual", "holdout_by", "groups", "test"],
+)
+def test_a_run_that_was_saved_without_a_pilot_resumes_on_its_own_rows(options, tmp_path):
+    table = riddled(0.35, a=A, b=B, c=C).assign(y=3 * A * B / C, batch=np.resize(list("pqrst"), ROWS))
+    saving = {"checkpoint": tmp_path / "run", "loss": "squared", **options}
+    first = gp.fit_table(table, "y", _has_pilot=False, stop=gp.Stop(matings=500), **saving)
+    second = gp.fit_table(table, "y", stop=gp.Stop(matings=900), resume=True, **saving)
     assert (second.notes[0], second.result.matings) == (first.notes[0], 900)
 
 
