@@ -99,8 +99,8 @@ def _from_columns(columns: Columns, classes: int) -> list[str]:
 
 def to_c(subject: Subject) -> str:
     source = _predict(subject)
-    reserved = _RESERVED | set(filter(_MACRO.fullmatch, subject.identifiers(_RESERVED).values()))
-    columns = Columns.of(subject, reserved)
+    if columns := Columns.of(subject, _RESERVED):
+        columns = Columns.of(subject, _RESERVED | set(filter(_MACRO.fullmatch, columns.names)))
     return "\n".join([source, *_from_columns(columns, len(subject.classes))]) if columns else source
 
 

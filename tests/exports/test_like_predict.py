@@ -267,6 +267,17 @@ def test_a_classifier_takes_labels_and_works_out_where_a_number_is_missing(tmp_p
     np.testing.assert_allclose(shares, wanted[-1])
 
 
+@needs("cc")
+@pytest.mark.parametrize("name", ["NULL", "NAN"])
+def test_a_category_may_have_the_name_of_a_macro(name, tmp_path):
+    preparation = select(as_table({name: ["a", "b", "c"] * 20, "y": range(60)}), {"target": "y"}).preparation
+    model = gp.Model.of(gp.Formula.parse(f"2*`{name}=b`", preparation.variables))
+    compiled([attrs.evolve(model, preparation=preparation).export("c")], tmp_path)
+    in_c = ctypes.CDLL(str(tmp_path / "all.so")).f0_from_columns
+    in_c.restype = ctypes.c_double
+    assert (in_c(b"a"), in_c(b"b")) == (0, 2)
+
+
 @needs("soffice")
 def test_a_long_formula_takes_several_cells(tmp_path):
     formula = gp.Formula.parse("exp(" + " + ".join(f"sin({at + 1 / 7}*x)/100" for at in range(560)) + ")")
