@@ -144,12 +144,13 @@ def fit_table(table: Any, target: str | int | None = None, *, plan: Plan | None 
     Ctrl-C raises a KeyboardInterrupt whose `fit` attribute holds the fit so far, or None.
     """
     for_run: Any = {name: options.pop(name) for name in Options.__annotations__ if name in options}
-    table, options = as_table(table, keeps_totals=False), options | {"target": target}
-    search = resumable(TableSearch, table, options, for_run.get("checkpoint"), for_run.get("resume", False))
+    options, search = options | {"target": target}, None
     try:
+        table = as_table(table, keeps_totals=False)
+        search = resumable(TableSearch, table, options, for_run.get("checkpoint"), for_run.get("resume", False))
         return search.conclude(run(search.problem, plan, **for_run))
     except KeyboardInterrupt as interruption:
-        interruption.fit = fit_so_far(search, interruption)  # type: ignore[attr-defined]
+        interruption.fit = search and fit_so_far(search, interruption)  # type: ignore[attr-defined]
         raise
 
 

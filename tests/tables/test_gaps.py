@@ -78,6 +78,16 @@ def test_a_run_that_was_saved_without_a_pilot_resumes_on_its_own_rows(options, t
     assert (second.notes[0], second.result.matings) == (first.notes[0], 900)
 
 
+def test_ctrl_c_during_the_pilot_gives_no_fit_and_no_result(monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("asyncgp.engine.running._blocking.wait", interrupt)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        gp.fit_table(riddled(0.35, a=A, b=B, c=C).assign(y=3 * A * B / C), "y")
+    assert vars(caught.value) == {"fit": None}
+
+
 def test_a_law_with_a_few_gaps_comes_out_exact_and_predicts_them():
     table = {"a": with_gaps(A, 0.03), "b": B, "y": 3 * A / B}
     model = gp.fit_table(table, "y", stop=gp.Stop(matings=3000), seed=1).model

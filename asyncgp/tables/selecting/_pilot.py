@@ -33,7 +33,11 @@ def gaps_that_hide_a_law(candidates: Mapping[str, Candidate], rows: Rows, target
     X, y = sample_of(rows & ~any_of(gaps, rows))
     learnt, unit = 3 * len(y) // 4, abs(y).max()
     problem = Regression(X[:learnt], y[:learnt], loss="squared")
-    law = run(problem, stop=Stop(matings=_MATINGS), seed=0, threads=1).best
+    try:
+        law = run(problem, stop=Stop(matings=_MATINGS), seed=0, threads=1).best
+    except BaseException as interruption:
+        vars(interruption).pop("result", None)  # the user would take it for that of their own search
+        raise
     variance = np.inf if law is None else trimmed_variance((law.predict(X) - y)[learnt:] / unit)
     if not variance < _LAW * trimmed_variance((y - np.median(y)) / unit):
         return {}
