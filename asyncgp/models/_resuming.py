@@ -42,26 +42,24 @@ def resumable(
     prepare: Callable[..., "TableSearch"], table: Table, options: Mapping[str, Any], checkpoint: Any, resume: bool
 ) -> "TableSearch":
     """The usual search, unless the checkpoint that is to be resumed holds the earlier one."""
-    usual, place = prepare(table, **options), Place.of(checkpoint, True, False) if resume else None
+    place = Place.of(checkpoint, True, False) if resume else None
     if place is None or not place.continues:
-        return usual
+        return prepare(table, **options)
     with refusing_damage(place.path):
-        saved = read_state(place.path, with_arrays=False)["settings"]["problem"]
-        digest, variables = saved.get("X"), list(map(str, saved.get("variables", ())))
+        settings = read_state(place.path, with_arrays=False)["settings"]
+        digest, variables = settings["problem"].get("X"), list(map(str, settings["problem"].get("variables", ())))
+        options = {**options, "_law_inputs": list(settings.get("origin", {}).get("law_inputs", ()))}
 
     def is_saved(search: "TableSearch") -> bool:
         rows = ~search._held_out & (search._data.weights > 0)
         return bool(described(search._data.for_problem(rows)["X"]) == digest)
 
-    if is_saved(usual):
+    if is_saved(usual := prepare(table, **options)):
         return usual
-    options = {**options, "_has_pilot": False}
     try:
-        if is_saved(search := prepare(table, **options)):
-            return search
         if any(options.get(name) is not None for name in ("holdout_by", "test")):  # their rules have not changed
             return usual
-        if search._held_out.any() and is_saved(search := prepare(table, **options | {"holdout_by": EXACT_REPEATS})):
+        if usual._held_out.any() and is_saved(search := prepare(table, **options | {"holdout_by": EXACT_REPEATS})):
             return search
         # 0.1.0 dropped the rows with gaps, and held out single rows.
         table, earlier = _as_saved(table, options, variables)

@@ -85,8 +85,10 @@ class TableSearch:
         if isinstance(by, Division) and by.labels and inputs is None:  # a new group's label would tell nothing
             ignore.append(by.column)
         groups = _column_of_groups(table, groups)
-        has_pilot = settings.pop("_has_pilot", True)  # a saved run may have chosen its rows without one
-        self._data = data = select(table, roles, inputs, ignore, categories, classify, amounts, form, groups, has_pilot)
+        law_inputs = settings.pop("_law_inputs", None)  # as a saved run found them
+        self._data = data = select(
+            table, roles, inputs, ignore, categories, classify, amounts, form, groups, law_inputs
+        )
         if groups and data.has_classes:
             raise ValueError("groups need a target of numbers; to classify, make their column one of the categories")
 
@@ -116,6 +118,8 @@ class TableSearch:
                 self._settings["constraints"] = self._whole._rules
             self.problem = self._problem_on(~self._held_out)
             self.notes.append(self._holdout.note)
+        # A pilot search found these, and another version's might not find the same.
+        self.problem._origin = {"law_inputs": self._data.law_inputs}
 
     def _problem_on(self, rows: Rows) -> Regression | Classification:
         data = self._data

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -166,6 +166,7 @@ class Problem(ABC):
     _usual_order: ClassVar[str] = "arrival"
     _space: Any = None  # equal for two problems whose genomes can be exchanged
     _breeding_awaits = False  # whether its kind has an `AwaitingBreeder` that leaves children unfinished
+    _origin: Mapping[str, Any] = {}  # plain values that a checkpoint keeps, for whoever poses the problem again
 
     @property
     def _fitness(self) -> Fitness | None:

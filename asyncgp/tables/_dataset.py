@@ -36,6 +36,7 @@ class Dataset:
     aside: Aside | None = None
     roles: dict[str, str] = attrs.field(factory=dict)  # each one's column
     units: dict[str, str] = attrs.field(factory=dict)  # of those columns
+    law_inputs: list[str] = attrs.field(factory=list)  # the columns whose gaps would hide a law
 
     @property
     def weights(self) -> NDArray[np.float64]:
@@ -86,14 +87,14 @@ def select(
     amounts: Columns = (),
     form: Any = None,
     groups: str | None = None,
-    has_pilot: bool = True,
+    law_inputs: list[str] | None = None,
 ) -> Dataset:
     """`roles` names the target, bounds, weights and sigma. Columns in `inputs` are never left out on suspicion.
 
     Those in `amounts` or in a `form` are never taken for codes, and stay if they are constant.
     """
     outputs, ignored = _find_outputs(table, roles), find_all(table, ignore)
-    selection = Selection(table, categories, amounts, form, has_pilot)
+    selection = Selection(table, categories, amounts, form, law_inputs)
     if classify and "target" not in outputs:
         raise ValueError("--classify needs a --target")
     selection.add_outputs(outputs, is_classes=classify or outputs.get("target") in selection.categories)
@@ -184,4 +185,15 @@ def _gather(selection: Selection, outputs: dict[str, str]) -> Dataset:
     notes += selection.notes_on_gaps()
     X = np.stack(list(variables.values())).T
     target = outputs.get("target", "prediction")
-    return Dataset(X, values, target, preparation, notes, rows, selection.rows_aside(), outputs, selection.units)
+    return Dataset(
+        X,
+        values,
+        target,
+        preparation,
+        notes,
+        rows,
+        selection.rows_aside(),
+        outputs,
+        selection.units,
+        selection.law_inputs or [],
+    )

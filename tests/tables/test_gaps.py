@@ -70,10 +70,13 @@ def test_a_noisy_table_keeps_its_rows_although_most_have_gaps():
     [{}, {"holdout_by": "batch"}, {"groups": "batch"}, {"test": {"a": A, "b": B, "c": C, "y": A}, "ignore": ["batch"]}],
     ids=["usual", "holdout_by", "groups", "test"],
 )
-def test_a_run_that_was_saved_without_a_pilot_resumes_on_its_own_rows(options, tmp_path):
+@pytest.mark.parametrize("found_then", [[], ["a"]])
+def test_a_run_resumes_on_its_own_rows_whatever_a_pilot_would_find_now(options, found_then, tmp_path, monkeypatch):
     table = riddled(0.35, a=A, b=B, c=C).assign(y=3 * A * B / C, batch=np.resize(list("pqrst"), ROWS))
     saving = {"checkpoint": tmp_path / "run", "loss": "squared", **options}
-    first = gp.fit_table(table, "y", _has_pilot=False, stop=gp.Stop(matings=500), **saving)
+    with monkeypatch.context() as earlier:
+        earlier.setattr("asyncgp.tables.selecting._selection.inputs_of_hidden_law", lambda *_: found_then)
+        first = gp.fit_table(table, "y", stop=gp.Stop(matings=500), **saving)
     second = gp.fit_table(table, "y", stop=gp.Stop(matings=900), resume=True, **saving)
     assert (second.notes[0], second.result.matings) == (first.notes[0], 900)
 

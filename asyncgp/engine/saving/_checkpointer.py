@@ -82,6 +82,7 @@ class Checkpointer:
                 "brood": setup.brood,
                 "learning": setup.scheme.learning,
                 "extra_founders": setup.scheme.extra_founders,
+                "origin": dict(self._request.problem._origin),
             },
             "stop": stop and stop._as_json(),
             "seconds": self._saved_at,

@@ -15,15 +15,15 @@ _LAW = 0.003  # the share of the target's variance that a law may leave
 
 
 @np.errstate(all="ignore")
-def gaps_that_hide_a_law(candidates: Mapping[str, Candidate], rows: Rows, target: Array) -> dict[str, Rows]:
-    """By column, the gaps in those inputs that the law needs. There are none if no law shows."""
+def inputs_of_hidden_law(candidates: Mapping[str, Candidate], rows: Rows, target: Array) -> list[str]:
+    """The columns with gaps that the law needs. There are none if no law shows."""
     from asyncgp.engine._stop import Stop  # reading a table should not load the engine
     from asyncgp.engine.running._blocking import run
     from asyncgp.problems.regression._regression import Regression
 
     gaps = gaps_leaving(candidates, rows, np.clip(rows.sum() / 2, _FEWEST_ROWS, _ENOUGH_ROWS))
     if not gaps:
-        return {}
+        return []
     variables = [(name, values) for name, each in candidates.items() for values in each.with_fill(rows).filled.values()]
 
     def sample_of(chosen: Rows) -> tuple[Array, Array]:
@@ -40,7 +40,7 @@ def gaps_that_hide_a_law(candidates: Mapping[str, Candidate], rows: Rows, target
         raise
     variance = np.inf if law is None else trimmed_variance((law.predict(X) - y)[learnt:] / unit)
     if not variance < _LAW * trimmed_variance((y - np.median(y)) / unit):
-        return {}
+        return []
 
     def is_just_an_offset(own: Rows) -> bool:
         X, y = sample_of(own)
@@ -48,4 +48,4 @@ def gaps_that_hide_a_law(candidates: Mapping[str, Candidate], rows: Rows, target
         return len(y) >= FEWEST_ALIKE and trimmed_variance(errors - np.median(errors)) <= AS_NOISY * variance
 
     needed = {variables[law.variables.index(name)][0] for name in law.used_variables}
-    return {name: own for name, own in gaps.items() if name in needed and not is_just_an_offset(own)}
+    return [name for name, own in gaps.items() if name in needed and not is_just_an_offset(own)]

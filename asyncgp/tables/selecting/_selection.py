@@ -21,7 +21,7 @@ from asyncgp.tables.selecting._choosing import (
 from asyncgp.tables.selecting._codes import is_code, is_identifier, is_row_number
 from asyncgp.tables.selecting._gaps import Candidate, any_of, rows_to_set_aside
 from asyncgp.tables.selecting._outputs import Outputs
-from asyncgp.tables.selecting._pilot import gaps_that_hide_a_law
+from asyncgp.tables.selecting._pilot import inputs_of_hidden_law
 from asyncgp.tables.spellings._cells import NUMBER
 
 _FEWEST_VALUES = 20
@@ -38,14 +38,17 @@ class Aside(NamedTuple):
 class Selection(Outputs):
     """The columns chosen so far, and the rows that each lacks."""
 
-    def __init__(self, table: Table, categories: Columns, amounts: Columns, form: Any, has_pilot: bool = True) -> None:
+    def __init__(
+        self, table: Table, categories: Columns, amounts: Columns, form: Any, law_inputs: list[str] | None = None
+    ) -> None:
         super().__init__(table)
         self.aside: dict[str, NDArray[np.bool_]] = {}  # by input column: the gaps whose rows are not fitted
         self.candidates: dict[str, Candidate] = {}
         self._variables_added = 0
         self.categories, self.amounts = find_all(table, categories), find_all(table, amounts)  # as declared
         self.amounts += [name for name in _numbers_named_in(table, form) if name not in self.categories]
-        self.has_form, self._has_pilot = form is not None, has_pilot
+        self.has_form = form is not None
+        self.law_inputs = law_inputs  # whose gaps would hide a law; None leaves it to a pilot search
         self.unused: dict[str, list[str]] = collections.defaultdict(list)  # by reason
 
     def _holds_codes(self, column: Column) -> bool:
@@ -108,8 +111,10 @@ class Selection(Outputs):
             # A filled cell would bias a form's constants, and gives its row a larger error than a sigma says.
             self.aside = rows_to_set_aside(self.candidates, rows, None if self.has_form or has_sigma else target)
             is_filled = self.fitted_rows() & any_of({name: each.gaps for name, each in self.candidates.items()}, rows)
-            if self._has_pilot and target is not None and is_filled.any():
-                self.aside |= gaps_that_hide_a_law(self.candidates, rows, target)
+            if self.law_inputs is None and target is not None and is_filled.any():
+                self.law_inputs = inputs_of_hidden_law(self.candidates, rows, target)
+            needed = self.law_inputs or ()
+            self.aside |= {name: each.gaps & rows for name, each in self.candidates.items() if name in needed}
         rows = self.fitted_rows()
         self.candidates = {name: each.with_fill(rows) for name, each in self.candidates.items()}
 

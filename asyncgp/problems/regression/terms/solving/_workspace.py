@@ -115,7 +115,7 @@ class FitWorkspace(Bundle):
     def of(
         cls, shelf_rows: list[int], room: int, vocabulary: Vocabulary, meter: Meter, box: Box, **facts: float
     ) -> "FitWorkspace":
-        # A shelf must hold the columns of one problem, and should stay near the processor.
+        # A shelf must hold the columns of one problem and their raw values, and should stay near the processor.
         counts = [int(np.clip(1_000_000 // rows, 2 * MOST_COLUMNS, 512)) for rows in shelf_rows]
         # The odd line keeps columns from competing for the same places in the cache.
         strides = np.repeat([*shelf_rows, max(shelf_rows)], [*counts, len(_SCRATCH)]) + 8
