@@ -30,12 +30,13 @@ class InlineLibrary(_Library):
     """The code of a kernel that is inlined into its callers."""
 
     # Not numba's `forceinline`: callees inherit that, and are compiled again for callers that differ in it.
-    inlining = "alwaysinline"
+    attributes: tuple[str, ...] = ("alwaysinline",)
 
     def finalize(self) -> None:
         for function in self._final_module.functions:
             if not function.is_declaration and function.linkage == llvm.Linkage.external:
-                function.add_function_attribute(self.inlining)
+                for attribute in self.attributes:
+                    function.add_function_attribute(attribute)
         self._finalized = True
 
     def _get_module_for_linking(self) -> Any:
@@ -57,7 +58,8 @@ class _NoMachineCode:
 class SubroutineLibrary(InlineLibrary):
     """The code of a kernel that stays a call."""
 
-    inlining = "noinline"
+    # Its long loops are written in vectors already, and unrolling the short ones would only take time to compile.
+    attributes = ("noinline", "optsize")
 
 
 class EntryLibrary(_Library):
