@@ -10,10 +10,12 @@ from numba.core.compiler import Compiler
 
 from asyncgp._jit._linking import EntryLibrary, InlineLibrary, SubroutineLibrary
 
-# Kernels have no closures, `with` blocks, array expressions or unrolled loops.
+# Kernels have no closures, `with` blocks, array expressions, unrolled loops or branches on types.
 _IDLE_PASSES = (
     untyped_passes.WithLifting,
     untyped_passes.InlineClosureLikes,
+    untyped_passes.DeadBranchPrune,
+    untyped_passes.RewriteSemanticConstants,
     untyped_passes.MakeFunctionToJitFunction,
     untyped_passes.InlineInlinables,
     untyped_passes.FindLiterallyCalls,
@@ -21,6 +23,7 @@ _IDLE_PASSES = (
     untyped_passes.LiteralPropagationSubPipelinePass,
     typed_passes.InlineOverloads,
     typed_passes.NopythonRewrites,
+    typed_passes.AnnotateTypes,
     typed_passes.DumpParforDiagnostics,
 )
 
@@ -48,10 +51,14 @@ class EntryCompiler(Compiler):
 
     library_type: type[JITCodeLibrary] = EntryLibrary
 
+    _pipelines: ClassVar[list[Any]] = []  # the same for every kernel
+
     def define_pipelines(self) -> list[Any]:
-        (pipeline,) = super().define_pipelines()
-        pipeline.passes = [(step, name) for step, name in pipeline.passes if step not in _IDLE_PASSES]
-        return [pipeline]
+        if not self._pipelines:
+            (pipeline,) = super().define_pipelines()
+            pipeline.passes = [(step, name) for step, name in pipeline.passes if step not in _IDLE_PASSES]
+            self._pipelines.append(pipeline)
+        return self._pipelines
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         self.state.library = self.library_type(self.state.targetctx.codegen(), function.__qualname__)
