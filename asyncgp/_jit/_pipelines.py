@@ -50,7 +50,6 @@ class EntryCompiler(Compiler):
     """numba's pipeline for a kernel that Python calls."""
 
     library_type: type[JITCodeLibrary] = EntryLibrary
-
     _pipelines: ClassVar[list[Any]] = []  # the same for every kernel
 
     def define_pipelines(self) -> list[Any]:

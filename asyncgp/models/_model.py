@@ -116,7 +116,7 @@ class Model:
         values = self._values(rows)
         is_gap = {name: np.isnan(column) for name, column in rows.items()}
         is_whole = ~functools.reduce(np.logical_or, is_gap.values())
-        is_finite = np.isfinite(values).reshape(len(table), -1).all(axis=1)
+        is_finite = np.isfinite(values).all(axis=tuple(range(1, values.ndim)))
         gaps = listed(repr(name) for name, own in is_gap.items() if own.any())
         causes = {f"there is no value for {gaps}": ~is_whole, "the formula is not finite": is_whole & ~is_finite}
         for cause, failed in causes.items():

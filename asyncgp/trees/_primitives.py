@@ -18,7 +18,6 @@ MOST_ARGUMENTS = 3
 # How tightly an operator binds when printed.
 SUM, PRODUCT, SIGN, POWER, ATOM = range(5)
 
-
 _EFFORTS = dict.fromkeys(("add", "sub", "mul", "neg", "square", "abs", "min", "max", "ifgtz"), 1.0)
 _EFFORTS |= {"div": 3.0, "pdiv": 3.0, "sqrt": 5.0, "psqrt": 5.0}
 
