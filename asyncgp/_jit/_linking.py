@@ -67,7 +67,7 @@ class EntryLibrary(_Library):
 
     def finalize(self) -> None:
         self._own = {function.name for function in self._final_module.functions if not function.is_declaration}
-        reached = dict.fromkeys(_callees(self, set()))
+        reached = _callees(self, set())
         # numba's own libraries come last, since the linker drops what nothing has asked for yet.
         self._linking_libraries = sorted(reached, key=lambda library: not isinstance(library, InlineLibrary))
         super().finalize()
