@@ -155,16 +155,21 @@ class ContenderArchive(Archive):
     def evidence(self) -> dict[str, Any]:
         return {"evidence": self._weighed().evidence}
 
-    def _with_decays(self, entry: Any) -> Formula:
-        """Its formula with c*exp(-x) for c/exp(x), which is on the front only because that saves a node."""
-        formula: Formula = self._solution(entry)
-        if self._kind.weighs_noise and divides_by_exponential(formula._tree):
-            usual = self._kind.candidates_on_front([entry.genome])[0].in_usual_spelling
-            return self._kind.present(usual) if usual.keeps_constraints else formula
-        return formula
+    def _with_decays(self, entries: list[Any], front: list[Formula]) -> list[Formula]:
+        """With c*exp(-x) for each c/exp(x), which is on the front only because that saves a node."""
+        respelt = list(front)
+        places = [at for at, formula in enumerate(front) if divides_by_exponential(formula._tree)]
+        if self._kind.weighs_noise and places:
+            # The kind remembers only the candidates that it was last asked for, so it is asked for them all.
+            candidates = self._kind.candidates_on_front([entry.genome for entry in entries])
+            for at in places:
+                if (usual := candidates[at].in_usual_spelling).keeps_constraints:
+                    respelt[at] = self._kind.present(usual)
+        return respelt
 
     def front(self) -> list[Any]:
-        front, best = list(map(self._with_decays, self._entries)), self._weighed().best
-        if best is None and front == super().front():
+        found = list(map(self._solution, entries := self._entries))
+        front, best = self._with_decays(entries, found), self._weighed().best
+        if best is None and front == found:
             return front
         return front_through(best or super().best(), front)
